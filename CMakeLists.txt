@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(tir2cl VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TIR2CL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/Targets.cmake)
+
+add_subdirectory(support)
+add_subdirectory(ir)
+
+if(TIR2CL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

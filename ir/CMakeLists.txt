@@ -1,0 +1,6 @@
+tir2cl_library(ir
+  SOURCES
+    expr.cpp
+    type.cpp
+    walk.cpp
+  LINKS tir2cl_support)

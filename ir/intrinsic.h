@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ir/expr.h"
+
+namespace tir2cl::ir {
+
+/// A pure function. The table in intrinsic.cpp is the only place that describes one.
+struct Intrinsic {
+  enum Operands : uint8_t { Floats, Integers, Numbers };
+  enum Result : uint8_t {
+    /// The operands' type.
+    Same,
+    /// A bool for each lane.
+    Predicate,
+    /// The sum of the lanes' results, as one scalar.
+    LaneSum,
+  };
+
+  /// TVM's name, as in `T.exp`; or for a built-in that only `T.call_extern` reaches, OpenCL's.
+  std::string_view name;
+  /// All operands have one type.
+  int arity = 1;
+  Operands operands = Floats;
+  Result result = Same;
+  /// The OpenCL built-in that takes and gives the same types. Empty where `expand` is set.
+  std::string_view opencl;
+  /// One lane's result, which the caller rounds or wraps to `type`, the operands' element type.
+  double (*on_floats)(const double* args, Type type) = nullptr;
+  int64_t (*on_integers)(const int64_t* args, Type type) = nullptr;
+  /// Rewrites a call as other IR, for what OpenCL lacks.
+  Expr (*expand)(const Exprs& args) = nullptr;
+};
+
+std::span<const Intrinsic> intrinsics();
+
+/// Looks up by `name`, then by `opencl`. Null if there is none.
+const Intrinsic* find_intrinsic(std::string_view name);
+
+}  // namespace tir2cl::ir

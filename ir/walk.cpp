@@ -1,0 +1,142 @@
+#include "ir/walk.h"
+
+namespace tir2cl::ir {
+namespace {
+
+/// The one list of what each form of statement holds. `Form` is const when it is only read.
+template <class Form, class OnExpr, class OnBlock>
+void parts(Form& form, const OnExpr& on_expr, const OnBlock& on_block) {
+  const auto each = [&](auto& exprs) {
+    for (auto& expr : exprs) on_expr(expr);
+  };
+  if constexpr (requires { form.indices; }) each(form.indices);
+  if constexpr (requires { form.value; }) on_expr(form.value);
+  if constexpr (requires { form.condition; }) on_expr(form.condition);
+  using Plain = std::remove_const_t<Form>;
+  if constexpr (std::is_same_v<Plain, For>) {
+    on_expr(form.min);
+    on_expr(form.extent);
+  } else if constexpr (std::is_same_v<Plain, AllReduce>) {
+    for (auto* exprs : {&form.combined, &form.identities, &form.values, &form.results}) each(*exprs);
+  } else if constexpr (std::is_same_v<Plain, Reduction>) {
+    each(form.axes);
+    on_block(form.init);
+  } else if constexpr (std::is_same_v<Plain, Kernel>) {
+    for (auto& axis : form.axes) on_expr(axis.extent);
+  } else if constexpr (std::is_same_v<Plain, If>) {
+    on_block(form.then_body);
+    on_block(form.else_body);
+  }
+  if constexpr (requires { form.body; }) on_block(form.body);
+}
+
+void report_reads(const Expr& expr, const std::function<void(const Access&)>& function) {
+  if (!expr->reads_memory) return;
+  for (const Expr& arg : expr->args) report_reads(arg, function);
+  if (expr->op == Op::Load) function({expr->memory, expr->args, expr->type, false, expr->location});
+  if (expr->op != Op::Atomic) return;
+  const Exprs index{expr->args[0]};
+  for (const bool is_write : {false, true}) function({expr->memory, index, expr->type, is_write, expr->location});
+}
+
+}  // namespace
+
+void for_each_expr(const Stmt& stmt, const std::function<void(const Expr&)>& function) {
+  std::visit([&](const auto& form) { parts(form, function, [](const Block&) {}); }, stmt->form);
+}
+
+void for_each_block(const Stmt& stmt, const std::function<void(const Block&)>& function) {
+  const auto skip = [](const Expr&) {};
+  std::visit([&](const auto& form) { parts(form, skip, function); }, stmt->form);
+}
+
+void visit(const Block& block, const std::function<void(const Stmt&)>& function) {
+  for (const Stmt& stmt : block) {
+    function(stmt);
+    for_each_block(stmt, [&](const Block& inner) { visit(inner, function); });
+  }
+}
+
+void visit_exprs(const Block& block, const std::function<void(const Expr&)>& function) {
+  visit(block, [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { visit(expr, function); }); });
+}
+
+Stmt map_parts(const Stmt& stmt, const ExprMap& on_expr, const BlockMap& on_block) {
+  StmtNode::Form copy = stmt->form;
+  bool changed = false;
+  const auto apply = [&](const auto& map) {
+    return [&](auto& part) {
+      if (!map) return;
+      auto mapped = map(part);
+      changed |= mapped != part;
+      part = std::move(mapped);
+    };
+  };
+  std::visit([&](auto& form) { parts(form, apply(on_expr), apply(on_block)); }, copy);
+  return changed ? make_stmt(std::move(copy), stmt->location) : stmt;
+}
+
+Block map_exprs(const Block& block, const ExprMap& function) {
+  Block result;
+  result.reserve(block.size());
+  const BlockMap inner = [&](const Block& body) { return map_exprs(body, function); };
+  for (const Stmt& stmt : block) result.push_back(map_parts(stmt, function, inner));
+  return result;
+}
+
+Block rewrite(const Block& block, const std::function<void(const Stmt&, Block&)>& function) {
+  Block result;
+  result.reserve(block.size());
+  const BlockMap inner = [&](const Block& body) { return rewrite(body, function); };
+  for (const Stmt& stmt : block) {
+    const bool is_leaf = stmt->as<Store>() != nullptr || stmt->as<Let>() != nullptr;
+    function(is_leaf ? stmt : map_parts(stmt, nullptr, inner), result);
+  }
+  return result;
+}
+
+Function map_kernels(Function function, const std::function<Kernel(Kernel, Location)>& map) {
+  const BlockMap search = [&](const Block& block) {
+    Block result;
+    for (const Stmt& stmt : block) {
+      const auto* kernel = stmt->as<Kernel>();
+      result.push_back(kernel != nullptr ? make_stmt(map(*kernel, stmt->location), stmt->location)
+                                         : map_parts(stmt, nullptr, search));
+    }
+    return result;
+  };
+  function.body = search(function.body);
+  return function;
+}
+
+Expr substitute(const Expr& expr, const Bindings& bindings) {
+  if (expr->op != Op::Var) return map_args(expr, [&](const Expr& arg) { return substitute(arg, bindings); });
+  const auto found = bindings.find(expr->var);
+  return found != bindings.end() ? found->second : expr;
+}
+
+Block substitute(const Block& block, const Bindings& bindings) {
+  return map_exprs(block, [&](const Expr& expr) { return substitute(expr, bindings); });
+}
+
+void for_each_access(const Stmt& stmt, const std::function<void(const Access&)>& function) {
+  if (const auto* reduce = stmt->as<AllReduce>()) {
+    for (const Expr& value : reduce->values) report_reads(value, function);
+    report_reads(reduce->condition, function);
+    for (const Expr& result : reduce->results) {
+      for (const Expr& index : result->args) report_reads(index, function);
+      function({result->memory, result->args, result->type, true, stmt->location});
+    }
+    return;
+  }
+  for_each_expr(stmt, [&](const Expr& expr) { report_reads(expr, function); });
+  if (const auto* store = stmt->as<Store>()) {
+    function({store->memory, store->indices, store->value->type, true, stmt->location});
+  }
+}
+
+void visit_accesses(const Block& block, const std::function<void(const Access&)>& function) {
+  visit(block, [&](const Stmt& stmt) { for_each_access(stmt, function); });
+}
+
+}  // namespace tir2cl::ir

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "ir/stmt.h"
+
+namespace tir2cl::ir {
+
+using ExprMap = std::function<Expr(const Expr&)>;
+using BlockMap = std::function<Block(const Block&)>;
+
+/// Calls `function` on `expr` and everything below it, parents first.
+template <class F>
+void visit(const Expr& expr, F&& function) {
+  function(expr);
+  for (const Expr& arg : expr->args) visit(arg, function);
+}
+
+/// Whether `predicate` holds for `expr` or anything below it.
+template <class F>
+bool contains(const Expr& expr, F&& predicate) {
+  if (predicate(expr)) return true;
+  for (const Expr& arg : expr->args) {
+    if (contains(arg, predicate)) return true;
+  }
+  return false;
+}
+
+inline bool uses(const Expr& expr, const Var& var) {
+  return contains(expr, [&](const Expr& part) { return part->var == var; });
+}
+
+/// Applies `function` to each operand. Gives `expr` itself if none changed.
+template <class F>
+Expr map_args(const Expr& expr, F&& function) {
+  for (size_t i = 0; i < expr->args.size(); ++i) {
+    Expr mapped = function(expr->args[i]);
+    if (mapped == expr->args[i]) continue;
+    Exprs args = expr->args;
+    args[i] = std::move(mapped);
+    while (++i < args.size()) args[i] = function(args[i]);
+    return with_args(expr, std::move(args));
+  }
+  return expr;
+}
+
+/// Applies `function` to every node, operands first.
+template <class F>
+Expr rewrite(const Expr& expr, F&& function) {
+  return function(map_args(expr, [&](const Expr& arg) { return rewrite(arg, function); }));
+}
+
+/// Calls `function` on the statement's own expressions, not on those of statements inside it.
+void for_each_expr(const Stmt& stmt, const std::function<void(const Expr&)>& function);
+
+/// Calls `function` on the blocks directly inside the statement.
+void for_each_block(const Stmt& stmt, const std::function<void(const Block&)>& function);
+
+/// Calls `function` on every statement at any depth, parents first.
+void visit(const Block& block, const std::function<void(const Stmt&)>& function);
+
+/// Calls `function` on every expression node of every statement at any depth.
+void visit_exprs(const Block& block, const std::function<void(const Expr&)>& function);
+
+/// Whether a statement of form `T` stands anywhere in the block.
+template <class T>
+bool holds(const Block& block) {
+  bool found = false;
+  visit(block, [&](const Stmt& stmt) { found |= stmt->as<T>() != nullptr; });
+  return found;
+}
+
+/// Maps the statement's own expressions and then its blocks; either map may be null. Gives `stmt` if nothing changed.
+Stmt map_parts(const Stmt& stmt, const ExprMap& on_expr, const BlockMap& on_block);
+
+/// Applies `function` to each whole expression of every statement at any depth.
+Block map_exprs(const Block& block, const ExprMap& function);
+
+/// Rebuilds a block, inner statements first. `function` appends to its second argument what replaces its first.
+Block rewrite(const Block& block, const std::function<void(const Stmt&, Block&)>& function);
+
+/// Replaces each Kernel by what `function` makes of it.
+Function map_kernels(Function function, const std::function<Kernel(Kernel, Location)>& map);
+
+using Bindings = std::unordered_map<Var, Expr>;
+Expr substitute(const Expr& expr, const Bindings& bindings);
+Block substitute(const Block& block, const Bindings& bindings);
+
+/// A read or a write of memory.
+struct Access {
+  const Memory& memory;
+  const Exprs& indices;
+  Type type;
+  bool is_write = false;
+  Location location;
+};
+
+/// Calls `function` on the statement's own accesses, reads first. An Atomic counts as both.
+void for_each_access(const Stmt& stmt, const std::function<void(const Access&)>& function);
+
+/// The same for every statement at any depth.
+void visit_accesses(const Block& block, const std::function<void(const Access&)>& function);
+
+}  // namespace tir2cl::ir
