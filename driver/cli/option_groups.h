@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "driver/cli/command.h"
+#include "runtime/arguments.h"
+#include "runtime/device.h"
+
+namespace tir2cl::driver {
+
+/// --device, --remote and --timeout.
+struct DeviceFlags {
+  std::string device;
+  std::vector<std::string> remotes;
+  double timeout = runtime::DeviceOptions().timeout_seconds;
+
+  void declare(Options& options);
+  /// Whether the user asked for the interpreter, which is no `runtime::Device`.
+  bool is_reference() const;
+  /// One entry per remote, or one for this machine.
+  std::vector<runtime::DeviceOptions> all() const;
+  /// The only entry. Throws UsageError for several remotes.
+  runtime::DeviceOptions one() const;
+  std::shared_ptr<runtime::Device> open() const { return runtime::open_device(one()); }
+};
+
+/// --in, --size and --seed.
+struct InputFlags {
+  std::vector<std::string> inputs;
+  std::vector<std::string> sizes;
+  int64_t seed = 0;
+
+  void declare(Options& options);
+  /// The tensors of --in, with an entry per parameter.
+  std::vector<std::optional<runtime::Tensor>> given(const runtime::FunctionPlan& function) const;
+  /// The values of --size.
+  runtime::Bindings bindings() const;
+  /// Both of those, and made-up values for the rest.
+  runtime::Arguments arguments(const runtime::FunctionPlan& function) const;
+};
+
+/// The two sides of an option's `P=VALUE`.
+struct ParamValue {
+  size_t param = 0;
+  std::string value;
+};
+
+/// Reads the values of an option such as `--out`. Throws UsageError for one without `=`, or a parameter given twice.
+std::vector<ParamValue> parse_param_values(const runtime::FunctionPlan& function, const std::string& option,
+                                           const std::vector<std::string>& values);
+
+}  // namespace tir2cl::driver

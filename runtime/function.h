@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "runtime/arguments.h"
+#include "runtime/device.h"
+#include "runtime/program.h"
+#include "runtime/schedule.h"
+#include "runtime/tvm_module.h"
+
+namespace tir2cl::runtime {
+
+struct FunctionOptions {
+  /// False keeps kernels that are built once and thrown away out of the cache of binaries.
+  bool cache = true;
+  /// The byte that temporaries, and padding, start filled with. 0xFF is NaN in every float type.
+  uint8_t filler = 0;
+  /// Spare bytes after each buffer, for kernels that stray past its end, as TVM's do.
+  size_t padding = 0;
+  /// Binaries to load in place of these kernels' sources.
+  Precompiled precompiled;
+};
+
+/// One function of a program, loaded on a device. Kernels are built on first use; memory is allocated and arguments
+/// are set once for each change of sizes. Failures throw InputError or DeviceError.
+///
+/// Any number of threads may use `call` and `run`, which take turns. The other members are the parts of a call, for
+/// one thread at a time. After an isolated or remote device has crashed, make a new Function.
+class Function {
+ public:
+  /// Copies what it needs from `program`. An empty name selects the only function.
+  Function(std::shared_ptr<Device> device, const Program& program, std::string_view name = {},
+           FunctionOptions options = {});
+  Function(Function&&) noexcept;
+  Function& operator=(Function&&) noexcept;
+  ~Function();
+
+  const FunctionPlan& plan() const;
+  Device& device() const;
+
+  /// Takes one array per parameter, launches, and updates those that the plan says may be written.
+  /// `sizes` gives symbolic sizes that no shape implies.
+  void call(std::span<const TensorView> args, const Bindings& sizes = {});
+
+  /// Loads, launches, and gives back every parameter, whatever the plan says of it.
+  std::vector<Tensor> run(const Arguments& arguments);
+
+  /// Fixes the sizes and scalars, builds the kernels, and allocates. Memory whose size is unchanged is kept.
+  void prepare(const Bindings& bindings = {});
+
+  /// Prepares, and writes every parameter.
+  void load(const Arguments& arguments);
+
+  /// The variables and launches, as last prepared. The members below take positions in it.
+  const Schedule& schedule() const;
+
+  /// Copies a parameter or a temporary, as a row-major tensor.
+  void write(size_t variable, std::span<const std::byte> bytes);
+  void read(size_t variable, std::span<std::byte> bytes);
+  Tensor read(size_t variable);
+
+  /// Has a parameter use memory that the caller owns, from the next `prepare` on.
+  void attach(size_t param, Handle memory);
+
+  /// Runs all launches, or one, and waits.
+  void launch();
+  void launch(size_t index);
+
+  /// Makes `calls` calls back to back in one request. Gives the time of launch `l` of call `c` at `[c][l]`.
+  std::vector<std::vector<LaunchTime>> time(size_t calls);
+
+  /// What the driver tells of the kernel that launch `index` uses.
+  const KernelInfo& kernel_info(size_t index) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tir2cl::runtime

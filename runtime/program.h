@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace tir2cl::runtime {
+
+/// One kernel's OpenCL C, without its delimiter line. It compiles on its own.
+struct KernelSource {
+  std::string name;
+  std::string source;
+  bool operator==(const KernelSource&) const = default;
+};
+
+/// What a compilation gives and the runtime takes.
+struct Program {
+  std::vector<KernelSource> kernels;
+  Plan plan;
+};
+
+/// The text of a `.cl` file: each kernel after its `// Function: NAME` line.
+/// Throws InputError if a name is no identifier or a source holds that delimiter, since TVM would split there.
+std::string join_kernels(const std::vector<KernelSource>& kernels);
+
+/// Splits at each line that starts with the delimiter. As in TVM, text before the first one belongs to no kernel.
+/// Throws InputError for a name that is no identifier, or that appears twice with different sources.
+std::vector<KernelSource> split_kernels(std::string_view text);
+
+/// Throws InputError if there is no such kernel.
+const KernelSource& find_kernel(const std::vector<KernelSource>& kernels, std::string_view name);
+
+/// `out.plan.json` for `out.cl`.
+std::filesystem::path plan_path(const std::filesystem::path& source_path);
+
+/// Reads a `.cl` file and the plan beside it. Throws InputError.
+Program load_program(const std::filesystem::path& source_path);
+
+}  // namespace tir2cl::runtime

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The files and byte strings in which TVM keeps an OpenCL module. Readers throw InputError.
+namespace tir2cl::runtime {
+
+/// How TVM calls one kernel.
+struct TvmKernelInfo {
+  std::string name;
+  /// `handle` for a buffer or an image, and otherwise a dtype such as `int32`.
+  std::vector<std::string> arg_types;
+  /// Such as `blockIdx.x`. A call passes one extent for each, after the arguments.
+  std::vector<std::string> launch_tags;
+  bool operator==(const TvmKernelInfo&) const = default;
+};
+
+/// `out.tvm_meta.json` for `out.cl`.
+std::filesystem::path tvm_meta_path(const std::filesystem::path& source_path);
+
+std::string to_tvm_meta_json(const std::vector<TvmKernelInfo>& kernels);
+std::vector<TvmKernelInfo> parse_tvm_meta_json(std::string_view json);
+
+struct TvmModule {
+  std::vector<TvmKernelInfo> kernels;
+  /// The whole `.cl` text.
+  std::string source;
+  bool operator==(const TvmModule&) const = default;
+};
+
+/// TVM 0.21 added a list of tags to each kernel's record, and neither side reads the other's bytes.
+enum class TvmLayout { Before021, Since021 };
+
+/// What TVM's `SaveToBinary` or `SaveToBytes` gives for an OpenCL module.
+std::string to_tvm_bytes(const TvmModule& module, TvmLayout layout);
+TvmModule parse_tvm_bytes(std::string_view bytes, TvmLayout layout);
+
+/// One device's program binaries, by kernel name.
+using Precompiled = std::map<std::string, std::string>;
+
+/// The layout of TVM's `opencl.GetPreCompiledPrograms` and `opencl.SetPreCompiledPrograms`.
+std::string to_precompiled_bytes(const Precompiled& programs);
+Precompiled parse_precompiled_bytes(std::string_view bytes);
+
+}  // namespace tir2cl::runtime
