@@ -38,7 +38,7 @@ constexpr Intrinsic predicate(std::string_view name, OnFloats evaluate, Expr (*e
   return {.name = name, .result = Intrinsic::Predicate, .on_floats = evaluate, .expand = expand};
 }
 
-Expr apply(std::string_view name, const Expr& x) { return call(*find_intrinsic(name), x->type, {x}); }
+Expr built_in(std::string_view name, const Expr& x) { return call(*find_intrinsic(name), x->type, {x}); }
 Expr infinity(const Expr& like) { return float_constant(like->type, HUGE_VAL); }
 uint64_t bits_of(int64_t value, Type type) { return wrap({Type::UInt, type.bits}, value); }
 __int128 exact(int64_t value, Type type) { return type.kind == Type::UInt ? __int128{bits_of(value, type)} : value; }
@@ -55,7 +55,7 @@ double power_of_ten(double x) { return std::pow(10, x); }
 
 Expr expand_sigmoid(const Exprs& x) {
   const Expr one = constant(x[0]->type, 1);
-  return binary(Op::Div, one, one + apply("exp", constant(x[0]->type, 0) - x[0]));
+  return binary(Op::Div, one, one + built_in("exp", constant(x[0]->type, 0) - x[0]));
 }
 
 /// x * y * 2^(s - q), rounded half up, for y in fixed point with q fractional bits.
@@ -74,7 +74,7 @@ Expr expand_q_multiply_shift(const Exprs& x) {
 }
 
 Expr expand_abs(const Exprs& x) {
-  if (x[0]->type.is_float()) return apply("fabs", x[0]);
+  if (x[0]->type.is_float()) return built_in("fabs", x[0]);
   return x[0]->type.kind == Type::UInt ? x[0] : binary(Op::Max, x[0], constant(x[0]->type, 0) - x[0]);
 }
 
@@ -127,17 +127,17 @@ constexpr Intrinsic kIntrinsics[] = {
              return std::nextafter(static_cast<float>(x[0]), static_cast<float>(x[1]));
            }),
     expanded(floats("ldexp", 2, [](Floats x, Type) { return x[0] * std::exp2(std::trunc(x[1])); }),
-             [](const Exprs& x) { return x[0] * apply("exp2", apply("trunc", x[1])); }),
+             [](const Exprs& x) { return x[0] * built_in("exp2", built_in("trunc", x[1])); }),
     expanded(floats("sigmoid", 1, [](Floats x, Type) { return 1 / (1 + std::exp(-x[0])); }), expand_sigmoid),
     predicate(
         "isnan", [](Floats x, Type) -> double { return std::isnan(x[0]); },
         [](const Exprs& x) { return binary(Op::NotEqual, x[0], x[0]); }),
     predicate(
         "isinf", [](Floats x, Type) -> double { return std::isinf(x[0]); },
-        [](const Exprs& x) { return equals(apply("fabs", x[0]), infinity(x[0])); }),
+        [](const Exprs& x) { return equals(built_in("fabs", x[0]), infinity(x[0])); }),
     predicate(
         "isfinite", [](Floats x, Type) -> double { return std::isfinite(x[0]); },
-        [](const Exprs& x) { return less(apply("fabs", x[0]), infinity(x[0])); }),
+        [](const Exprs& x) { return less(built_in("fabs", x[0]), infinity(x[0])); }),
     {.name = "abs",
      .operands = Intrinsic::Numbers,
      .on_floats = [](Floats x, Type) { return std::fabs(x[0]); },
