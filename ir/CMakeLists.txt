@@ -6,3 +6,4 @@ tir2cl_library(ir
     type.cpp
     walk.cpp
   LINKS tir2cl_support)
+add_subdirectory(interpreter)

@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "ir/interpreter/machine.h"
+
+namespace tir2cl::ir::interpreter {
+namespace {
+
+std::string help_for(Finding::Kind kind) {
+  switch (kind) {
+    case Finding::ReadOutside: return "the read gives zero here; with TVM it gives whatever lies there";
+    case Finding::ReadBlank: return "if it is meant only as an output, initialise it first";
+    case Finding::OutputUnwritten: return "if it is meant to keep what it held, give it as an input";
+    default: return {};
+  }
+}
+
+}  // namespace
+
+std::string Grid::describe(int64_t item) const {
+  std::string text;
+  for (const Axis& axis : axes) {
+    if (axis.extent == 1) continue;
+    text +=
+        fmt::format("{}{} = {}", text.empty() ? "" : ", ", axis.name, axis.first + item / axis.stride % axis.extent);
+  }
+  return text;
+}
+
+void Findings::add(Finding::Kind kind, const Memory& memory, Location location, int64_t item,
+                   const std::function<std::string()>& describe) {
+  auto entry = std::ranges::find_if(entries_, [&](const Entry& other) {
+    const Finding& finding = other.finding;
+    return finding.kind == kind && finding.memory == memory &&
+           (memory || finding.diagnostic.location.line == location.line);
+  });
+  if (entry == entries_.end()) {
+    entry = entries_.emplace(entry);
+  } else if (std::tie(entry->finding.diagnostic.location.line, entry->item) <= std::tie(location.line, item)) {
+    return;
+  }
+  const bool is_warning = kind == Finding::ReadOutside || kind == Finding::ReadBlank;
+  *entry = {
+      {kind, memory, {is_warning ? Diagnostic::Warning : Diagnostic::Error, location, describe(), help_for(kind)}},
+      item};
+}
+
+void Findings::add(const Findings& others) {
+  for (const Entry& entry : others.entries_) {
+    const Finding& finding = entry.finding;
+    add(finding.kind, finding.memory, finding.diagnostic.location, entry.item, [&] { return finding.diagnostic.text; });
+  }
+}
+
+bool Findings::has(Finding::Kind kind) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.finding.kind == kind; });
+}
+
+std::vector<Finding> Findings::sorted() const {
+  std::vector<Finding> findings;
+  findings.reserve(entries_.size());
+  for (const Entry& entry : entries_) findings.push_back(entry.finding);
+  std::ranges::sort(findings, {}, [](const Finding& finding) {
+    return std::tie(finding.diagnostic.location.line, finding.diagnostic.location.column, finding.kind);
+  });
+  return findings;
+}
+
+void Machine::report(Finding::Kind kind, const Memory& memory, Location location, size_t lane,
+                     const std::function<std::string()>& describe) {
+  findings.add(kind, memory, location, items[lane], [&] {
+    const std::string item = launch.grid.describe(items[lane]);
+    return item.empty() ? describe() : fmt::format("{} (at {})", describe(), item);
+  });
+  if (launch.is_speculative() && (kind == Finding::Race || kind == Finding::ReadUnwritten)) throw Stop();
+}
+
+bool Outcome::failed() const {
+  return std::ranges::any_of(findings,
+                             [](const Finding& finding) { return finding.diagnostic.severity == Diagnostic::Error; });
+}
+
+}  // namespace tir2cl::ir::interpreter

@@ -1,0 +1,298 @@
+#include "ir/interpreter/host.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+
+#include "ir/interpreter/memories.h"
+#include "ir/interpreter/translate.h"
+#include "support/parallel.h"
+
+namespace tir2cl::ir::interpreter {
+namespace {
+
+/// Enough lanes to pay for an instruction's dispatch, and few enough for its registers to stay in the cache.
+constexpr int64_t kBatchLanes = 256;
+constexpr int64_t kBatchBytes = 4 << 20;
+constexpr int64_t kMaxTeamLanes = 1 << 22;
+
+Expr scalar_argument(const Var& var, const Argument& argument) {
+  if (argument.bytes.size() != static_cast<size_t>(var->type.bytes()))
+    throw InputError(fmt::format("`{}` needs one {}", var->name, to_string(var->type)));
+  int64_t bits = 0;
+  std::memcpy(&bits, argument.bytes.data(), std::min(argument.bytes.size(), sizeof(bits)));
+  return evaluate(reinterpret(var->type, constant({Type::UInt, var->type.bits}, bits)), {});
+}
+
+/// What a speculative launch may overwrite.
+class Snapshot {
+ public:
+  explicit Snapshot(const Launch& launch) {
+    for (const Region& region : launch.regions) {
+      if (!launch.is_speculative() || region.storage == nullptr || !region.is_written) continue;
+      keep(region.storage->data, region.storage->bytes());
+      if (uint8_t* written = region.storage->written.get())
+        keep(reinterpret_cast<std::byte*>(written), region.layout.cells);
+    }
+  }
+  void restore() const {
+    for (const auto& [place, bytes] : copies_) std::ranges::copy(bytes, place);
+  }
+
+ private:
+  void keep(std::byte* place, size_t size) { copies_.emplace_back(place, std::vector(place, place + size)); }
+
+  std::vector<std::pair<std::byte*, std::vector<std::byte>>> copies_;
+};
+
+class Host {
+ public:
+  Host(const Function& function, const Options& options, uint8_t filler)
+      : function_(function),
+        options_(options),
+        filler_(filler),
+        variables_(options.sizes),
+        memories_(function, variables_) {}
+
+  LaunchResult call(std::span<const Argument> arguments) && {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (const auto* var = std::get_if<Var>(&function_.parameters[i]))
+        variables_[*var] = scalar_argument(*var, arguments[i]);
+    }
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (const auto* memory = std::get_if<Memory>(&function_.parameters[i])) memories_.bind(*memory, arguments[i]);
+    }
+    run(function_.body);
+    for (const Parameter& parameter : function_.parameters) {
+      const auto* memory = std::get_if<Memory>(&parameter);
+      if (memory != nullptr && !result_.was_stopped) report_unwritten(memories_.storage(*memory));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  using Exit = std::optional<Jump::Kind>;
+
+  int64_t integer(const Expr& expr) const { return evaluate_integer(expr, variables_); }
+
+  Exit run(const Block& block) {
+    for (const Stmt& stmt : block) {
+      if (const Exit exit = run(stmt)) return exit;
+      if (result_.was_stopped) return Jump::Return;
+    }
+    return std::nullopt;
+  }
+
+  Exit run(const Stmt& stmt) {
+    if (const auto* jump = stmt->as<Jump>()) return jump->kind;
+    if (const auto* branch = stmt->as<If>(); branch != nullptr && !branch->condition->reads_memory) {
+      return run(integer(branch->condition) != 0 ? branch->then_body : branch->else_body);
+    }
+    if (const auto* loop = stmt->as<For>(); loop != nullptr && holds_launch(*loop)) return run_host_loop(*loop);
+    if (const auto* let = stmt->as<Let>()) {
+      variables_[let->var] = evaluate(let->value, variables_);
+    } else if (const auto* alloc = stmt->as<Alloc>()) {
+      memories_.discard(alloc->memory);
+    } else if (const auto* kernel = stmt->as<Kernel>()) {
+      run_kernel(*kernel, stmt->location);
+    } else if (const auto* assertion = stmt->as<Assert>();
+               assertion != nullptr && !assertion->condition->reads_memory) {
+      result_.was_stopped = integer(assertion->condition) == 0;
+      if (result_.was_stopped) {
+        result_.findings.add(Finding::FailedAssertion, nullptr, stmt->location, 0,
+                             [&] { return "assertion failed: " + assertion->message; });
+      }
+    } else {
+      run_in_order(stmt);
+    }
+    return std::nullopt;
+  }
+
+  static bool holds_launch(const For& loop) {
+    bool found = false;
+    visit(loop.body, [&](const Stmt& stmt) {
+      const auto* inner = stmt->as<For>();
+      found |= stmt->as<Kernel>() != nullptr || (inner != nullptr && inner->kind == For::Thread);
+    });
+    return found && loop.kind != For::Thread;
+  }
+
+  Exit run_host_loop(const For& loop) {
+    const int64_t first = integer(loop.min);
+    const int64_t extent = integer(loop.extent);
+    for (int64_t i = 0; i < extent; ++i) {
+      if (options_.cancelled && options_.cancelled()) throw Cancelled();
+      variables_[loop.var] = constant(loop.var->type, static_cast<int64_t>(static_cast<uint64_t>(first) + i));
+      const Exit exit = run(loop.body);
+      if (exit == Jump::Return) return exit;
+      if (exit == Jump::Break) break;
+    }
+    return std::nullopt;
+  }
+
+  /// Adds an axis that varies more slowly than those before it.
+  static void add_axis(Grid& grid, Grid::Axis axis, Location location) {
+    axis.stride = grid.items;
+    axis.extent = std::max<int64_t>(axis.extent, 0);
+    if (__builtin_mul_overflow(grid.items, axis.extent, &grid.items) ||
+        grid.items > std::numeric_limits<int32_t>::max()) {
+      throw ProgramError(location, "this launch has 2^31 work-items or more");
+    }
+    grid.axes.insert(grid.axes.begin(), std::move(axis));
+  }
+
+  void run_kernel(const Kernel& kernel, Location location) {
+    Launch launch;
+    Grid& grid = launch.grid;
+    bool cooperates = holds<Barrier>(kernel.body) || holds<AllReduce>(kernel.body);
+    visit_accesses(kernel.body, [&](const Access& access) { cooperates |= access.memory->scope == Scope::Shared; });
+    std::vector<Kernel::Axis> axes = kernel.axes;
+    std::ranges::sort(axes, {},
+                      [](const Kernel::Axis& axis) { return std::pair(!axis.tag.is_item, axis.tag.dimension); });
+    for (const Kernel::Axis& axis : axes) {
+      add_axis(grid, {.name = to_string(axis.tag), .var = axis.var, .extent = integer(axis.extent)}, location);
+      if (cooperates && axis.tag.is_item) grid.team = grid.items;
+    }
+    if (grid.items == 0) return;
+    grid.replicas = count_replicas(kernel.body, variables_);
+    if (grid.team * grid.replicas > kMaxTeamLanes)
+      throw ProgramError(location, "this work-group has more than 2^22 threads");
+    prepare(launch, kernel.body, [&](const Memory& memory, bool is_inside) {
+      if (memory->scope == Scope::Shared) return own_region(memory, Region::Group, !kernel.hand_threaded);
+      const bool is_private = memory->scope == Scope::Local || (is_inside && memory->scope != Scope::Constant);
+      return is_private ? own_region(memory, Region::Item) : common_region(memory);
+    });
+    finish(launch, execute(launch, options_, threads_for(kernel.body), filler_), location);
+  }
+
+  /// Scheduled TensorIR means its loops in order. Its outer thread loops are first tried side by side, which gives the
+  /// same unless there is a race; after one, the memory is put back and fewer loops are tried.
+  void run_in_order(const Stmt& stmt) {
+    std::vector<const For*> nest;
+    size_t group_loops = 0;
+    for (const For* loop = stmt->as<For>(); loop != nullptr && is_axis(*loop);) {
+      nest.push_back(loop);
+      if (loop->kind == For::Thread && !loop->tag.is_item && group_loops + 1 == nest.size()) ++group_loops;
+      loop = loop->body.size() == 1 ? loop->body[0]->as<For>() : nullptr;
+    }
+    if (try_side_by_side(stmt, nest)) return;
+    if (group_loops < nest.size() && try_side_by_side(stmt, std::span(nest).first(group_loops))) return;
+    try_side_by_side(stmt, {});
+  }
+
+  bool is_axis(const For& loop) const {
+    return (loop.kind == For::Thread || loop.kind == For::VirtualThread) && is_known(loop.min, variables_) &&
+           is_known(loop.extent, variables_) && !holds<Jump>(loop.body) && !has_atomics(loop.body);
+  }
+
+  bool try_side_by_side(const Stmt& stmt, std::span<const For* const> loops) {
+    Launch launch{.is_sequential = true};
+    for (size_t i = loops.size(); i-- > 0;) {
+      const For& loop = *loops[i];
+      add_axis(launch.grid, {loop.var->name, loop.var, integer(loop.min), integer(loop.extent)}, stmt->location);
+    }
+    if (launch.grid.items == 0) return true;
+    const Block body = loops.empty() ? Block{stmt} : loops.back()->body;
+    prepare(launch, body, [&](const Memory& memory, bool is_inside) {
+      if (is_inside && memory->scope != Scope::Constant) return own_region(memory, Region::Item);
+      const bool is_scratch = memory->scope == Scope::Shared || memory->scope == Scope::Local;
+      const bool is_own = launch.is_speculative() && is_scratch && memories_.is_confined_to(memory, body);
+      return is_own ? own_region(memory, Region::Worker) : common_region(memory);
+    });
+    const Snapshot snapshot(launch);
+    const LaunchResult result = execute(launch, options_, threads_for(body), filler_);
+    if (launch.is_speculative() && result.was_stopped && !result.findings.has(Finding::EndlessLoop)) {
+      snapshot.restore();
+      return false;
+    }
+    finish(launch, result, stmt->location);
+    return true;
+  }
+
+  Region common_region(const Memory& memory) {
+    Storage& storage = memories_.storage(memory);
+    return {.layout = storage.layout, .storage = &storage};
+  }
+
+  Region own_region(const Memory& memory, Region::Sharing sharing, bool is_ordered = false) const {
+    const Layout layout = memories_.layout(memory);
+    return {.layout = layout, .sharing = sharing, .is_widened = layout.has_one_type, .is_ordered = is_ordered};
+  }
+
+  static bool has_atomics(const Block& body) {
+    bool found = false;
+    visit_exprs(body, [&](const Expr& expr) { found |= expr->op == Op::Atomic; });
+    return found;
+  }
+
+  size_t threads_for(const Block& body) const {
+    // With one thread, atomics happen in the same order in every run.
+    if (has_atomics(body)) return 1;
+    return options_.threads != 0 ? options_.threads : core_count();
+  }
+
+  /// Sizes the batches, and translates.
+  void prepare(Launch& launch, const Block& body, const RegionMaker& make_region) {
+    Grid& grid = launch.grid;
+    int64_t private_bytes = 1;
+    visit(body, [&](const Stmt& stmt) {
+      if (const auto* alloc = stmt->as<Alloc>(); alloc != nullptr && alloc->memory->scope != Scope::Shared) {
+        private_bytes += memories_.layout(alloc->memory).cells * static_cast<int64_t>(sizeof(uint32_t));
+      }
+    });
+    const int64_t lanes = std::min(kBatchLanes, kBatchBytes / private_bytes);
+    const int64_t teams = std::clamp<int64_t>(lanes / (grid.team * grid.replicas), 1, grid.items / grid.team);
+    grid.items_per_batch = teams * grid.team;
+    translate(launch, body, variables_, make_region, options_.rounding_seed);
+  }
+
+  void finish(const Launch& launch, const LaunchResult& result, Location location) {
+    result_.findings.add(result.findings);
+    result_.sum_length += result.sum_length;
+    result_.was_stopped = result.was_stopped;
+    std::vector<Contents> stored;
+    for (const Region& region : launch.regions) {
+      if (region.storage == nullptr || !region.is_written) continue;
+      Storage& storage = *region.storage;
+      const uint8_t* written = storage.written.get();
+      if (written != nullptr && std::memchr(written, 0, storage.layout.cells) == nullptr) storage.written = {};
+      const size_t flags = storage.written.get() == nullptr ? 0 : storage.layout.cells;
+      stored.push_back({storage.layout.memory, {storage.data, storage.bytes()}, {storage.written.get(), flags}});
+    }
+    if (options_.after_kernel && !result.was_stopped) options_.after_kernel(location, stored);
+  }
+
+  void report_unwritten(const Storage& storage) {
+    const uint8_t* written = storage.written.get();
+    if (written == nullptr) return;
+    const Layout& layout = storage.layout;
+    const int64_t missing = std::count(written, written + layout.cells, 0);
+    if (missing == 0) return;
+    const int64_t cells = layout.memory->type.bits / layout.cell_bits;
+    result_.findings.add(Finding::OutputUnwritten, layout.memory, layout.memory->location, 0, [&] {
+      return fmt::format(
+          "{} of the {} elements of `{}` are never written; the first is {}", (missing + cells - 1) / cells,
+          layout.cells / cells, layout.memory->name,
+          describe_index(layout.shape, (std::find(written, written + layout.cells, 0) - written) / cells));
+    });
+  }
+
+  const Function& function_;
+  const Options& options_;
+  uint8_t filler_;
+  Bindings variables_;
+  Memories memories_;
+  LaunchResult result_;
+};
+
+}  // namespace
+
+LaunchResult run_once(const Function& function, std::span<const Argument> arguments, const Options& options,
+                      uint8_t filler) {
+  return Host(function, options, filler).call(arguments);
+}
+
+}  // namespace tir2cl::ir::interpreter
