@@ -15,6 +15,7 @@ find_package(Threads REQUIRED)
 include(cmake/Targets.cmake)
 
 add_subdirectory(support)
+add_subdirectory(runtime)
 add_subdirectory(ir)
 
 if(TIR2CL_TESTS)

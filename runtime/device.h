@@ -60,6 +60,7 @@ struct AllocateRequest {
 };
 
 struct BuildRequest {
+  /// Empty selects the source's first kernel.
   std::string kernel;
   std::string source;
   std::string options;
@@ -79,6 +80,8 @@ struct KernelInfo {
   /// False where it came from a binary.
   bool compiled = false;
   std::string log;
+  /// Every kernel that the source defines.
+  std::vector<std::string> program_kernels;
 };
 
 /// A launch with everything worked out.
@@ -173,6 +176,9 @@ struct DeviceOptions {
   bool isolated = false;
   /// How long a child process or a remote may take over one request.
   double timeout_seconds = 300;
+  /// The `tir2cl-runner` to start or to push; `tir2cl` itself also serves as a child process. Empty: $TIR2CL_RUNNER,
+  /// else the one that suits the machine, from beside this program or from the PATH.
+  std::string runner;
 };
 
 /// Throws DeviceError, which lists what there is, if nothing matches. Only this and `list_devices` load OpenCL.

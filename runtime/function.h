@@ -63,14 +63,16 @@ class Function {
   void read(size_t variable, std::span<std::byte> bytes);
   Tensor read(size_t variable);
 
-  /// Has a parameter use memory that the caller owns, from the next `prepare` on.
+  /// Has a parameter use memory that the caller owns, from the next `prepare` or `call` on. `call` and `load`
+  /// then copy nothing to or from it, and a view needs only its dtype and shape.
   void attach(size_t param, Handle memory);
 
   /// Runs all launches, or one, and waits.
   void launch();
   void launch(size_t index);
 
-  /// Makes `calls` calls back to back in one request. Gives the time of launch `l` of call `c` at `[c][l]`.
+  /// Makes `calls` calls back to back in one request, after an untimed one if there has been none.
+  /// Gives the time of launch `l` of call `c` at `[c][l]`.
   std::vector<std::vector<LaunchTime>> time(size_t calls);
 
   /// What the driver tells of the kernel that launch `index` uses.

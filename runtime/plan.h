@@ -15,6 +15,9 @@ namespace tir2cl::runtime {
 
 enum class MemoryKind : uint8_t { Buffer, Image2D, Image2DArray, Scalar };
 
+/// The name in a plan, as in `image2d`.
+std::string_view to_string(MemoryKind kind);
+
 /// What a function does with a parameter. A plan that does not say gives `Unknown`, which may read and write.
 enum class Access : uint8_t { Unknown, None, Read, Write, ReadWrite };
 
@@ -131,6 +134,9 @@ std::string to_json(const Plan& plan);
 /// Reads that text. Throws InputError, which says where, for a plan that is malformed or of a newer format.
 Plan parse_plan(std::string_view json);
 
+/// Throws InputError for a function that contradicts itself, whatever its sizes. `parse_plan` applies it.
+void validate(const FunctionPlan& function);
+
 /// The function called `name`, or the only one for an empty name. Throws InputError, which lists the choices.
 const FunctionPlan& find_function(const Plan& plan, std::string_view name);
 
@@ -139,6 +145,9 @@ size_t find_param(const FunctionPlan& function, std::string_view name_or_positio
 
 /// Every launch that is written in `steps`, in loops and branches too.
 std::vector<const Launch*> launches_in(const std::vector<Step>& steps);
+
+/// As in "kernel `main_kernel` (line 12)".
+std::string describe(const Launch& launch);
 
 /// The names that the function uses and that are neither parameters nor host variables, sorted.
 std::vector<std::string> symbolic_sizes(const FunctionPlan& function);

@@ -1,0 +1,106 @@
+#include "runtime/json.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/error.h"
+
+namespace tir2cl::runtime {
+namespace {
+
+using Json = nlohmann::json;
+
+// Readers recurse once per level, and a parsed document takes up to 40 times the memory of its text.
+constexpr size_t kMaxDepth = 256;
+constexpr size_t kMaxBytes = size_t{32} << 20;
+
+}  // namespace
+
+struct JsonValue::Place {
+  /// Shares ownership of the whole document.
+  std::shared_ptr<const Json> json;
+  std::shared_ptr<const Place> parent;
+  /// The last part of the path.
+  std::string step;
+  size_t depth = 0;
+
+  static JsonValue child(const JsonValue& of, const Json& json, std::string step) {
+    const std::shared_ptr<const Place>& parent = of.place_;
+    if (parent->depth == kMaxDepth) throw InputError(fmt::format("it nests deeper than the limit of {}", kMaxDepth));
+    return JsonValue(std::make_shared<Place>(Place{{parent->json, &json}, parent, std::move(step), parent->depth + 1}));
+  }
+};
+
+std::string json_string(std::string_view text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+JsonValue JsonValue::parse(std::string_view text) {
+  if (text.size() > kMaxBytes) throw InputError(fmt::format("it is larger than the limit of {} MiB", kMaxBytes >> 20));
+  try {
+    return JsonValue(std::make_shared<Place>(Place{std::make_shared<Json>(Json::parse(text))}));
+  } catch (const Json::exception& error) {
+    // What comes first is the library's own code for the error.
+    const std::string_view message = error.what();
+    throw InputError(fmt::format("it is not JSON:{:.300}", message.substr(message.find(']') + 1)));
+  }
+}
+
+bool JsonValue::is_string() const { return place_->json->is_string(); }
+bool JsonValue::is_array() const { return place_->json->is_array(); }
+bool JsonValue::is_float() const { return place_->json->is_number_float(); }
+
+std::string JsonValue::string() const {
+  if (!is_string()) fail("must be a string");
+  return place_->json->get<std::string>();
+}
+
+bool JsonValue::boolean() const {
+  if (!place_->json->is_boolean()) fail("must be true or false");
+  return place_->json->get<bool>();
+}
+
+int64_t JsonValue::integer() const {
+  if (!place_->json->is_number_integer()) fail("must be an integer");
+  return place_->json->get<int64_t>();
+}
+
+double JsonValue::number() const {
+  if (!place_->json->is_number()) fail("must be a number");
+  return place_->json->get<double>();
+}
+
+std::vector<JsonValue> JsonValue::items() const {
+  if (!is_array()) fail("must be an array");
+  std::vector<JsonValue> items;
+  for (const Json& item : *place_->json) items.push_back(Place::child(*this, item, fmt::format("[{}]", items.size())));
+  return items;
+}
+
+std::vector<std::string> JsonValue::keys() const {
+  if (!place_->json->is_object()) fail("must be an object");
+  std::vector<std::string> keys;
+  for (const auto& item : place_->json->items()) keys.push_back(item.key());
+  return keys;
+}
+
+std::optional<JsonValue> JsonValue::find(const std::string& key) const {
+  if (!place_->json->is_object()) fail("must be an object");
+  const auto found = place_->json->find(key);
+  if (found == place_->json->end() || found->is_null()) return std::nullopt;
+  return Place::child(*this, *found, place_->parent ? "." + key : key);
+}
+
+JsonValue JsonValue::operator[](const std::string& key) const {
+  if (std::optional<JsonValue> found = find(key)) return *found;
+  fail(fmt::format("has no `{}`", key));
+}
+
+void JsonValue::fail(std::string_view text) const {
+  std::string path;
+  for (const Place* place = place_.get(); place != nullptr; place = place->parent.get()) path.insert(0, place->step);
+  throw InputError(path.empty() ? fmt::format("it {}", text) : fmt::format("`{}` {}", path, text));
+}
+
+}  // namespace tir2cl::runtime

@@ -1,0 +1,162 @@
+#include "support/file.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <list>
+#include <memory>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include "support/error.h"
+
+namespace tir2cl {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Closer {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Closer>;
+
+[[noreturn]] void fail(std::string_view action, const fs::path& path) {
+  const std::string reason = std::generic_category().message(errno);
+  throw InputError(fmt::format("cannot {} `{}`: {}", action, path.string(), reason));
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+/// The file that a write to `path` would reach, even through a link to a file that does not exist yet.
+fs::path destination(fs::path path) {
+  constexpr int kMaxLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < kMaxLinks && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : resolved;
+}
+
+void write_and_close(File file, const OutputFile& output, bool sync) {
+  const std::string_view bytes = output.contents;
+  const bool written = file && (bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1) &&
+                       std::fflush(file.get()) == 0 && (!sync || fsync(fileno(file.get())) == 0);
+  if (!written || std::fclose(file.release()) != 0) fail("write", output.path);
+}
+
+/// New contents that wait beside their destination, and are removed unless they get there.
+class StagedFile {
+ public:
+  explicit StagedFile(const OutputFile& output) : output_(output), destination_(destination(output.path)) {}
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile() {
+    if (!staged_.empty()) unlink(staged_.c_str());
+  }
+
+  void write() {
+    struct stat old {};
+    const bool replacing = stat(destination_.c_str(), &old) == 0;
+    if (replacing && S_ISDIR(old.st_mode)) {
+      errno = EISDIR;
+      fail("write", output_.path);
+    }
+    if (replacing && access(destination_.c_str(), W_OK) != 0) fail("write", output_.path);
+    File file = create();
+    if (replacing) fchmod(fileno(file.get()), old.st_mode & 0777);
+    // Only a replacement has anything to lose in a power cut.
+    write_and_close(std::move(file), output_, replacing);
+  }
+
+  void commit() {
+    if (std::rename(staged_.c_str(), destination_.c_str()) != 0) fail("replace", output_.path);
+    staged_.clear();
+  }
+
+ private:
+  File create() {
+    static std::atomic<unsigned> counter;
+    while (true) {
+      const fs::path path = destination_.parent_path() / fmt::format(".tir2cl-{}-{}.tmp", getpid(), counter++);
+      if (File file{std::fopen(path.c_str(), "wbxe")}) {
+        staged_ = path;
+        return file;
+      }
+      if (errno != EEXIST) fail("write", output_.path);
+    }
+  }
+
+  const OutputFile& output_;
+  fs::path destination_;
+  fs::path staged_;
+};
+
+}  // namespace
+
+std::string read_file(const fs::path& path, size_t limit) {
+  const File owned(path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"));
+  std::FILE* file = path == "-" ? stdin : owned.get();
+  struct stat status {};
+  if (file == nullptr || fstat(fileno(file), &status) != 0) fail("read", path);
+  const auto check_size = [&](size_t size) {
+    if (size > limit)
+      throw InputError(fmt::format("`{}` is larger than the limit of {} MiB", path.string(), limit >> 20));
+  };
+  std::string bytes;
+  if (S_ISREG(status.st_mode)) {
+    check_size(status.st_size);
+    bytes.reserve(status.st_size);
+  }
+  std::array<char, 65536> block;
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file)) {
+    check_size(bytes.size() + count);
+    bytes.append(block.data(), count);
+  }
+  if (std::ferror(file) != 0) fail("read", path);
+  return bytes;
+}
+
+void refuse_overwriting(const std::vector<fs::path>& outputs, const std::vector<fs::path>& inputs) {
+  std::set<fs::path> seen;
+  for (const fs::path& output : outputs) {
+    if (is_stream(output)) continue;
+    if (!seen.insert(destination(output)).second) {
+      throw UsageError(fmt::format("`{}` is given for two outputs", output.string()));
+    }
+    for (const fs::path& input : inputs) {
+      std::error_code ignored;
+      if (fs::equivalent(output, input == "-" ? "/dev/stdin" : input, ignored)) {
+        throw UsageError(
+            fmt::format("the output `{}` would overwrite the input `{}`", output.string(), input.string()));
+      }
+    }
+  }
+}
+
+void replace_files(const std::vector<OutputFile>& outputs, const std::vector<fs::path>& inputs) {
+  std::vector<fs::path> paths;
+  paths.reserve(outputs.size());
+  for (const OutputFile& output : outputs) paths.push_back(output.path);
+  refuse_overwriting(paths, inputs);
+
+  std::list<StagedFile> staged;
+  for (const OutputFile& output : outputs) {
+    if (!is_stream(output.path)) staged.emplace_back(output).write();
+  }
+  for (const OutputFile& output : outputs) {
+    if (is_stream(output.path)) write_and_close(File(std::fopen(output.path.c_str(), "wbe")), output, false);
+  }
+  for (StagedFile& file : staged) file.commit();
+}
+
+}  // namespace tir2cl
