@@ -125,6 +125,8 @@ class Device {
   virtual const DeviceInfo& info() const = 0;
 
   virtual Handle allocate(const AllocateRequest& request) = 0;
+  /// The kind and size of memory, as if it had been allocated here.
+  virtual AllocateRequest layout(Handle memory) = 0;
   /// Copies the first bytes of a buffer, or the whole of an image.
   virtual void write(Handle memory, std::span<const std::byte> bytes) = 0;
   virtual void read(Handle memory, std::span<std::byte> bytes) = 0;
@@ -132,7 +134,7 @@ class Device {
   virtual KernelInfo build(const BuildRequest& request) = 0;
   virtual std::string binary(Handle kernel) = 0;
 
-  /// Sets the arguments of a sequence of launches, once. Its kernels and memory must outlive it.
+  /// Sets the arguments of a sequence of launches, once. It keeps its kernels and memory alive.
   virtual Handle bind(const std::vector<LaunchRequest>& launches) = 0;
   virtual RunResult run(const RunRequest& request) = 0;
 
@@ -176,8 +178,8 @@ struct DeviceOptions {
   bool isolated = false;
   /// How long a child process or a remote may take over one request.
   double timeout_seconds = 300;
-  /// The `tir2cl-runner` to start or to push; `tir2cl` itself also serves as a child process. Empty: $TIR2CL_RUNNER,
-  /// else the one that suits the machine, from beside this program or from the PATH.
+  /// The `tir2cl-runner` to start or to push; `tir2cl` itself also serves as a child process. Empty: for a remote
+  /// $TIR2CL_RUNNER, and otherwise the runner that suits the machine, from beside this program or from the PATH.
   std::string runner;
 };
 

@@ -158,14 +158,7 @@ Tensor parse_npy(std::string_view bytes) {
   return tensor;
 }
 
-Tensor load_npy(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path, kMaxTensorBytes);
-  try {
-    return parse_npy(bytes);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot use `{}`: {}", path.string(), error.what()));
-  }
-}
+Tensor load_npy(const std::filesystem::path& path) { return parse_file(path, parse_npy, kMaxTensorBytes); }
 
 std::string to_npy(const Tensor& tensor) {
   if (tensor.shape.size() > kMaxRank) throw InputError(fmt::format("a .npy file holds at most {} axes", kMaxRank));

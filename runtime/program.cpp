@@ -75,16 +75,8 @@ std::filesystem::path plan_path(const std::filesystem::path& source_path) {
 }
 
 Program load_program(const std::filesystem::path& source_path) {
-  const auto parse = [](const std::filesystem::path& path, auto parser) {
-    const std::string text = read_file(path);
-    try {
-      return parser(text);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("cannot use `{}`: {}", path.string(), error.what()));
-    }
-  };
-  std::vector<KernelSource> kernels = parse(source_path, split_kernels);
-  return {std::move(kernels), parse(plan_path(source_path), parse_plan)};
+  std::vector<KernelSource> kernels = parse_file(source_path, split_kernels);
+  return {std::move(kernels), parse_file(plan_path(source_path), parse_plan)};
 }
 
 }  // namespace tir2cl::runtime

@@ -8,6 +8,7 @@
 #include "runtime/json.h"
 #include "runtime/scalar.h"
 #include "runtime/text.h"
+#include "support/file.h"
 
 namespace tir2cl::runtime {
 namespace {
@@ -117,5 +118,7 @@ Precompiled parse_precompiled_bytes(std::string_view bytes) {
   reader.expect_end();
   return programs;
 }
+
+Precompiled load_precompiled(const std::filesystem::path& path) { return parse_file(path, parse_precompiled_bytes); }
 
 }  // namespace tir2cl::runtime

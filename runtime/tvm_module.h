@@ -46,4 +46,7 @@ using Precompiled = std::map<std::string, std::string>;
 std::string to_precompiled_bytes(const Precompiled& programs);
 Precompiled parse_precompiled_bytes(std::string_view bytes);
 
+/// Reads a file of that layout, and names it in any error.
+Precompiled load_precompiled(const std::filesystem::path& path);
+
 }  // namespace tir2cl::runtime

@@ -21,6 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kStagedPrefix = ".tir2cl-partial-";
+
 struct Closer {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
@@ -87,7 +89,7 @@ class StagedFile {
   File create() {
     static std::atomic<unsigned> counter;
     while (true) {
-      const fs::path path = destination_.parent_path() / fmt::format(".tir2cl-{}-{}.tmp", getpid(), counter++);
+      const fs::path path = destination_.parent_path() / fmt::format("{}{}-{}", kStagedPrefix, getpid(), counter++);
       if (File file{std::fopen(path.c_str(), "wbxe")}) {
         staged_ = path;
         return file;
@@ -158,5 +160,7 @@ void replace_files(const std::vector<OutputFile>& outputs, const std::vector<fs:
   }
   for (StagedFile& file : staged) file.commit();
 }
+
+bool is_staged_file(const fs::path& path) { return path.filename().string().starts_with(kStagedPrefix); }
 
 }  // namespace tir2cl

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/error.h"
+
 namespace tir2cl {
 
 /// The largest source text or plan that is read.
@@ -13,6 +15,17 @@ inline constexpr size_t kMaxTextBytes = size_t{256} << 20;
 
 /// The bytes of a file, or of standard input for `-`. Throws InputError if it is unreadable or larger than `limit`.
 std::string read_file(const std::filesystem::path& path, size_t limit = kMaxTextBytes);
+
+/// `parse` of a file's bytes. Adds the file's name to an InputError.
+template <class Parse>
+auto parse_file(const std::filesystem::path& path, Parse parse, size_t limit = kMaxTextBytes) {
+  const std::string bytes = read_file(path, limit);
+  try {
+    return parse(bytes);
+  } catch (const InputError& error) {
+    throw InputError("cannot use `" + path.string() + "`: " + error.what());
+  }
+}
 
 struct OutputFile {
   std::filesystem::path path;
@@ -27,5 +40,8 @@ void refuse_overwriting(const std::vector<std::filesystem::path>& outputs,
 /// write changes nothing and a kill leaves no partial file. Keeps permissions and follows symbolic links; a device or
 /// a pipe is written directly. Applies `refuse_overwriting`, and throws InputError on failure.
 void replace_files(const std::vector<OutputFile>& outputs, const std::vector<std::filesystem::path>& inputs = {});
+
+/// Whether `path` has the name of a file that `replace_files` was writing when its process was killed.
+bool is_staged_file(const std::filesystem::path& path);
 
 }  // namespace tir2cl

@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(tir2cl
+  devices_command.cpp
+  main.cpp
+  option_groups.cpp
+  program_flags.cpp
+  run_command.cpp
+  terminal.cpp)
+target_compile_options(tir2cl PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_runtime)
+# CLI11 takes long to optimise, and runs once.
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS TIR2CL_VERSION="${PROJECT_VERSION}")
+add_dependencies(tir2cl tir2cl-runner)

@@ -1,0 +1,111 @@
+#include "driver/cli/option_groups.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "runtime/npy.h"
+#include "support/error.h"
+
+namespace tir2cl::driver {
+namespace {
+
+using namespace runtime;
+
+std::pair<std::string, std::string> split_at_equals(const std::string& option, const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+    throw UsageError(fmt::format("`{} {}` needs the form NAME=VALUE", option, text));
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+Tensor read_input(const Variable& param, const std::string& value) {
+  if (param.shape.empty()) {
+    if (const std::optional<Scalar> literal = Scalar::parse(param.dtype, value)) return Tensor(*literal);
+    if (Scalar::parse(DType::Float64, value)) {
+      throw InputError(
+          fmt::format("`{}` is a scalar of {}, which cannot hold {}", param.name, to_string(param.dtype), value));
+    }
+  }
+  return load_npy(value);
+}
+
+}  // namespace
+
+void DeviceFlags::declare(Options& options) {
+  options.push_back(
+      {"--device", "TEXT", "The first device whose name holds TEXT; by default a GPU, else any", &device});
+  options.push_back({"--remote", "WHERE", "Use the devices of `adb`, `adb:SERIAL` or `ssh:HOST`", &remotes});
+  options.push_back({"--timeout", "SECONDS", "How long a driver may take over one build or launch", &timeout});
+}
+
+bool DeviceFlags::is_reference() const {
+  return std::ranges::equal(device, std::string_view("reference"),
+                            [](unsigned char a, char b) { return std::tolower(a) == b; });
+}
+
+std::vector<DeviceOptions> DeviceFlags::all() const {
+  if (!(timeout > 0)) throw UsageError("`--timeout` needs a positive number of seconds");
+  // In a child process a driver's crash or hang becomes an error that names the kernel.
+  if (remotes.empty())
+    return {{.name = device, .isolated = true, .timeout_seconds = timeout, .runner = "/proc/self/exe"}};
+  std::vector<DeviceOptions> all;
+  for (const std::string& remote : remotes) {
+    if (remote.empty()) throw UsageError("`--remote` needs `adb`, `adb:SERIAL` or `ssh:HOST`");
+    all.push_back({.name = device, .remote = remote, .timeout_seconds = timeout});
+  }
+  return all;
+}
+
+DeviceOptions DeviceFlags::one() const {
+  if (remotes.size() > 1) throw UsageError("this command uses one device, and so one `--remote`");
+  return all().front();
+}
+
+void InputFlags::declare(Options& options) {
+  options.push_back(
+      {"--in", "P=FILE", "A .npy file, or a scalar's value, for the parameter with name or position P", &inputs});
+  options.push_back({"--size", "NAME=N", "A symbolic size that no input gives", &sizes});
+  options.push_back({"--seed", "N", "The seed for inputs that are not given", &seed});
+}
+
+std::vector<std::optional<Tensor>> InputFlags::given(const FunctionPlan& function) const {
+  std::vector<std::optional<Tensor>> tensors(function.params.size());
+  for (const auto& [param, value] : parse_param_values(function, "--in", inputs))
+    tensors[param] = read_input(function.params[param], value);
+  return tensors;
+}
+
+Bindings InputFlags::bindings() const {
+  Bindings bindings;
+  for (const std::string& size : sizes) {
+    const auto [name, text] = split_at_equals("--size", size);
+    const std::optional<Scalar> value = Scalar::parse(DType::Int64, text);
+    if (!value) throw UsageError(fmt::format("`--size {}` needs an integer", size));
+    if (!bindings.emplace(name, *value).second) throw UsageError(fmt::format("`--size` gives `{}` twice", name));
+  }
+  return bindings;
+}
+
+Arguments InputFlags::arguments(const FunctionPlan& function) const {
+  return complete_arguments(function, given(function), bindings(), seed);
+}
+
+std::vector<ParamValue> parse_param_values(const FunctionPlan& function, const std::string& option,
+                                           const std::vector<std::string>& values) {
+  std::vector<ParamValue> parsed;
+  std::set<size_t> seen;
+  for (const std::string& text : values) {
+    auto [name, value] = split_at_equals(option, text);
+    const size_t param = find_param(function, name);
+    if (!seen.insert(param).second)
+      throw UsageError(fmt::format("`{}` gives `{}` twice", option, function.params[param].name));
+    parsed.push_back({param, std::move(value)});
+  }
+  return parsed;
+}
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/device.h"
+#include "runtime/schedule.h"
+
+// Compares what a schedule asks for with what a device and its built kernels allow. The checks throw DeviceError,
+// which names the kernel or the variable, the request and the limit.
+namespace tir2cl::runtime {
+
+void check_memory(const DeviceInfo& device, const Variable& variable, const AllocateRequest& request);
+void check_arguments(const DeviceInfo& device, const Schedule& schedule, const ScheduledLaunch& launch);
+void check_local_memory(const DeviceInfo& device, const Launch& launch, const KernelInfo& kernel);
+
+/// For a kernel that did not build: throws if the reason is a type that the device lacks.
+void check_types(const DeviceInfo& device, const Launch& launch, std::string_view source);
+
+/// The number of work-items in a group.
+uint64_t group_size(std::span<const uint64_t> local);
+
+/// The device's limit that a group exceeds, as in "the device allows 256", or nothing.
+std::string exceeded_group_limit(const DeviceInfo& device, std::span<const uint64_t> local);
+
+/// Whether the plan allows other groups, and the source, which may have been edited, shares nothing within one.
+bool can_regroup(const Launch& launch, std::string_view source);
+
+/// The largest group of at most `limit` work-items that suits the device, divides the launch, and is on no axis
+/// larger than planned.
+std::vector<uint64_t> fit_group(const DeviceInfo& device, const ScheduledLaunch& launch, uint64_t limit);
+
+/// Text to put before a kernel so that it sees groups of `planned`, whichever it is launched with.
+std::string regroup_prelude(std::span<const uint64_t> planned);
+
+}  // namespace tir2cl::runtime

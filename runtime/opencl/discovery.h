@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "runtime/device.h"
+#include "runtime/opencl/api.h"
+
+namespace tir2cl::runtime::opencl {
+
+/// Every device of every platform. Throws DeviceError if there is none.
+std::vector<cl_device_id> all_devices();
+
+DeviceInfo describe_device(cl_device_id device);
+
+/// The device that `DeviceOptions::name` selects.
+cl_device_id find_device(std::string_view name);
+
+}  // namespace tir2cl::runtime::opencl

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/device.h"
+#include "runtime/opencl/api.h"
+
+namespace tir2cl::runtime::opencl {
+
+/// A buffer or an RGBA image. Copies wait until they are done.
+class Memory {
+ public:
+  Memory(cl_context context, cl_command_queue queue, const AllocateRequest& request);
+  /// Retains an application's object. Throws InputError for a kind or format that no plan uses.
+  Memory(cl_context context, cl_mem adopted);
+
+  cl_mem get() const { return memory_.get(); }
+  const AllocateRequest& layout() const { return layout_; }
+  void write(cl_command_queue queue, std::span<const std::byte> bytes) const;
+  void read(cl_command_queue queue, std::span<std::byte> bytes) const;
+
+ private:
+  void check_copy(size_t bytes) const;
+  std::array<size_t, 3> region() const;
+
+  AllocateRequest layout_;
+  OwnedMemory memory_;
+};
+
+/// The name of the channel type for `dtype`, as in `CL_HALF_FLOAT`.
+std::string_view channel_type_name(DType dtype);
+
+}  // namespace tir2cl::runtime::opencl

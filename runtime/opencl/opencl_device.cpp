@@ -1,0 +1,266 @@
+#include "runtime/opencl/opencl_device.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "runtime/opencl/built_program.h"
+#include "runtime/opencl/discovery.h"
+#include "runtime/opencl/memory.h"
+#include "support/error.h"
+
+namespace tir2cl::runtime {
+namespace {
+
+using namespace opencl;
+
+/// How many launches may wait in the queue. A phone's driver takes memory for each.
+constexpr uint64_t kQueueLength = 256;
+constexpr uint64_t kMaxTimedLaunches = 10'000'000;
+
+/// A kernel object with its arguments set. It keeps alive what they name.
+struct BoundLaunch {
+  std::shared_ptr<BuiltProgram> program;
+  std::vector<std::shared_ptr<Memory>> memories;
+  OwnedKernel kernel;
+  std::vector<size_t> global;
+  std::vector<size_t> local;
+
+  /// Whether `status`, from enqueuing, is about the size of the work-group.
+  bool group_refused(cl_int status) const {
+    uint64_t size = 1;
+    for (const size_t extent : local) size *= extent;
+    // NVIDIA's driver answers a group that needs too many registers with a lack of resources.
+    return status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE ||
+           (status == CL_OUT_OF_RESOURCES && size > program->info().max_group_size);
+  }
+};
+
+using Sequence = std::vector<BoundLaunch>;
+
+/// Turns the events of a timed run into times.
+class Stopwatch {
+ public:
+  void add(cl_event event) { pending_.emplace_back(event); }
+
+  /// Needs the events to have completed.
+  void collect(std::vector<LaunchTime>& times) {
+    for (const OwnedEvent& event : pending_) {
+      const auto start = TIR2CL_CL_QUERY(cl_ulong, GetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_START);
+      const auto end = TIR2CL_CL_QUERY(cl_ulong, GetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_END);
+      if (times.empty()) origin_ = start;
+      times.push_back({microseconds(start - origin_), microseconds(end - start)});
+    }
+    pending_.clear();
+  }
+
+ private:
+  static double microseconds(cl_ulong nanoseconds) {
+    return static_cast<double>(static_cast<int64_t>(nanoseconds)) / 1000;
+  }
+
+  std::vector<OwnedEvent> pending_;
+  cl_ulong origin_ = 0;
+};
+
+OwnedContext make_context(cl_device_id device) {
+  // From cl_qcom_perf_hint and cl_qcom_priority_hint: high clocks give steady times, and a low priority keeps the
+  // phone's screen alive under a long kernel.
+  constexpr cl_context_properties kPerformanceHint = 0x40C2;
+  constexpr cl_context_properties kHighPerformance = 0x40C3;
+  constexpr cl_context_properties kPriorityHint = 0x40C9;
+  constexpr cl_context_properties kLowPriority = 0x40CC;
+  const DeviceInfo info = describe_device(device);
+  cl_platform_id platform = TIR2CL_CL_QUERY(cl_platform_id, GetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  const std::vector<cl_context_properties> plain{CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform),
+                                                 0};
+  std::vector<cl_context_properties> hinted = plain;
+  if (info.has_extension("cl_qcom_perf_hint")) hinted.insert(hinted.begin(), {kPerformanceHint, kHighPerformance});
+  if (info.has_extension("cl_qcom_priority_hint")) hinted.insert(hinted.begin(), {kPriorityHint, kLowPriority});
+
+  cl_int status = CL_SUCCESS;
+  OwnedContext context(cl().CreateContext(hinted.data(), 1, &device, nullptr, nullptr, &status));
+  if (!context && hinted != plain)
+    context.reset(cl().CreateContext(plain.data(), 1, &device, nullptr, nullptr, &status));
+  check(status, "clCreateContext");
+  return context;
+}
+
+class QueueDevice final : public OpenCLDevice {
+ public:
+  QueueDevice(OwnedContext context, OwnedQueue queue, Handle first_handle)
+      : context_(std::move(context)),
+        queue_(std::move(queue)),
+        device_(TIR2CL_CL_QUERY(cl_device_id, GetCommandQueueInfo, queue_.get(), CL_QUEUE_DEVICE)),
+        info_(describe_device(device_)),
+        next_handle_(first_handle) {}
+
+  const DeviceInfo& info() const override { return info_; }
+  cl_command_queue queue() const override { return queue_.get(); }
+
+  Handle allocate(const AllocateRequest& request) override {
+    return add(std::make_shared<Memory>(context_.get(), queue(), request));
+  }
+  Handle adopt(cl_mem memory) override { return add(std::make_shared<Memory>(context_.get(), memory)); }
+  AllocateRequest layout(Handle memory) override { return find<Memory>(memory)->layout(); }
+  void write(Handle memory, std::span<const std::byte> bytes) override { find<Memory>(memory)->write(queue(), bytes); }
+  void read(Handle memory, std::span<std::byte> bytes) override { find<Memory>(memory)->read(queue(), bytes); }
+
+  KernelInfo build(const BuildRequest& request) override {
+    const auto program = std::make_shared<BuiltProgram>(BuildTarget{context_.get(), device_, info_, cache_}, request);
+    KernelInfo info = program->info();
+    info.handle = add(program);
+    return info;
+  }
+
+  std::string binary(Handle kernel) override { return find<BuiltProgram>(kernel)->binary(); }
+
+  Handle bind(const std::vector<LaunchRequest>& launches) override {
+    const auto sequence = std::make_shared<Sequence>();
+    for (const LaunchRequest& launch : launches) sequence->push_back(bind_launch(launch));
+    return add(sequence);
+  }
+
+  RunResult run(const RunRequest& request) override {
+    const std::shared_ptr<Sequence> sequence = find<Sequence>(request.sequence);
+    if (request.first > sequence->size() || request.count > sequence->size() - request.first) {
+      throw InputError("the sequence has no such launches");
+    }
+    if (request.count == 0) return {};
+    if (request.timed && request.calls > kMaxTimedLaunches / request.count) {
+      throw InputError(fmt::format("one request may time at most {} launches", kMaxTimedLaunches));
+    }
+    const std::span<const BoundLaunch> launches(&(*sequence)[request.first], request.count);
+    const std::lock_guard lock(running_);
+    RunResult result = enqueue(launches, request);
+    if (!result.group_refused) {
+      for (const BoundLaunch& launch : launches) launch.program->save(cache_);
+    }
+    return result;
+  }
+
+  void release(Handle handle) noexcept override {
+    const std::lock_guard lock(mutex_);
+    objects_.erase(handle);
+  }
+
+ private:
+  template <class T>
+  Handle add(const std::shared_ptr<T>& object) {
+    const std::lock_guard lock(mutex_);
+    objects_[next_handle_] = object;
+    return next_handle_++;
+  }
+
+  template <class T>
+  std::shared_ptr<T> find(Handle handle) {
+    const std::lock_guard lock(mutex_);
+    const auto found = objects_.find(handle);
+    const auto* object = found != objects_.end() ? std::get_if<std::shared_ptr<T>>(&found->second) : nullptr;
+    if (object == nullptr)
+      throw DeviceError("a request names memory or a kernel that was released, or lost in a crash");
+    return *object;
+  }
+
+  BoundLaunch bind_launch(const LaunchRequest& request) {
+    BoundLaunch launch{find<BuiltProgram>(request.kernel)};
+    const std::string& name = launch.program->name();
+    launch.kernel = launch.program->make_kernel();
+    launch.global.assign(request.global.begin(), request.global.end());
+    launch.local.assign(request.local.begin(), request.local.end());
+    if (!launch.local.empty() && launch.local.size() != launch.global.size()) {
+      throw InputError(fmt::format("the global and local sizes of kernel `{}` have different axes", name));
+    }
+    const auto count = TIR2CL_CL_QUERY(cl_uint, GetKernelInfo, launch.kernel.get(), CL_KERNEL_NUM_ARGS);
+    if (count != request.args.size()) {
+      throw InputError(
+          fmt::format("kernel `{}` takes {} arguments, but the plan passes {}", name, count, request.args.size()));
+    }
+    for (cl_uint index = 0; index < count; ++index) set_argument(launch, index, request.args[index]);
+    return launch;
+  }
+
+  void set_argument(BoundLaunch& launch, cl_uint index, const std::variant<Handle, Scalar>& arg) {
+    const auto* scalar = std::get_if<Scalar>(&arg);
+    cl_int status = CL_SUCCESS;
+    if (scalar != nullptr) {
+      status = cl().SetKernelArg(launch.kernel.get(), index, byte_size(scalar->dtype), &scalar->bits);
+    } else {
+      cl_mem memory = launch.memories.emplace_back(find<Memory>(std::get<Handle>(arg)))->get();
+      status = cl().SetKernelArg(launch.kernel.get(), index, sizeof(cl_mem), &memory);
+    }
+    if (status == CL_INVALID_ARG_SIZE || status == CL_INVALID_ARG_VALUE || status == CL_INVALID_MEM_OBJECT) {
+      throw InputError(
+          fmt::format("argument {} of kernel `{}` does not take the plan's {}: clSetKernelArg failed with {}", index,
+                      launch.program->name(),
+                      scalar != nullptr ? to_string(scalar->dtype) : to_string(launch.memories.back()->layout().kind),
+                      status_name(status)));
+    }
+    check(status, "clSetKernelArg", launch.program->name());
+  }
+
+  RunResult enqueue(std::span<const BoundLaunch> launches, const RunRequest& request) {
+    RunResult result;
+    Stopwatch stopwatch;
+    const auto finish = [&] {
+      // Only a launch that runs alone can be blamed.
+      check(cl().Finish(queue()), "clFinish", launches.size() == 1 ? launches[0].program->name() : std::string_view());
+      stopwatch.collect(result.times);
+    };
+    uint64_t queued = 0;
+    for (uint64_t call = 0; call < request.calls && !result.group_refused; ++call) {
+      for (const BoundLaunch& launch : launches) {
+        cl_event event = nullptr;
+        const cl_int status = cl().EnqueueNDRangeKernel(
+            queue(), launch.kernel.get(), launch.global.size(), nullptr, launch.global.data(),
+            launch.local.empty() ? nullptr : launch.local.data(), 0, nullptr, request.timed ? &event : nullptr);
+        result.group_refused = launch.group_refused(status);
+        if (result.group_refused) break;
+        check(status, "clEnqueueNDRangeKernel", launch.program->name());
+        if (request.timed) stopwatch.add(event);
+        if (++queued % kQueueLength == 0) finish();
+      }
+    }
+    finish();
+    return result;
+  }
+
+  OwnedContext context_;
+  OwnedQueue queue_;
+  cl_device_id device_;
+  DeviceInfo info_;
+  BinaryCache cache_ = BinaryCache::from_environment();
+  /// Guards the table. OpenCL's own calls are safe on any thread, given that no kernel object is shared.
+  std::mutex mutex_;
+  std::map<Handle, std::variant<std::shared_ptr<Memory>, std::shared_ptr<BuiltProgram>, std::shared_ptr<Sequence>>>
+      objects_;
+  Handle next_handle_;
+  /// Keeps one run's launches together in the queue.
+  std::mutex running_;
+};
+
+}  // namespace
+
+std::shared_ptr<OpenCLDevice> OpenCLDevice::open(std::string_view name, Handle first_handle) {
+  cl_device_id device = find_device(name);
+  OwnedContext context = make_context(device);
+  cl_int status = CL_SUCCESS;
+  OwnedQueue queue(cl().CreateCommandQueue(context.get(), device, CL_QUEUE_PROFILING_ENABLE, &status));
+  check(status, "clCreateCommandQueue");
+  return std::make_shared<QueueDevice>(std::move(context), std::move(queue), first_handle);
+}
+
+std::shared_ptr<OpenCLDevice> OpenCLDevice::on_queue(cl_command_queue queue) {
+  const auto properties = TIR2CL_CL_QUERY(cl_command_queue_properties, GetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
+  if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
+    throw InputError("the queue must run its commands in order");
+  cl_context context = TIR2CL_CL_QUERY(cl_context, GetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+  TIR2CL_CL(RetainContext, context);
+  OwnedContext owned_context(context);
+  TIR2CL_CL(RetainCommandQueue, queue);
+  return std::make_shared<QueueDevice>(std::move(owned_context), OwnedQueue(queue), 1);
+}
+
+}  // namespace tir2cl::runtime

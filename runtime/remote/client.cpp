@@ -1,0 +1,186 @@
+#include "runtime/remote/client.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "runtime/remote/connection.h"
+#include "runtime/remote/protocol.h"
+#include "runtime/text.h"
+
+namespace tir2cl::runtime::remote {
+namespace {
+
+/// One request.
+struct Call {
+  /// For errors, as in "building kernel `k`".
+  std::string activity;
+  std::string request;
+  /// Bytes that follow the request, and are too many to copy.
+  std::string_view payload;
+};
+
+/// Makes the call, and gives what `parse` reads from the result. Drops the connection if it breaks.
+template <class Parse>
+auto exchange(std::unique_ptr<Connection>& connection, double timeout_seconds, const Call& call, Parse parse) {
+  Status status{};
+  std::string message;
+  try {
+    Channel& channel = connection->channel();
+    channel.set_deadline(timeout_seconds);
+    channel.send({call.request, call.payload});
+    const std::string reply = channel.receive();
+    ByteReader reader(reply);
+    reader(status);
+    if (status == Status::Done) return parse(reader);
+    message = reader.rest();
+  } catch (const ChannelError& error) {
+    throw std::exchange(connection, nullptr)->fail(error, call.activity);
+  } catch (const InputError&) {
+    throw std::exchange(connection, nullptr)->fail(ChannelError(ChannelError::Garbled), call.activity);
+  }
+  if (status == Status::InputFault) throw InputError(message);
+  throw DeviceError(message);
+}
+
+template <class T>
+T parse_as(ByteReader& reader) {
+  return reader.read<T>();
+}
+
+class RemoteDevice final : public Device {
+ public:
+  explicit RemoteDevice(DeviceOptions options) : options_(std::move(options)), info_(connect()) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  Handle allocate(const AllocateRequest& request) override {
+    return send({"allocating memory", to_bytes(Request::Allocate, request)}, parse_as<Handle>);
+  }
+
+  AllocateRequest layout(Handle memory) override {
+    return send({"looking at memory", to_bytes(Request::Layout, memory)}, parse_as<AllocateRequest>);
+  }
+
+  void write(Handle memory, std::span<const std::byte> bytes) override {
+    send({"copying a tensor to the device", to_bytes(Request::Write, memory), as_text(bytes)}, [](ByteReader&) {});
+  }
+
+  void read(Handle memory, std::span<std::byte> bytes) override {
+    send({"copying a tensor from the device", to_bytes(Request::Read, memory, uint64_t{bytes.size()})},
+         [&](ByteReader& reader) {
+           reader.take(bytes.size()).copy(reinterpret_cast<char*>(bytes.data()), bytes.size());
+         });
+  }
+
+  KernelInfo build(const BuildRequest& request) override {
+    const std::lock_guard lock(mutex_);
+    KernelInfo info = send({fmt::format("building kernel `{}`", request.kernel), to_bytes(Request::Build, request)},
+                           parse_as<KernelInfo>);
+    kernels_of_[info.handle] = {request.kernel};
+    return info;
+  }
+
+  std::string binary(Handle kernel) override {
+    return send({"fetching the binary of " + name_kernels(kernel, 0, 1), to_bytes(Request::Binary, kernel)},
+                parse_as<std::string>);
+  }
+
+  Handle bind(const std::vector<LaunchRequest>& launches) override {
+    const std::lock_guard lock(mutex_);
+    const Handle sequence = send({"setting kernels' arguments", to_bytes(Request::Bind, launches)}, parse_as<Handle>);
+    std::vector<std::string> names;
+    for (const LaunchRequest& launch : launches) names.push_back(kernels_of_.at(launch.kernel).at(0));
+    kernels_of_[sequence] = std::move(names);
+    return sequence;
+  }
+
+  RunResult run(const RunRequest& request) override {
+    const std::lock_guard lock(mutex_);
+    const auto parse = [&](ByteReader& reader) {
+      auto result = reader.read<RunResult>();
+      if (request.timed && !result.group_refused && result.times.size() != request.calls * request.count)
+        throw ChannelError(ChannelError::Garbled);
+      return result;
+    };
+    const bool is_current = kernels_of_.contains(request.sequence);
+    try {
+      return send(
+          {"running " + name_kernels(request.sequence, request.first, request.count), to_bytes(Request::Run, request)},
+          parse);
+    } catch (const DeviceError&) {
+      // After a kernel's fault a GPU's context refuses all further work.
+      if (is_current) connection_.reset();
+      throw;
+    }
+  }
+
+  void release(Handle handle) noexcept override {
+    const std::lock_guard lock(mutex_);
+    kernels_of_.erase(handle);
+    if (!connection_) return;
+    try {
+      connection_->channel().set_deadline(options_.timeout_seconds);
+      connection_->channel().send({to_bytes(Request::Release, handle)});
+    } catch (const std::exception&) {
+      connection_.reset();
+    }
+  }
+
+ private:
+  DeviceInfo connect() {
+    kernels_of_.clear();
+    auto connection = std::make_unique<Connection>(options_);
+    // Each process has its own range of handles, so that one from before a crash names nothing after it.
+    const Handle first_handle = ++starts_ << 40;
+    constexpr double kMinOpenSeconds = 60;
+    DeviceInfo info =
+        exchange(connection, std::max(options_.timeout_seconds, kMinOpenSeconds),
+                 {"opening the device", to_bytes(Request::Open, options_.name, first_handle)}, parse_as<DeviceInfo>);
+    connection_ = std::move(connection);
+    return info;
+  }
+
+  template <class Parse>
+  std::invoke_result_t<Parse, ByteReader&> send(const Call& call, Parse parse) {
+    const std::lock_guard lock(mutex_);
+    if (!connection_) connect();
+    return exchange(connection_, options_.timeout_seconds, call, parse);
+  }
+
+  std::string name_kernels(Handle handle, uint64_t first, uint64_t count) {
+    const std::lock_guard lock(mutex_);
+    std::set<std::string_view> names;
+    if (const auto found = kernels_of_.find(handle); found != kernels_of_.end()) {
+      for (uint64_t index = first; index < found->second.size() && index - first < count; ++index)
+        names.insert(found->second[index]);
+    }
+    return fmt::format("{} `{}`", names.size() > 1 ? "one of the kernels" : "kernel",
+                       join(names, "`, `", std::identity()));
+  }
+
+  DeviceOptions options_;
+  std::recursive_mutex mutex_;
+  std::unique_ptr<Connection> connection_;
+  uint64_t starts_ = 0;
+  /// The name behind a kernel's handle, or one for each launch of a sequence.
+  std::map<Handle, std::vector<std::string>> kernels_of_;
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+std::shared_ptr<Device> open_device(const DeviceOptions& options) { return std::make_shared<RemoteDevice>(options); }
+
+std::vector<DeviceInfo> list_devices(const DeviceOptions& options) {
+  auto connection = std::make_unique<Connection>(options);
+  return exchange(connection, options.timeout_seconds, {"listing devices", to_bytes(Request::List)},
+                  parse_as<std::vector<DeviceInfo>>);
+}
+
+}  // namespace tir2cl::runtime::remote

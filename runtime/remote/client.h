@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/device.h"
+
+// The functions of device.h, for a driver that is in another process.
+namespace tir2cl::runtime::remote {
+
+std::shared_ptr<Device> open_device(const DeviceOptions& options);
+std::vector<DeviceInfo> list_devices(const DeviceOptions& options);
+
+}  // namespace tir2cl::runtime::remote
