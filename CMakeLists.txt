@@ -17,6 +17,7 @@ include(cmake/Targets.cmake)
 add_subdirectory(support)
 add_subdirectory(runtime)
 add_subdirectory(ir)
+add_subdirectory(driver/check)
 add_subdirectory(driver/cli)
 
 if(TIR2CL_TESTS)

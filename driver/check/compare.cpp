@@ -1,0 +1,135 @@
+#include "driver/check/compare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+#include <vector>
+
+#include "ir/walk.h"
+#include "runtime/schedule.h"
+
+namespace tir2cl::driver {
+namespace {
+
+using runtime::Scalar;
+using runtime::Tensor;
+
+constexpr size_t kSampleSize = 4096;
+
+int significand_bits(int bits) { return bits == 16 ? 11 : bits == 32 ? 24 : 53; }
+double epsilon(int bits) { return std::ldexp(1, 1 - significand_bits(bits)); }
+int bits_of(runtime::DType dtype) { return static_cast<int>(runtime::byte_size(dtype)) * 8; }
+
+/// The magnitudes of finite elements other than zero, from all over the tensor.
+std::vector<double> sample_magnitudes(const Tensor& tensor) {
+  constexpr size_t kPrime = 1'000'003;
+  const size_t size = tensor.size();
+  std::vector<double> magnitudes;
+  for (size_t i = 0; i < std::min(size, kSampleSize); ++i) {
+    const double value = tensor.get(size <= kSampleSize ? i : i * kPrime % size).to_double();
+    if (std::isfinite(value) && value != 0) magnitudes.push_back(std::fabs(value));
+  }
+  return magnitudes;
+}
+
+}  // namespace
+
+Rounding rounding_of(const ir::Function& function, double sum_length) {
+  Rounding rounding{.sum_length = sum_length};
+  ir::visit_exprs(function.body, [&](const ir::Expr& expr) {
+    if (!expr->type.is_float() || expr->op == ir::Op::Load) return;
+    rounding.value_bits = std::min<int>(rounding.value_bits, expr->type.bits);
+    if (expr->op == ir::Op::Add || expr->op == ir::Op::Sub || expr->op == ir::Op::Atomic) {
+      rounding.sum_bits = std::min<int>(rounding.sum_bits, expr->type.bits);
+    }
+  });
+  return rounding;
+}
+
+Rounding rounding_of(const runtime::FunctionPlan& function, const runtime::Bindings& bindings) {
+  constexpr double kUnknownSumLength = 256;
+  const runtime::Schedule schedule = runtime::make_schedule(function, bindings);
+  Rounding rounding;
+  double outputs = 1;
+  for (size_t i = 0; i < schedule.variables.size(); ++i) {
+    const runtime::Variable& variable = *schedule.variables[i].variable;
+    if (is_float(variable.dtype))
+      rounding.sum_bits = rounding.value_bits = std::min(rounding.value_bits, bits_of(variable.dtype));
+    if (i < function.params.size() && may_write(variable.access)) {
+      outputs += static_cast<double>(byte_size(runtime::DType::UInt8, schedule.variables[i].shape));
+    }
+  }
+  for (const runtime::ScheduledLaunch& launch : schedule.launches)
+    rounding.sum_length += static_cast<double>(launch.flops) / 2 / outputs;
+  if (rounding.sum_length == 0) rounding.sum_length = kUnknownSumLength;
+  return rounding;
+}
+
+Tolerance default_tolerance(const Tensor& expected, const Rounding& rounding, bool from_small_integers,
+                            const ToleranceOverrides& overrides) {
+  if (!is_float(expected.dtype)) return {overrides.rtol.value_or(0), overrides.atol.value_or(0)};
+  const int value_bits = std::min(rounding.value_bits, bits_of(expected.dtype));
+  std::vector<double> magnitudes = sample_magnitudes(expected);
+  const double exact_limit = std::ldexp(1, significand_bits(value_bits) - 2);
+  const bool is_exact = from_small_integers && std::ranges::all_of(magnitudes, [&](double magnitude) {
+                          return magnitude <= exact_limit && magnitude * 4 == std::floor(magnitude * 4);
+                        });
+  // OpenCL lets a maths function miss by up to 16 ulp, or 4 in half. Rounding errors in a sum add like a random walk.
+  double rtol = (value_bits == 16 ? 4 : 16) * epsilon(value_bits);
+  if (!is_exact)
+    rtol += (rounding.sum_bits == 16 ? 3 : 6) * std::sqrt(rounding.sum_length) * epsilon(rounding.sum_bits);
+
+  // A result near zero may be what is left of terms as large as the others. The median ignores outliers.
+  double typical = is_exact ? 1 : 0;
+  if (!is_exact && !magnitudes.empty()) {
+    std::ranges::nth_element(magnitudes, magnitudes.begin() + static_cast<ptrdiff_t>(magnitudes.size() / 2));
+    typical = magnitudes[magnitudes.size() / 2];
+  }
+  // Devices may flush subnormal numbers to zero.
+  const double smallest_normal = value_bits == 16 ? 0x1p-14 : 0x1p-126;
+  return {overrides.rtol.value_or(rtol), overrides.atol.value_or(rtol * typical + smallest_normal)};
+}
+
+double distance(Scalar a, Scalar b) {
+  if (!is_float(a.dtype)) {
+    const bool is_less = is_signed_integer(a.dtype) ? a.to_integer() < b.to_integer() : a.bits < b.bits;
+    const uint64_t difference = static_cast<uint64_t>(a.to_integer()) - static_cast<uint64_t>(b.to_integer());
+    return static_cast<double>(is_less ? -difference : difference);
+  }
+  const double x = a.to_double();
+  const double y = b.to_double();
+  if (x == y || (std::isnan(x) && std::isnan(y))) return 0;
+  return std::isfinite(x) && std::isfinite(y) ? std::fabs(x - y) : HUGE_VAL;
+}
+
+Comparison compare(const Tensor& expected, const Tensor& actual, Tolerance tolerance, std::span<const double> slack) {
+  if (expected.dtype != actual.dtype || expected.size() != actual.size()) {
+    throw std::invalid_argument("only tensors of one dtype and size can be compared");
+  }
+  Comparison result{.elements = expected.size(), .tolerance = tolerance};
+  const size_t bytes = expected.bytes.size();
+  if (bytes == 0 || std::memcmp(expected.bytes.data(), actual.bytes.data(), bytes) == 0) return result;
+  std::pair<bool, double> worst_rank(false, -1);
+  for (size_t i = 0; i < result.elements; ++i) {
+    const Scalar want = expected.get(i);
+    const Scalar got = actual.get(i);
+    if (want == got) continue;
+    const double value = want.to_double();
+    if (std::isnan(value) && std::isnan(got.to_double())) continue;
+    const double error = distance(want, got);
+    const double allowed = tolerance.atol + (std::isfinite(value) ? tolerance.rtol * std::fabs(value) : 0) +
+                           (slack.empty() ? 0 : slack[i]);
+    ++result.unequal;
+    result.wrong += error > allowed ? 1 : 0;
+    if (const std::pair rank(error > allowed, error); rank > worst_rank) {
+      worst_rank = rank;
+      result.worst = i;
+      result.expected = want;
+      result.actual = got;
+    }
+  }
+  return result;
+}
+
+}  // namespace tir2cl::driver
