@@ -22,8 +22,12 @@ tir2cl_library(runtime
     binary_cache.cpp
     device.cpp
     device_limits.cpp
+    disassembly.cpp
     function.cpp
     hash.cpp
+    host/c_host.cpp
+    host/c_support.cpp
+    host/c_text.cpp
     launcher.cpp
     opencl/api.cpp
     opencl/built_program.cpp

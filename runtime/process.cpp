@@ -79,6 +79,20 @@ std::string ChildProcess::stop(double grace_seconds) {
   return fmt::format("exited with status {}", WEXITSTATUS(status));
 }
 
+std::string output_of(const std::vector<std::string>& command) {
+  ChildProcess process(command);
+  shutdown(process.socket(), SHUT_WR);
+  std::string output;
+  std::array<char, 65536> block;
+  while (const ssize_t count = read(process.socket(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) output.append(block.data(), count);
+  }
+  const std::string end = process.stop(10);
+  if (!process.succeeded()) throw DeviceError(fmt::format("`{}` {}", command[0], end));
+  return output;
+}
+
 std::optional<std::filesystem::path> find_program(std::string_view name,
                                                   std::vector<std::filesystem::path> directories) {
   const char* variable = std::getenv("PATH");

@@ -35,6 +35,9 @@ class ChildProcess {
   std::optional<int> status_;
 };
 
+/// Runs a program with no input, and gives its standard output. Throws DeviceError unless it succeeds.
+std::string output_of(const std::vector<std::string>& command);
+
 /// The first executable file of this name in `directories`, or else on the PATH.
 std::optional<std::filesystem::path> find_program(std::string_view name,
                                                   std::vector<std::filesystem::path> directories = {});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "runtime/text.h"
 #include "support/error.h"
@@ -68,6 +69,18 @@ const KernelSource& find_kernel(const std::vector<KernelSource>& kernels, std::s
     if (kernel.name == name) return kernel;
   }
   throw InputError(fmt::format("the plan launches `{0}`, but the source has no line `{1}{0}`", name, kDelimiter));
+}
+
+std::vector<KernelSource> launched_kernels(const Program& program) {
+  std::vector<KernelSource> kernels;
+  std::set<std::string_view> seen;
+  for (const FunctionPlan& function : program.plan.functions) {
+    for (const Launch* launch : launches_in(function.steps)) {
+      check_name(launch->kernel);
+      if (seen.insert(launch->kernel).second) kernels.push_back(find_kernel(program.kernels, launch->kernel));
+    }
+  }
+  return kernels;
 }
 
 std::filesystem::path plan_path(const std::filesystem::path& source_path) {

@@ -33,6 +33,9 @@ std::vector<KernelSource> split_kernels(std::string_view text);
 /// Throws InputError if there is no such kernel.
 const KernelSource& find_kernel(const std::vector<KernelSource>& kernels, std::string_view name);
 
+/// The kernels that the plan's functions launch, each once, in the order of first use.
+std::vector<KernelSource> launched_kernels(const Program& program);
+
 /// `out.plan.json` for `out.cl`.
 std::filesystem::path plan_path(const std::filesystem::path& source_path);
 

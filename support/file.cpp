@@ -163,4 +163,15 @@ void replace_files(const std::vector<OutputFile>& outputs, const std::vector<fs:
 
 bool is_staged_file(const fs::path& path) { return path.filename().string().starts_with(kStagedPrefix); }
 
+TemporaryDirectory::TemporaryDirectory() {
+  std::string name = fs::temp_directory_path() / "tir2cl-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) fail("create", name);
+  path_ = name;
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
 }  // namespace tir2cl

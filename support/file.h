@@ -44,4 +44,18 @@ void replace_files(const std::vector<OutputFile>& outputs, const std::vector<std
 /// Whether `path` has the name of a file that `replace_files` was writing when its process was killed.
 bool is_staged_file(const std::filesystem::path& path);
 
+/// A new directory that only this user can enter. It goes, with all that is in it, when this object does.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 }  // namespace tir2cl

@@ -2,8 +2,11 @@ find_package(CLI11 REQUIRED)
 
 add_executable(tir2cl
   devices_command.cpp
+  disasm_command.cpp
+  host_command.cpp
   main.cpp
   option_groups.cpp
+  precompile_command.cpp
   program_flags.cpp
   run_command.cpp
   terminal.cpp)

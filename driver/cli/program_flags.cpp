@@ -19,7 +19,7 @@ void ProgramFlags::declare(Options& options) {
   options.push_back({"--build-options", "TEXT", "Options for the driver's compiler", &build_options});
 }
 
-LoadedProgram ProgramFlags::load(const std::string& path, const runtime::DeviceInfo& /*device*/) const {
+LoadedProgram ProgramFlags::load(const std::string& path, const std::optional<runtime::DeviceInfo>& /*device*/) const {
   if (!is_opencl_path(path)) throw UsageError("this build runs only .cl files");
   LoadedProgram loaded{runtime::load_program(path), {.padding = kPaddingForForeignKernels}};
   runtime::Plan& plan = loaded.program.plan;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "driver/cli/command.h"
@@ -19,8 +20,9 @@ struct ProgramFlags {
   std::string build_options;
 
   void declare(Options& options);
-  /// Reads a `.cl` file and its plan, or compiles TIR for `device`. With --function, the plan holds only that one.
-  LoadedProgram load(const std::string& path, const runtime::DeviceInfo& device) const;
+  /// Reads a `.cl` file and its plan, or compiles TIR for `device`, or without one for an Adreno.
+  /// With --function, the plan holds only that one.
+  LoadedProgram load(const std::string& path, const std::optional<runtime::DeviceInfo>& device) const;
 };
 
 /// Whether `path` names OpenCL source, and not TIR.

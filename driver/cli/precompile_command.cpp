@@ -1,0 +1,46 @@
+#include "driver/cli/command.h"
+#include "driver/cli/option_groups.h"
+#include "driver/cli/program_flags.h"
+#include "support/error.h"
+#include "support/file.h"
+
+namespace tir2cl::driver {
+namespace {
+
+using namespace runtime;
+
+class PrecompileCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.push_back({"FILE", "", "TIR, or a .cl file with its .plan.json beside it", &path_});
+    options.push_back({"-o,--output", "FILE", "Where the binaries go", &output_});
+    program_.declare(options);
+    device_.declare(options);
+  }
+
+  int run() override {
+    if (output_.empty()) throw UsageError("`precompile` needs `-o FILE`");
+    refuse_overwriting({output_}, {path_, plan_path(path_)});
+    const std::shared_ptr<Device> device = device_.open();
+    const Program program = program_.load(path_, device->info()).program;
+    Precompiled binaries;
+    for (const KernelSource& kernel : launched_kernels(program)) {
+      const OwnedHandle built(*device, device->build({kernel.name, kernel.source, program.plan.build_options}).handle);
+      binaries[kernel.name] = device->binary(built.get());
+    }
+    replace_files({{output_, to_precompiled_bytes(binaries)}});
+    return 0;
+  }
+
+ private:
+  std::string path_;
+  std::string output_;
+  ProgramFlags program_;
+  DeviceFlags device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_precompile_command() { return std::make_unique<PrecompileCommand>(); }
+
+}  // namespace tir2cl::driver
