@@ -1,0 +1,28 @@
+#pragma once
+
+#include "codegen/target.h"
+#include "ir/diagnostic.h"
+
+namespace tir2cl::codegen {
+
+struct Options {
+  Target target = adreno();
+  /// 0 is literal, 1 tidies inside each kernel, and 2 may also fuse and regroup.
+  int level = 1;
+  /// Keeps TVM's kernels, names, argument order and launch sizes, so that the output can replace TVM's.
+  bool keep_launches = false;
+  /// Adds a note for each thing that the optimiser does.
+  bool explain = false;
+};
+
+/// What every pass may need: the options, and somewhere to put warnings and notes. Errors are thrown.
+struct Context {
+  const Options& options;
+  ir::Diagnostics& diagnostics;
+
+  /// These drop a repeat of the last messages at the same place, which unrolling would give.
+  void warn(ir::Location location, std::string text, std::string help = {}) const;
+  void explain(ir::Location location, std::string text) const;
+};
+
+}  // namespace tir2cl::codegen

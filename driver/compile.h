@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/options.h"
+#include "ir/stmt.h"
+#include "runtime/program.h"
+#include "runtime/tvm_module.h"
+
+namespace tir2cl::driver {
+
+/// Printed TIR, and what messages call it.
+struct Source {
+  std::string name;
+  std::string text;
+};
+
+/// Reads a file, or standard input for `-`.
+Source read_source(const std::string& path);
+
+/// The faults of a source. `what()` has them as the user reads them, without colour.
+struct CompileError : InputError {
+  CompileError(const Source& source, ir::Diagnostics diagnostics);
+  /// Errors, and the warnings that came with them.
+  ir::Diagnostics diagnostics;
+};
+
+struct CompileOptions {
+  codegen::Options codegen;
+  /// The one function wanted. Empty: all of them.
+  std::string function;
+  /// For the driver's compiler; recorded in the plan.
+  std::string build_options;
+};
+
+struct Compiled {
+  runtime::Program program;
+  /// As the front end gave them, in the order of the plan's functions.
+  std::vector<ir::Function> functions;
+  /// TVM's metadata, in the order of the program's kernels.
+  std::vector<runtime::TvmKernelInfo> tvm_kernels;
+  /// Warnings and notes, for `ir::render`.
+  ir::Diagnostics diagnostics;
+};
+
+/// The entry points of `source`, or the one called `function`. Appends warnings, and throws CompileError.
+std::vector<ir::Function> parse(const Source& source, const std::string& function, ir::Diagnostics& warnings);
+
+/// Compiles the functions in parallel. Throws CompileError.
+Compiled compile(const Source& source, const CompileOptions& options = {});
+
+/// The same for functions that were parsed from `source` already.
+Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options);
+
+/// The parameters as a plan has them, without compiling. Its temporaries and steps are empty.
+runtime::FunctionPlan signature(const ir::Function& function);
+
+}  // namespace tir2cl::driver

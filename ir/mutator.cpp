@@ -1,0 +1,84 @@
+#include "ir/mutator.h"
+
+#include "ir/build.h"
+
+namespace tir2cl::ir {
+namespace {
+
+// A chain of lets could otherwise double in size at each step.
+constexpr uint32_t kMaxInlinedSize = 100;
+
+}  // namespace
+
+void declare_sizes(const Function& function, Facts& facts) {
+  for (const Var& size : function.sizes) facts.declare(size, {.low = 0});
+  for (const Parameter& parameter : function.parameters) {
+    const auto* memory = std::get_if<Memory>(&parameter);
+    for (const Expr& extent : memory != nullptr ? (*memory)->shape : Exprs()) {
+      if (extent->var) facts.declare(extent->var, {.low = 0});
+    }
+  }
+}
+
+Function Mutator::mutate(Function function) {
+  declare_sizes(function, facts);
+  function.body = mutate(function.body);
+  return function;
+}
+
+Block Mutator::mutate(const Block& block) {
+  Block out;
+  out.reserve(block.size());
+  for (const Stmt& stmt : block) mutate(stmt, out);
+  return out;
+}
+
+Expr Mutator::mutate(const Expr& expr) {
+  const bool is_lazy = expr->op == Op::IfThenElse || expr->op == Op::And || expr->op == Op::Or;
+  size_t position = 0;
+  return map_args(expr, [&](const Expr& arg) {
+    if (position++ == 0 || !is_lazy || arg->args.empty()) return mutate(arg);
+    return assuming(expr->args[0], position == 2 && expr->op != Op::Or, [&] { return mutate(arg); });
+  });
+}
+
+bool Mutator::learn(const Var& var, const Expr& value) {
+  if (value->type.is_float()) return false;
+  const Expr simple = value->reads_memory ? value : facts.simplify(value);
+  if (!simple->reads_memory && simple->size <= kMaxInlinedSize) {
+    facts.bind(var, simple);
+    if (!value->type.is_vector()) facts.declare(var, facts.range(simple));
+    return true;
+  }
+  if (!value->type.is_vector()) facts.declare(var, facts.range(simple));
+  return false;
+}
+
+void Mutator::mutate(const Stmt& stmt, Block& out) {
+  const ExprMap on_expr = [&](const Expr& expr) { return mutate(expr); };
+  const auto* branch = stmt->as<If>();
+  const auto* repeat = stmt->as<While>();
+  const auto* counted = stmt->as<For>();
+  const auto* launch = stmt->as<Kernel>();
+  bool is_first = true;
+  out.push_back(map_parts(stmt, on_expr, [&](const Block& body) {
+    if (branch != nullptr || repeat != nullptr) {
+      const Expr& condition = branch != nullptr ? branch->condition : repeat->condition;
+      const bool truth = std::exchange(is_first, false);
+      return body.empty() ? body : assuming(condition, truth, [&] { return mutate(body); });
+    }
+    const Facts::Scope scope(facts);
+    if (counted != nullptr)
+      facts.declare_counter(counted->var, facts.simplify(counted->min), facts.simplify(counted->extent));
+    if (launch == nullptr) return mutate(body);
+    for (const auto& axis : launch->axes)
+      facts.declare_counter(axis.var, constant(axis.var->type, 0), facts.simplify(axis.extent));
+    kernel = launch;
+    Block result = mutate(body);
+    kernel = nullptr;
+    return result;
+  }));
+  if (const auto* let = stmt->as<Let>()) learn(let->var, let->value);
+}
+
+}  // namespace tir2cl::ir

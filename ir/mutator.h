@@ -1,0 +1,48 @@
+#pragma once
+
+#include "ir/simplify.h"
+
+namespace tir2cl::ir {
+
+/// Rebuilds a function while keeping `facts` true of the place being visited: the ranges of sizes, threads and
+/// loops, the values of integer lets, and the enclosing conditions. A pass overrides what it changes.
+class Mutator {
+ public:
+  virtual ~Mutator() = default;
+
+  Function mutate(Function function);
+
+ protected:
+  /// Maps the operands. Those that are evaluated under a condition are visited with it assumed.
+  virtual Expr mutate(const Expr& expr);
+
+  /// Appends what replaces `stmt`: by default the statement with its parts mapped.
+  virtual void mutate(const Stmt& stmt, Block& out);
+
+  Block mutate(const Block& block);
+
+  /// Runs `work` with `condition` taken to be `truth`.
+  template <class F>
+  auto assuming(const Expr& condition, bool truth, F&& work) {
+    const Facts::Scope scope(facts);
+    if (!condition->type.is_vector()) facts.assume(facts.simplify(condition), truth);
+    guards.emplace_back(condition, truth);
+    auto result = work();
+    guards.pop_back();
+    return result;
+  }
+
+  /// Records the value of a let, if it is integer arithmetic, or else its range. Says whether it was the value.
+  bool learn(const Var& var, const Expr& value);
+
+  Simplifier facts;
+  /// The enclosing conditions, and which way each went.
+  std::vector<std::pair<Expr, bool>> guards;
+  /// The kernel being visited, as it was before this pass, or null.
+  const Kernel* kernel = nullptr;
+};
+
+/// Declares the function's symbolic sizes, and the scalar parameters that stand for extents, as never negative.
+void declare_sizes(const Function& function, Facts& facts);
+
+}  // namespace tir2cl::ir
