@@ -17,6 +17,8 @@ include(cmake/Targets.cmake)
 add_subdirectory(support)
 add_subdirectory(runtime)
 add_subdirectory(ir)
+add_subdirectory(grammar)
+add_subdirectory(frontend)
 add_subdirectory(driver/check)
 add_subdirectory(driver/cli)
 

@@ -2,14 +2,18 @@ tir2cl_library(ir
   SOURCES
     build.cpp
     expr.cpp
+    expr_printer.cpp
     facts.cpp
     intrinsic.cpp
     linear.cpp
     mutator.cpp
+    printer.cpp
+    render.cpp
     simplify.cpp
     simplify_index.cpp
     tabulate.cpp
     type.cpp
+    verify.cpp
     walk.cpp
   LINKS tir2cl_support)
 add_subdirectory(interpreter)

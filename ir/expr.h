@@ -61,6 +61,8 @@ struct MemoryNode {
   /// For Scope::Constant only: one Const per element.
   Exprs values;
   Location location;
+  /// For a handle parameter whose buffer has another name: that name, by which TVM sorts a kernel's arguments.
+  std::string buffer_name;
 };
 using Memory = std::shared_ptr<const MemoryNode>;
 

@@ -34,6 +34,12 @@ struct Intrinsic {
   Expr (*expand)(const Exprs& args) = nullptr;
 };
 
+/// The type of a call whose operands have the type `operand`.
+constexpr Type result_type(const Intrinsic& intrinsic, Type operand) {
+  if (intrinsic.result == Intrinsic::Predicate) return kBool.with_lanes(operand.lanes);
+  return intrinsic.result == Intrinsic::LaneSum ? operand.element() : operand;
+}
+
 std::span<const Intrinsic> intrinsics();
 
 /// Looks up by `name`, then by `opencl`. Null if there is none.

@@ -1,1 +1,1 @@
-tir2cl_library(support SOURCES file.cpp parallel.cpp LINKS fmt::fmt Threads::Threads)
+tir2cl_library(support SOURCES file.cpp parallel.cpp text.cpp LINKS fmt::fmt Threads::Threads)

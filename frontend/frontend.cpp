@@ -1,0 +1,123 @@
+#include "frontend/frontend.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/functions.h"
+#include "frontend/limits.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+namespace tir2cl::frontend {
+namespace {
+
+/// Calls `work` on each unit in parallel, the longest first, so that no core is left with a long one at the end.
+void for_each_unit(std::vector<Unit*> units, const std::function<void(Unit&)>& work) {
+  std::ranges::stable_sort(units, std::greater(), [](const Unit* unit) { return unit->source.text.size(); });
+  parallel_for(units.size(), [&](size_t i) { work(*units[i]); });
+}
+
+std::vector<Unit*> read_units(Program& program) {
+  std::vector<Unit*> units;
+  for (const FunctionText& source : program.contents.functions) {
+    units.push_back(&program.units.emplace_back());
+    units.back()->source = source;
+  }
+  for_each_unit(units, read_unit);
+  for (const Unit* unit : units) {
+    program.index.emplace(std::pair(unit->source.module, unit->name), unit);
+    program.index.emplace(std::pair(unit->source.module, std::string(unit->source.name)), unit);
+  }
+  return units;
+}
+
+/// The functions that no other calls. Those that would launch nothing are skipped, unless nothing else is left.
+std::vector<Unit*> find_entry_points(const Program& program, const std::vector<Unit*>& units) {
+  std::unordered_set<const Unit*> called;
+  std::unordered_set<const Unit*> callers;
+  for (const Unit* unit : units) {
+    for (const std::string& name : unit->callees) {
+      const Unit* callee = program.find(*unit, name);
+      if (callee != nullptr && callee != unit) called.insert(callee);
+      if (callee != nullptr || contains(name, "_kernel")) callers.insert(unit);
+    }
+  }
+  std::vector<Unit*> launching;
+  std::vector<Unit*> threadless;
+  for (Unit* unit : units) {
+    if (called.contains(unit)) continue;
+    (!unit->def || unit->has_threads || unit->is_packed || callers.contains(unit) ? launching : threadless)
+        .push_back(unit);
+  }
+  // Reading them finds the statement to blame. If all are called, they call each other.
+  if (launching.empty()) return threadless.empty() ? units : threadless;
+  for (Unit* unit : threadless) {
+    if (!unit->def) continue;
+    unit->diagnostics.push_back({ir::Diagnostic::Warning, unit->def->target->location,
+                                 fmt::format("`{}` binds no threads, so it is skipped", unit->name)});
+  }
+  return launching;
+}
+
+/// Makes the names distinct identifiers. The first function of a name keeps it.
+void separate_names(std::vector<ir::Function>& functions) {
+  std::unordered_map<std::string, size_t> uses;
+  for (ir::Function& function : functions) {
+    std::ranges::replace_if(
+        function.name, [](char c) { return !is_name_byte(c); }, '_');
+    if (function.name.empty() || (function.name[0] >= '0' && function.name[0] <= '9'))
+      function.name.insert(function.name.begin(), 'f');
+    uses[function.name] = 0;
+  }
+  for (ir::Function& function : functions) {
+    size_t& count = uses[function.name];
+    if (count++ == 0) continue;
+    const std::string base = function.name;
+    while (!uses.emplace(function.name = fmt::format("{}_v{}", base, count), 1).second) ++count;
+  }
+}
+
+/// Puts messages in order of line. A function that is called twice reports its faults once.
+void tidy(ir::Diagnostics& diagnostics) {
+  std::ranges::stable_sort(diagnostics, {},
+                           [](const ir::Diagnostic& one) { return std::pair(one.location.line, one.location.column); });
+  const auto is_repeat = [](const ir::Diagnostic& a, const ir::Diagnostic& b) {
+    return a.location.line == b.location.line && a.text == b.text;
+  };
+  diagnostics.erase(std::unique(diagnostics.begin(), diagnostics.end(), is_repeat), diagnostics.end());
+}
+
+}  // namespace
+
+std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnostics) {
+  if (text.size() > kMaxInputBytes) {
+    diagnostics.push_back(
+        {ir::Diagnostic::Error, {}, fmt::format("the input is too large: the limit is {} MiB", kMaxInputBytes >> 20)});
+    return {};
+  }
+  std::string normal;
+  try {
+    normal = normalize_text(text);
+  } catch (const InputError& error) {
+    diagnostics.push_back({ir::Diagnostic::Error, {}, error.what()});
+    return {};
+  }
+  ir::Diagnostics found;
+  Program program{.contents = find_functions(normal, found)};
+  const std::vector<Unit*> units = read_units(program);
+  for_each_unit(find_entry_points(program, units), [&](Unit& unit) {
+    if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
+  });
+  std::vector<ir::Function> functions;
+  for (Unit* unit : units) {
+    found.insert(found.end(), unit->diagnostics.begin(), unit->diagnostics.end());
+    if (unit->result) functions.push_back(std::move(*unit->result));
+  }
+  separate_names(functions);
+  tidy(found);
+  diagnostics.insert(diagnostics.end(), found.begin(), found.end());
+  return functions;
+}
+
+}  // namespace tir2cl::frontend

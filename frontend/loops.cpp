@@ -1,0 +1,101 @@
+// What a `for` can run over.
+
+#include "frontend/expressions.h"
+#include "frontend/handlers.h"
+#include "frontend/threads.h"
+#include "frontend/typing.h"
+#include "ir/build.h"
+
+namespace tir2cl::frontend {
+namespace {
+
+struct Bounds {
+  Expr min;
+  Expr extent;
+};
+
+/// From `stop`, or from `start, stop`.
+Bounds read_bounds(const Call& call, bool has_stop) {
+  if (!has_stop) {
+    const Expr extent = call.integer("start");
+    return {ir::constant(extent->type, 0), extent};
+  }
+  const Exprs ends = unify(std::array{call.value("start"), call.value("stop")}, call.node.location);
+  const Expr min = to_integer(ends[0], call.node.location);
+  const Expr& stop = ends[1];
+  if (stop->op == Op::Add && ir::equal(stop->args[0], min)) return {min, stop->args[1]};
+  const auto extent = constant_difference(stop, min);
+  return {min, extent ? ir::constant(min->type, *extent) : stop - min};
+}
+
+/// A loop with a step counts its rounds, and works out its variable from that.
+Expr open_stepped_loop(const Call& call, ir::For::Kind kind, const Bounds& bounds) {
+  const Type type = bounds.min->type;
+  const Expr step = convert(type, call.value("step"), call["step"].location);
+  const auto known = constant_value(step);
+  if (known == 0) throw ProgramError(call["step"].location, "a loop's step cannot be zero");
+  const std::string name = call.target_name("i");
+  if (known == 1) return open_loop(call.context, kind, name, bounds.min, bounds.extent);
+  const Expr rounds = ir::floor_div(bounds.extent + (known.value_or(1) > 0 ? step - 1 : step + 1), step);
+  // The bounds are read once, before the body can change what they read.
+  const auto keep = [&](const Expr& expr, const char* what) {
+    return expr->reads_memory ? call.context.emit_let(ir::make_var(name + what, type), expr) : expr;
+  };
+  const Expr start = keep(bounds.min, "_start");
+  const Expr stride = keep(step, "_step");
+  const Expr round = open_loop(call.context, kind, name + "_round", ir::constant(type, 0), rounds);
+  return call.context.emit_let(ir::make_var(name, type), start + round * stride);
+}
+
+}  // namespace
+
+Expr open_loop(Context& context, ir::For::Kind kind, std::string name, const Expr& min, const Expr& extent,
+               ir::ThreadTag tag) {
+  const ir::For loop{kind, ir::make_var(std::move(name), min->type), min, extent, {}, tag};
+  context.open([&context, loop](ir::Block body) {
+    context.loops.pop_back();
+    ir::For whole = loop;
+    whole.body = std::move(body);
+    context.emit(std::move(whole));
+  });
+  context.loops.push_back({loop.var, min, extent, kind == ir::For::Thread});
+  if (context.here.kernel != nullptr) context.here.kernel->variables.insert(loop.var);
+  return ir::ref(loop.var);
+}
+
+Value plain_loop(const Call& call) {
+  const Node* unroll = call.find("unroll");
+  const auto kind =
+      unroll != nullptr && unroll->is_name("True") ? ir::For::Unrolled : static_cast<ir::For::Kind>(call.variant);
+  const Bounds bounds = read_bounds(call, call.find("stop") != nullptr);
+  if (call.find("step") != nullptr) return open_stepped_loop(call, kind, bounds);
+  return open_loop(call.context, kind, call.target_name("i"), bounds.min, bounds.extent);
+}
+
+Value grid_loop(const Call& call) {
+  Values variables;
+  for (const Node* node : call.rest()) {
+    const Expr extent = evaluate_integer(call.context, *node);
+    variables.emplace_back(open_loop(call.context, ir::For::Serial, call.target_name("i", variables.size()),
+                                     ir::constant(extent->type, 0), extent));
+  }
+  return variables;
+}
+
+Value thread_loop(const Call& call) {
+  Context& context = call.context;
+  // The tag may stand where the stop would.
+  const Node* stop = call.find("stop");
+  const bool has_stop = stop != nullptr && stop->kind != Node::String;
+  const std::string tag_name = call.string(stop != nullptr && !has_stop ? "stop" : "thread");
+  const auto tag = parse_tag(tag_name, call.node.location);
+  if (!context.here.on_device() && is_lowered(context.statement->body)) enter_kernel(context);
+  const auto [min, extent] = read_bounds(call, has_stop);
+  const std::string name = call.target_name("i");
+  if (!tag) return open_loop(context, ir::For::VirtualThread, name, min, extent);
+  if (context.here.kernel != nullptr) return min + launch(context, tag_name, name, extent);
+  (tag->is_item ? context.here.in_item_loop : context.here.in_group_loop) = true;
+  return open_loop(context, ir::For::Thread, name, min, extent, *tag);
+}
+
+}  // namespace tir2cl::frontend
