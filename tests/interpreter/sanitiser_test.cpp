@@ -1,0 +1,141 @@
+#include "tests/interpreter/program.h"
+
+namespace tir2cl::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::StartsWith;
+
+constexpr const char* kParams = R"(A: T.Buffer((8,), "float32"), C: T.Buffer((8,), "float32"))";
+
+/// Two groups of four. `body` starts at line 6, and `i` is the work-item's number.
+Interpreted kernel(const std::string& body, const ir::interpreter::Options& options = {}) {
+  return {kParams,
+          R"(
+    bx = T.launch_thread("blockIdx.x", 2)
+    tx = T.launch_thread("threadIdx.x", 4)
+    i = bx * 4 + tx
+    )" + body,
+          {{1, 2, 3, 4, 5, 6, 7, 8}},
+          options};
+}
+
+TEST(Sanitiser, AReadOutsideWarnsAndGivesZero) {
+  const Interpreted run = kernel("C[i] = A[i + 2]");
+  EXPECT_THAT(
+      run.findings(),
+      ElementsAre("6: warning: read at index 8 of `A`, which has 8 elements (at blockIdx.x = 1, threadIdx.x = 2)"));
+  EXPECT_THAT(run.output(), ElementsAre(3, 4, 5, 6, 7, 8, 0, 0));
+  EXPECT_FALSE(run.outcome.failed());
+}
+
+TEST(Sanitiser, AWideIndexDoesNotWrapBackInside) {
+  EXPECT_THAT(kernel(R"(C[i] = A[T.Cast("int64", i) * T.int64(4294967296)])").output(),
+              ElementsAre(1, 0, 0, 0, 0, 0, 0, 0));
+}
+
+TEST(Sanitiser, AStoreOutsideFailsAndLeavesAnOutputUnwritten) {
+  EXPECT_THAT(kernel("C[i - 1] = A[i]").findings(),
+              ElementsAre("2: error: 1 of the 8 elements of `C` are never written; the first is [7]",
+                          StartsWith("6: error: store to index -1 of `C`")));
+}
+
+TEST(Sanitiser, ATexelOutsideIsNamedByItsCoordinates) {
+  const Interpreted run(R"(a: T.handle, C: T.Buffer((3,), "float32"))", R"(
+    A = T.match_buffer(a, (2, 2, 4), scope="global.texture")
+    tx = T.launch_thread("threadIdx.x", 3)
+    C[tx] = T.texture2d_load(A.data, tx, 0, 1))",
+                        {{1, 2, 3, 4, 5, 6, 7, 8}});
+  EXPECT_THAT(run.findings(),
+              ElementsAre("5: warning: read of texel (2, 0) of `a`, which is 2 x 2 (at threadIdx.x = 2)"));
+  EXPECT_THAT(run.output(), ElementsAre(2, 6, 0));
+}
+
+TEST(Sanitiser, AnUnwrittenValueFailsOnlyIfItReachesAnOutput) {
+  const std::string start = R"(t = T.decl_buffer((2,), scope="local")
+    t[0] = A[i]
+    x = t[1]
+    )";
+  EXPECT_THAT(kernel(start + "C[i] = t[0] + x * T.float32(0)").findings(),
+              ElementsAre(StartsWith("8: error: `t[1]` is read before it is written")));
+  EXPECT_THAT(kernel(start + "C[i] = T.max(t[0], x)").findings(), ElementsAre(StartsWith("8: error: ")));
+  EXPECT_THAT(kernel(start + "C[i] = T.Select(i < 8, t[0], x)").findings(), ElementsAre(StartsWith("8: warning: ")));
+}
+
+TEST(Sanitiser, AnOutputThatIsReadFirstIsPointedOut) {
+  EXPECT_THAT(kernel("C[i] = C[i] + A[i]").findings(),
+              ElementsAre(StartsWith("6: warning: `C[0]` is read before it is written")));
+}
+
+TEST(Sanitiser, StoresOfDifferentValuesRace) {
+  EXPECT_THAT(kernel("C[tx] = A[i]\n    C[tx + 4] = A[0]").findings(),
+              ElementsAre("6: error: race: `C[0]` is given another value by the work-item at blockIdx.x = 0, "
+                          "threadIdx.x = 0, and written here (at blockIdx.x = 1, threadIdx.x = 0)"));
+}
+
+TEST(Sanitiser, StoresOfOneValueDoNotRace) {
+  EXPECT_THAT(kernel("C[tx] = A[tx]\n    C[tx + 4] = C[tx]").findings(), IsEmpty());
+}
+
+TEST(Sanitiser, GlobalMemoryIsOrderedOnlyByABarrierWithinAGroup) {
+  const auto swap = [](const std::string& barrier, const std::string& other) {
+    return kernel("A[i] = A[i] * T.float32(2)\n    " + barrier + "\n    C[i] = A[" + other + "]").findings();
+  };
+  const std::string barrier = R"(T.tvm_storage_sync("shared"))";
+  EXPECT_THAT(swap(barrier, "bx * 4 + 3 - tx"), IsEmpty());
+  EXPECT_THAT(swap("", "bx * 4 + 3 - tx"), ElementsAre(StartsWith("8: error: race: `A[3]` is written by")));
+  EXPECT_THAT(swap(barrier, "7 - i"), ElementsAre(StartsWith("8: error: race: ")));
+}
+
+TEST(Sanitiser, ARaceBetweenDistantGroupsIsSeenWithAnyNumberOfThreads) {
+  for (const size_t threads : {1, 4}) {
+    const Interpreted run(R"(C: T.Buffer((9999,), "int32"))", R"(
+    bx = T.launch_thread("blockIdx.x", 10000)
+    C[bx % 9999] = bx)",
+                          {}, {.threads = threads});
+    EXPECT_THAT(run.findings(), ElementsAre(HasSubstr("race: `C[0]`")));
+  }
+}
+
+TEST(Sanitiser, SharedMemoryRacesOnlyWhereNoBarrierWillBeInserted) {
+  const std::string body = R"(
+    tx = T.launch_thread("threadIdx.x", 8)
+    tile = T.decl_buffer((8,), scope="shared")
+    tile[tx] = A[tx]
+    C[tx] = tile[7 - tx])";
+  EXPECT_THAT(Interpreted(kParams, body, {{1}}).findings(), IsEmpty());
+  EXPECT_THAT(Interpreted(kParams, "\n    T.attr(0, \"hand_threaded\", 0)" + body, {{1}}).findings(),
+              ElementsAre(StartsWith("7: error: race: `tile[7]`")));
+  EXPECT_THAT(kernel("tile = T.decl_buffer((1,), scope=\"shared\")\n    tile[0] = A[i]\n    C[i] = tile[0]").findings(),
+              ElementsAre(StartsWith("7: error: race: ")));
+}
+
+TEST(Sanitiser, DivisionByZeroNamesTheWorkItem) {
+  EXPECT_THAT(kernel("C[i] = A[4 // (i - 5) % 8]").findings(),
+              ElementsAre("6: error: division by zero (at blockIdx.x = 1, threadIdx.x = 1)"));
+}
+
+TEST(Sanitiser, ABarrierIsForTheWholeGroup) {
+  const auto under = [](const std::string& condition) {
+    return kernel("if " + condition + ":\n        T.tvm_storage_sync(\"shared\")\n    C[i] = A[i]").findings();
+  };
+  EXPECT_THAT(under("bx == 0"), IsEmpty());
+  EXPECT_THAT(under("tx < 2"), ElementsAre(AllOf(StartsWith("7: error: "), HasSubstr("threadIdx.x = 2"))));
+}
+
+TEST(Sanitiser, AnEndlessWhileIsStopped) {
+  EXPECT_THAT(kernel("while A[i] > T.float32(7):\n        C[i] = A[i]", {.while_seconds = 0.01}).findings(),
+              ElementsAre("6: error: this `while` has not ended after 0.01 s"));
+}
+
+TEST(Sanitiser, ALongLoopCanBeCancelled) {
+  int polls = 0;
+  EXPECT_THROW(kernel("for k in range(2000000000):\n        C[i] = A[i]", {.cancelled = [&] { return ++polls > 3; }}),
+               Cancelled);
+}
+
+}  // namespace
+}  // namespace tir2cl::testing
