@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 # Plans, tensors and file formats: what the compiler needs too.
 tir2cl_library(plan
   SOURCES
@@ -43,6 +41,7 @@ tir2cl_library(runtime
   LINKS tir2cl_plan ${CMAKE_DL_LIBS})
 
 string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" machine)
+set(TIR2CL_MACHINE ${machine} PARENT_SCOPE)
 set_source_files_properties(remote/connection.cpp runner_main.cpp PROPERTIES COMPILE_DEFINITIONS
   "TIR2CL_MACHINE=\"${machine}\";TIR2CL_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -1,3 +1,4 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 add_subdirectory(interpreter)
+add_subdirectory(runtime)

@@ -42,7 +42,8 @@ fs::path find_runner(const DeviceOptions& options, std::string_view machine) {
     return chosen;
   std::error_code ignored;
   const fs::path here = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-  const std::string name = machine == kOwnMachine ? "tir2cl-runner" : fmt::format("tir2cl-runner-{}", machine);
+  std::string name = fmt::format("tir2cl-runner-{}", machine);
+  if (machine == kOwnMachine && (options.remote.empty() || !find_program(name, {here}))) name = "tir2cl-runner";
   if (std::optional<fs::path> found = find_program(name, {here, here / "../bin"})) return *found;
   throw DeviceError(fmt::format("there is no `{}` in `{}` or on the PATH\nhelp: docs/remotes.md says how to build it",
                                 name, here.string()));

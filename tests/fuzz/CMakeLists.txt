@@ -1,0 +1,12 @@
+add_custom_target(fuzzers)
+
+# tir2cl_fuzzer(NAME LIBRARIES...) builds NAME_fuzzer.cpp.
+function(tir2cl_fuzzer name)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN} -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()
+
+tir2cl_fuzzer(formats tir2cl_runtime)
+tir2cl_fuzzer(plan tir2cl_runtime)
+tir2cl_fuzzer(protocol tir2cl_runtime)

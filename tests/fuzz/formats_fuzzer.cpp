@@ -1,0 +1,27 @@
+// .npy files, .cl files, cache entries and TVM's formats.
+#include "runtime/binary_cache.h"
+#include "runtime/npy.h"
+#include "runtime/program.h"
+#include "runtime/tvm_module.h"
+#include "tests/fuzz/fuzzing.h"
+
+void tir2cl::fuzz(std::string_view bytes) {
+  using namespace runtime;
+  allow_refusal([&] {
+    const Tensor tensor = parse_npy(bytes);
+    require(parse_npy(to_npy(tensor)) == tensor);
+  });
+  allow_refusal([&] {
+    const std::vector<KernelSource> kernels = split_kernels(bytes);
+    require(split_kernels(join_kernels(kernels)).size() == kernels.size());
+  });
+  for (const TvmLayout layout : {TvmLayout::Before021, TvmLayout::Since021}) {
+    allow_refusal([&] {
+      const TvmModule module = parse_tvm_bytes(bytes, layout);
+      require(parse_tvm_bytes(to_tvm_bytes(module, layout), layout) == module);
+    });
+  }
+  allow_refusal([&] { parse_precompiled_bytes(bytes); });
+  allow_refusal([&] { parse_tvm_meta_json(bytes); });
+  parse_cache_entry(bytes, "key");
+}

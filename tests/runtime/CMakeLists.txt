@@ -1,0 +1,9 @@
+tir2cl_test(runtime
+  SOURCES
+    cache_test.cpp
+    device_test.cpp
+    formats_test.cpp
+    function_test.cpp
+    plan_test.cpp
+  LINKS tir2cl_runtime)
+add_dependencies(runtime_test tir2cl-runner)
