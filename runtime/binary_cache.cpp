@@ -10,6 +10,7 @@
 
 #include "runtime/bytes.h"
 #include "runtime/hash.h"
+#include "runtime/text.h"
 #include "support/file.h"
 
 namespace tir2cl::runtime {
@@ -24,6 +25,13 @@ constexpr std::string_view kExtension = ".tir2cl-binary";
 /// Drivers crash on a damaged binary, so none reaches them without its checksum.
 std::string entry_header(std::string_view key, std::string_view binary) {
   return fmt::format("tir2cl binary {} {} {}\n", kFormat, key, content_hash(binary));
+}
+
+bool has_include(std::string_view source) {
+  for (size_t at = source.find('#'); at != std::string_view::npos; at = source.find('#', at + 1)) {
+    if (trim(source.substr(at + 1)).starts_with("include")) return true;
+  }
+  return false;
 }
 
 std::string environment(const char* name) {
@@ -49,7 +57,7 @@ BinaryCache BinaryCache::from_environment() {
 }
 
 std::string BinaryCache::key(const DeviceInfo& device, std::string_view source, std::string_view options) {
-  if (source.find("include") != std::string_view::npos || options.find("-include") != std::string_view::npos) return {};
+  if (has_include(source) || options.find("-include") != std::string_view::npos) return {};
   return content_hash(
       to_bytes(kFormat, device.name, device.version, device.driver, device.platform_version, options, source));
 }

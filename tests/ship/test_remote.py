@@ -1,0 +1,122 @@
+"""`--remote`, against a scripted adb and a real sshd on the loopback interface."""
+
+import os
+import shutil
+import signal
+import socket
+import unittest
+from pathlib import Path
+
+from harness import Case, is_running, wait_until
+
+SSHD = shutil.which("sshd", path="/usr/sbin:" + os.environ["PATH"])
+
+
+class RemoteCase(Case):
+    def install(self, name, script):
+        """Puts a program first on the PATH."""
+        path = self.folder / "bin" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(script)
+        path.chmod(0o755)
+        self.env["PATH"] = f"{path.parent}:{self.env['PATH']}"
+
+
+class Adb(RemoteCase):
+    def setUp(self):
+        super().setUp()
+        self.install("adb", Path(__file__).with_name("fake_adb.py").read_text())
+        self.phone = self.folder / "phones/one"
+        self.phone.mkdir(parents=True)
+        self.env["FAKE_ADB"] = str(self.phone.parent)
+        self.env.pop("ANDROID_SERIAL", None)
+
+    def connections(self):
+        log = self.phone / "connections"
+        return [int(pid) for pid in log.read_text().split()] if log.exists() else []
+
+    def test_pushes_once_and_connects_once_per_command(self):
+        self.check_saxpy("--remote=adb")
+        (runner,) = self.phone.glob("tir2cl/runner-*")
+        pushed = runner.stat()
+        self.check_saxpy("--remote=adb:one")
+        self.assertEqual(runner.stat().st_mtime_ns, pushed.st_mtime_ns)
+        self.assertEqual(len(self.connections()), 2)
+        runner.write_bytes(b"cut short")
+        self.check_saxpy("--remote=adb")
+
+    def test_several_phones(self):
+        odd = "two; touch forged $(touch forged)"
+        (self.phone.parent / odd).mkdir()
+        self.assertIn("more than one device", self.call("devices", "--remote=adb", status=3))
+        self.assertIn("'three' not found", self.call("devices", "--remote=adb:three", status=3))
+        listing = self.call("devices", "--remote=adb:one", f"--remote=adb:{odd}")
+        self.assertIn("(adb:one)", listing)
+        self.assertIn(f"(adb:{odd})", listing)
+        self.call("devices", "--remote=adb:one", "--device=$(touch forged)", status=3)
+        self.assertFalse((self.folder / "forged").exists())
+
+    def test_refuses_what_is_no_remote(self):
+        for remote in ("usb", "ssh:", "ssh:-V", "adb:-d", ""):
+            self.assertIn("ssh:HOST", self.call("devices", "--remote", remote, status=2))
+
+    def test_a_killed_runner_names_the_kernel(self):
+        self.write_endless_program()
+        process = self.start("run", "f.cl", "--remote=adb")
+        (runner,) = wait_until(self.connections)
+
+        def processor_seconds():
+            return int(Path(f"/proc/{runner}/stat").read_text().split()[13]) / os.sysconf("SC_CLK_TCK")
+
+        wait_until(lambda: processor_seconds() > 2)
+        os.kill(runner, signal.SIGKILL)
+        self.assertRegex(self.finish(process, 3), "lost `adb` while .* kernel `endless`: adb exited with status 137")
+
+    def test_a_hang_names_the_kernel_and_ends_the_runner(self):
+        self.write_endless_program()
+        output = self.call("run", "f.cl", "--remote=adb", "--timeout=1.5", status=3)
+        self.assertRegex(output, "`adb` hung while .* kernel `endless`")
+        wait_until(lambda: not is_running(self.connections()[0]))
+
+    def test_garbage_from_the_runner_is_an_error(self):
+        for reply, message in [("protocol 99", "speaks protocol 99"), ("protocol 1\\nnot a message", "garbled answer")]:
+            self.install("runner", f"#!/bin/sh\nprintf 'tir2cl-runner {reply}\\n'; exec cat >&2\n")
+            self.env["TIR2CL_RUNNER"] = str(self.folder / "bin/runner")
+            self.assertIn(message, self.call("devices", "--remote=adb", status=3))
+
+
+@unittest.skipUnless(SSHD and shutil.which("ssh"), "needs OpenSSH's client and server")
+class Ssh(RemoteCase):
+    def setUp(self):
+        super().setUp()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        key = self.folder / "key"
+        self.call("-q", "-t", "ed25519", "-N", "", "-f", key, program="ssh-keygen")
+        (self.folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {key.with_suffix('.pub').read_text()}")
+        (self.folder / "sshd_config").write_text(
+            f"ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\n"
+            f"AuthenticationMethods publickey\nPidFile {self.folder}/sshd.pid\nSetEnv XDG_CACHE_HOME={self.folder}/home\n"
+        )
+        (self.folder / "ssh_config").write_text(
+            f"Host board\nHostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nIdentitiesOnly yes\n"
+            f"UserKnownHostsFile {self.folder}/known_hosts\nBatchMode yes\n"
+        )
+        self.install("ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {self.folder}/ssh_config "$@"\n')
+        if os.geteuid() == 0:
+            # As root, sshd insists on the empty folder that its service would have made.
+            Path("/run/sshd").mkdir(exist_ok=True)
+        self.server = self.start("-D", "-f", self.folder / "sshd_config", program=SSHD)
+        self.addCleanup(self.stop_server)
+        wait_until((self.folder / "sshd.pid").exists)
+
+    def stop_server(self):
+        self.server.terminate()
+        self.server.communicate()
+
+    def test_runs_over_a_real_connection(self):
+        self.assertIn(": compiled", self.check_saxpy("--remote=ssh:board", "-v"))
+        self.assertIn(": loaded from a binary", self.check_saxpy("--remote=ssh:board", "-v"))
+        self.assertEqual(len(list(self.folder.glob("home/tir2cl/runner-*"))), 1)
+        self.stop_server()
+        self.assertIn("ssh exited with status 255", self.call("devices", "--remote=ssh:board", status=3))
