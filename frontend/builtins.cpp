@@ -10,7 +10,7 @@ namespace {
 
 Value ignore(const Call& /*call*/) { return {}; }
 
-enum Refusal : uint8_t { kUnflattened, kPacked, kWarp, kOtherTarget };
+enum Refusal : uint8_t { kUnflattened, kPacked, kWarp, kOtherTarget, kTile };
 
 Value refuse(const Call& call) {
   static constexpr std::pair<const char*, const char*> kReasons[] = {
@@ -20,7 +20,8 @@ Value refuse(const Call& call) {
        "dump before `MakePackedAPI`: from `tvm.lower`, or straight after `SplitHostDevice`"},
       {"needs sub-groups, which portable OpenCL lacks",
        "dump before `LowerThreadAllreduce`, or lower for an `opencl` target"},
-      {"has no meaning in OpenCL", "schedule and lower the function for an `opencl` target"}};
+      {"has no meaning in OpenCL", "schedule and lower the function for an `opencl` target"},
+{"belongs to the tile dialect, which tir2cl does not read", "dump after `LowerTIRx`"}};
   const auto& [reason, help] = kReasons[call.variant];
   call.fail(fmt::format("`{}` {}", call.node[0].source, reason), help);
 }
@@ -45,7 +46,7 @@ constexpr Builtin loop(std::string_view names, ir::For::Kind kind) {
 
 #define TIR2CL_BUFFER_KEYWORDS                                                                      \
   "data? strides? elem_offset? scope? align? offset_factor? buffer_type? axis_separators? layout? " \
-  "allocated_addr? annotations?"
+  "allocated_addr? annotations? byte_offset?"
 
 constexpr Builtin kBuiltins[] = {
     // Numbers.
@@ -55,6 +56,8 @@ constexpr Builtin kBuiltins[] = {
     {"large_uint_imm", "low high", large_unsigned},
     {"Cast", "dtype value", cast_value},
     {"cast const", "value dtype", cast_value},
+{"IntImm FloatImm", "dtype value", cast_value},
+{"type_annotation", "dtype", type_annotation},
     {".astype", "dtype", cast_value},
     {"reinterpret", "*", reinterpret_value},
 
@@ -68,11 +71,11 @@ constexpr Builtin kBuiltins[] = {
     binary("FloorMod floormod indexmod", Op::FloorMod),
     binary("Min min", Op::Min),
     binary("Max max", Op::Max),
-    binary("shift_left", Op::ShiftLeft),
-    binary("shift_right", Op::ShiftRight),
-    binary("bitwise_and", Op::BitAnd),
-    binary("bitwise_or", Op::BitOr),
-    binary("bitwise_xor", Op::BitXor),
+    binary("shift_left LShift", Op::ShiftLeft),
+    binary("shift_right RShift", Op::ShiftRight),
+    binary("bitwise_and BitwiseAnd", Op::BitAnd),
+    binary("bitwise_or BitwiseOr", Op::BitOr),
+    binary("bitwise_xor BitwiseXor", Op::BitXor),
     binary("EQ", Op::Equal),
     binary("NE", Op::NotEqual),
     binary("LT", Op::Less),
@@ -82,11 +85,11 @@ constexpr Builtin kBuiltins[] = {
     binary("And", Op::And),
     binary("Or", Op::Or),
     expression("Not", "a", unary_operator, Op::Not),
-    expression("bitwise_not", "a", unary_operator, Op::BitNot),
+    expression("bitwise_not BitwiseNot", "a", unary_operator, Op::BitNot),
     {"ceildiv", "a b", ceiling_division},
     expression("Select", "condition true_value false_value", choice, Op::Select),
     expression("if_then_else", "condition true_value false_value", choice, Op::IfThenElse),
-    {"likely ignore_loop_partition meta_var", "value", first_argument},
+    {"likely ignore_loop_partition meta_var tvm_thread_invariant", "value", first_argument},
     {"Let let", "* where?", let_expression},
 
     // Vectors.
@@ -99,12 +102,12 @@ constexpr Builtin kBuiltins[] = {
     {"dp4a", "*", dot_product},
 
     // Functions.
-    {"exp power", "*", call_intrinsic},
+    {"exp power ctpop", "*", call_intrinsic},
     {"q_multiply_shift_per_axis", "x y ls rs q is_lshift_required is_rshift_required", multiply_shift_per_axis},
     {"call_extern call_pure_extern", "*", call_extern},
     {"atomic_add", "*", call_atomic},
-    {"Call", "op args attrs? ret_ty?", call_by_name},
-    {"call_packed tvm_call_packed", "function *", call_packed},
+    {"Call", "op args attrs? ty_args? ret_ty?", call_by_name},
+    {"call_packed tvm_call_packed call_ffi_kernel", "function * launch_params? ret_ty?", call_packed},
 
     // Memory.
     {"handle Ptr buffer_var", "dtype? storage_scope?", declare_handle},
@@ -112,12 +115,12 @@ constexpr Builtin kBuiltins[] = {
     statement("decl_buffer alloc_buffer sblock_alloc_buffer alloc_local alloc_shared",
               "shape dtype? " TIR2CL_BUFFER_KEYWORDS, allocate_buffer),
     statement("match_buffer", "param shape? dtype? " TIR2CL_BUFFER_KEYWORDS, match_buffer),
-    statement("local_scalar shared_scalar alloc_scalar decl_scalar", "dtype? scope? data? elem_offset?",
-              declare_scalar),
+    statement("local_scalar shared_scalar alloc_scalar decl_scalar", "dtype? scope? data? elem_offset? byte_offset?", declare_scalar),
     statement("allocate", "extents dtype scope? condition? annotations?", allocate_raw),
     statement("allocate_const", "data dtype extents annotations?", allocate_constant),
     {"address_of", "element", address_of},
-    {"tvm_access_ptr", "ptype data offset extent rw_mask", access_pointer},
+    {".ptr_to", "indices", pointer_to_element},
+{"tvm_access_ptr", "ptype data offset extent rw_mask", access_pointer},
     {".access_ptr", "access_mask ptr_type? content_lanes? offset? extent?", buffer_access_pointer},
     {"handle_add_byte_offset ptr_byte_offset", "data byte_offset dtype?", add_byte_offset},
     {".view .local", "* layout?", view_buffer},
@@ -125,7 +128,9 @@ constexpr Builtin kBuiltins[] = {
     {".partition", "num_tiles", partition_buffer},
     {".vload", "index dtype? predicate?", explicit_load},
     {".vstore", "index value predicate?", explicit_store},
-    {"load", "dtype buffer index predicate?", explicit_load},
+    {"masked_load", "dtype buffer *", masked_load},
+{"masked_store", "buffer value *", masked_store},
+{"load", "dtype buffer index predicate?", explicit_load},
     {"store", "buffer index value predicate?", explicit_store},
 
     // Textures. The `channel` keyword is ours.
@@ -148,7 +153,7 @@ constexpr Builtin kBuiltins[] = {
     {"thread_binding", "start stop? thread? annotations?", thread_loop, Builtin::Loop},
 
     // Blocks.
-    statement("block sblock", "name? no_realize?", open_block),
+    statement("block sblock", "name? no_realize? exec_scope?", open_block),
     statement("axis.spatial axis.S axis.scan axis.opaque", "dom? binding dtype?", block_axis),
     statement("axis.reduce axis.R", "dom? binding dtype?", block_axis, 1),
     statement("axis.remap", "kinds bindings dtype?", remap_axes),
@@ -166,11 +171,12 @@ constexpr Builtin kBuiltins[] = {
     // These change nothing that a program computes. Function attributes are read in unit.cpp.
     statement(
         "func_attr func_name func_ret reads writes block_attr sblock_attr preflattened_buffer assume prefetch hint",
-        "*", ignore),
+        "* **", ignore),
 
-    expression("realize", "* condition?", refuse, kUnflattened),
+    expression("device_entry cta_id warp_id lane_id thread_id cluster_id warpgroup_id scope_id", "* **", refuse, kTile),
+expression("realize", "* condition?", refuse, kUnflattened),
     expression("tvm_struct_get tvm_struct_set tvm_stack_alloca tvm_stack_make_array call_packed_lowered "
-               "tvm_call_packed_lowered call_cpacked call_cpacked_lowered isnullptr tvm_throw_last_error",
+               "tvm_call_packed_lowered call_cpacked call_cpacked_lowered isnullptr tvm_throw_last_error " "TVMBackendAllocWorkspace TVMBackendFreeWorkspace",
                "*", refuse, kPacked),
     expression("tvm_warp_shuffle tvm_warp_shuffle_up tvm_warp_shuffle_down tvm_warp_shuffle_xor tvm_warp_activemask",
                "*", refuse, kWarp),

@@ -35,10 +35,9 @@ const std::unordered_map<std::string_view, Signature>& signatures() {
 
 Signature::Signature(const Builtin& builtin) : builtin(&builtin) {
   for (const std::string_view word : words(builtin.parameters)) {
-    if (word == "*") {
-      rest = parameters.size();
-      continue;
-    }
+    if (word == "*") rest = parameters.size();
+takes_any_keyword |= word == "**";
+if (word[0] == '*') continue;
     is_required.push_back(!word.ends_with('?'));
     parameters.push_back(word.substr(0, word.find('?')));
   }
@@ -73,8 +72,8 @@ Call::Call(Context& context, const Node& node, std::string_view name, const Sign
 
 void Call::match_keyword(const Node& keyword) {
   if (keyword.kind != Node::Keyword) throw ProgramError(keyword.location, "a positional argument follows a keyword");
-  const std::vector<std::string_view>& known = signature_.parameters;
-  const size_t index = std::ranges::find(known, keyword.text) - known.begin();
+  if (signature_.takes_any_keyword) return;
+const std::vector<std::string_view>& known = signature_.parameters; const size_t index = std::ranges::find(known, keyword.text) - known.begin();
   if (index == known.size() && keyword.text != "dtype") {
     throw ProgramError(keyword.location, fmt::format("`{}` has no argument `{}`", node[0].source, keyword.text),
                        suggest(keyword.text, known));
@@ -123,6 +122,10 @@ std::string Call::target_name(std::string_view fallback, size_t index) const {
   const Nodes targets = entries(context.target);
   if (!is_root()) index = std::ranges::find(entries(context.root), &node) - entries(context.root).begin();
   return std::string(index < targets.size() && targets[index]->kind == Node::Name ? targets[index]->text : fallback);
+}
+
+void Call::require_root() const {
+  if (!is_root()) fail(fmt::format("`{}` must be a statement of its own", node[0].source));
 }
 
 void Call::fail(const std::string& text, const std::string& help) const {

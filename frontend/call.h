@@ -19,7 +19,7 @@ struct Builtin {
   };
   /// Separated by spaces, without the `T.`.
   std::string_view names;
-  /// Separated by spaces. `name?` is optional, and `*` takes all further positional arguments.
+  /// Separated by spaces. `name?` is optional, `*` takes all further positional arguments, and `**` allows any keyword.
   std::string_view parameters;
   Value (*evaluate)(const Call&) = nullptr;
   Place place = Anywhere;
@@ -39,6 +39,7 @@ struct Signature {
   std::vector<bool> is_required;
   /// The number of parameters before the `*`, if there is one.
   std::optional<size_t> rest;
+bool takes_any_keyword = false;
 };
 
 /// Null for a name that the table lacks.
@@ -72,7 +73,9 @@ class Call {
   /// The name that the result, or its `index`th entry, is about to get.
   std::string target_name(std::string_view fallback, size_t index = 0) const;
   bool is_root() const { return context.root == &node; }
-  [[noreturn]] void fail(const std::string& text, const std::string& help = {}) const;
+  /// Throws unless the call is a statement of its own, as one with an effect must be.
+void require_root() const;
+[[noreturn]] void fail(const std::string& text, const std::string& help = {}) const;
 
   Context& context;
   const Node& node;

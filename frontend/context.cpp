@@ -54,6 +54,10 @@ Expr Context::emit_let(const ir::Var& var, const Expr& value) {
   return ir::ref(var);
 }
 
+Expr Context::snapshot(const std::string& name, const Expr& value) {
+  return value->reads_memory ? emit_let(ir::make_var(name, value->type), value) : value;
+}
+
 void Context::open(std::function<void(ir::Block)> close) {
   if (frames_.size() > 2 * kMaxBlockDepth) {
     throw ProgramError(location, fmt::format("scopes are nested too deeply: the limit is {}", 2 * kMaxBlockDepth));

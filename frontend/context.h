@@ -100,6 +100,8 @@ class Context {
   void emit(ir::StmtNode::Form form);
   void emit(const ir::Block& block);
   Expr emit_let(const ir::Var& var, const Expr& value);
+/// The value as it is now, whatever later statements store.
+Expr snapshot(const std::string& name, const Expr& value);
 
   /// `close` gets the frame's statements when the scope ends, and emits what they become.
   void open(std::function<void(ir::Block)> close);

@@ -78,13 +78,15 @@ void make_memory(const Context& context, Storage& storage, const Buffer& layout,
 
 /// The shape, type, strides and offset that a declaration gives. It has no storage yet.
 Buffer read_layout(const Call& call, Type default_type = ir::kFloat32) {
-  check_layout(call);
+  
   Context& context = call.context;
   Buffer layout{.type = call.find("dtype") != nullptr ? call.type("dtype") : default_type};
   if (const Node* shape = call.find("shape")) layout.shape = evaluate_extents(context, entries(shape));
   if (const Node* strides = call.find("strides")) layout.strides = evaluate_extents(context, entries(strides));
   if (const Node* offset = call.find("elem_offset"))
     layout.offset = evaluate_extents(context, {&offset, 1})[0] * layout.type.lanes;
+  if (call.find("byte_offset") != nullptr) layout.offset = ir::floor_div(call.integer("byte_offset"), layout.type.bits / 8);
+  apply_layout(call, layout);
   if (!layout.strides.empty() && layout.strides.size() != layout.shape.size()) {
     call.fail(fmt::format("this buffer has {} axes, but {} strides", layout.shape.size(), layout.strides.size()));
   }
@@ -223,10 +225,19 @@ Exprs evaluate_extents(Context& context, Nodes nodes) {
   return extents;
 }
 
-void check_layout(const Call& call) {
+void apply_layout(const Call& call, Buffer& buffer) {
   const Node* layout = call.find("layout");
   if (layout == nullptr || (layout->kind == Node::String && string_value(layout->text) == "default")) return;
-  throw ProgramError(layout->location, "tir2cl does not read the tile dialect's layouts", "dump after `LowerTIRx`");
+  // `T.TileLayout(T.S[shape:strides])` over the buffer's own shape is only another way to give strides.
+  const Node* spec = layout->calls("TileLayout") && layout->children.size() == 2 ? layout->children[1] : nullptr;
+  if (spec != nullptr && spec->kind == Node::Index && spec->children.size() == 2 && (*spec)[1].kind == Node::Slice) {
+    const Nodes parts = (*spec)[1].children;
+    if (parts[0] != nullptr && parts[1] != nullptr && ir::equal(evaluate_extents(call.context, entries(parts[0])), buffer.shape)) {
+      buffer.strides = evaluate_extents(call.context, entries(parts[1]));
+      if (buffer.strides.size() == buffer.shape.size()) return;
+    }
+  }
+  throw ProgramError(layout->location, "tir2cl does not read this layout of the tile dialect", "dump after `LowerTIRx`");
 }
 
 void place_parameter(Context& context, Storage& storage, const Buffer& layout, const std::string& scope) {

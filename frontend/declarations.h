@@ -8,8 +8,8 @@ namespace tir2cl::frontend {
 /// The entries of a shape or of strides. A quoted one may introduce variables.
 Exprs evaluate_extents(Context& context, Nodes nodes);
 
-/// Refuses a `layout=` that would change where elements lie.
-void check_layout(const Call& call);
+/// Gives `buffer` the strides that the call's `layout=` means, and refuses a layout that is more than strides.
+void apply_layout(const Call& call, Buffer& buffer);
 
 /// Gives a parameter's storage the memory that `layout` describes.
 void place_parameter(Context& context, Storage& storage, const Buffer& layout, const std::string& scope);

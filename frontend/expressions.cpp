@@ -183,10 +183,9 @@ Value call_builtin(Context& context, const Node& node, const std::string& name) 
   if (place == Builtin::Loop && !heads_loop) {
     throw ProgramError(node.location, fmt::format("`{}` can only be what a `for` runs over", node[0].source));
   }
-  if (place == Builtin::Statement && context.root != &node) {
-    throw ProgramError(node.location, fmt::format("`{}` must be a statement of its own", node[0].source));
-  }
-  return signature->builtin->evaluate(Call(context, node, name, *signature));
+  const Call call(context, node, name, *signature);
+if (place == Builtin::Statement) call.require_root();
+return signature->builtin->evaluate(call);
 }
 
 Value read_call(Context& context, const Node& node) {

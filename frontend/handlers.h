@@ -8,6 +8,7 @@ namespace tir2cl::frontend {
 // operations.cpp
 Value typed_value(const Call& call);
 Value declare_var(const Call& call);
+Value type_annotation(const Call& call);
 Value type_limit(const Call& call);
 Value large_unsigned(const Call& call);
 Value binary_operator(const Call& call);
@@ -53,6 +54,9 @@ Value add_byte_offset(const Call& call);
 Value view_buffer(const Call& call);
 Value permute_buffer(const Call& call);
 Value partition_buffer(const Call& call);
+Value pointer_to_element(const Call& call);
+Value masked_load(const Call& call);
+Value masked_store(const Call& call);
 Value explicit_load(const Call& call);
 Value explicit_store(const Call& call);
 

@@ -213,7 +213,8 @@ Symbol Lexer::read_name() {
   if (is_quote(peek()) && (name == "r" || name == "b")) return read_string();
   // TVM prints a tensor's name even if it is a keyword, so a word is one only where it can be.
   const Symbol symbol = keyword(name);
-  if (symbol == Symbol::In || symbol == Symbol::As) return follows_operand() ? symbol : Symbol::Name;
+  if (symbol == Symbol::Lambda) return peek() == ' ' && is_name_byte(peek(1)) ? symbol : Symbol::Name;
+if (symbol == Symbol::In || symbol == Symbol::As) return follows_operand() ? symbol : Symbol::Name;
   return symbol != Symbol::Name && !tokens_.empty() && tokens_.back().symbol == Symbol::Dot ? Symbol::Name : symbol;
 }
 

@@ -14,15 +14,20 @@ struct Bounds {
   Expr extent;
 };
 
+Expr in_loop_type(const Call& call, const Expr& bound) {
+  if (call.find("dtype") == nullptr) return bound;
+  return to_integer(cast_to(call.type("dtype"), bound, call.node.location), call.node.location);
+}
+
 /// From `stop`, or from `start, stop`.
 Bounds read_bounds(const Call& call, bool has_stop) {
   if (!has_stop) {
-    const Expr extent = call.integer("start");
+    const Expr extent = in_loop_type(call, call.integer("start"));
     return {ir::constant(extent->type, 0), extent};
   }
   const Exprs ends = unify(std::array{call.value("start"), call.value("stop")}, call.node.location);
-  const Expr min = to_integer(ends[0], call.node.location);
-  const Expr& stop = ends[1];
+  const Expr min = in_loop_type(call, to_integer(ends[0], call.node.location));
+  const Expr stop = in_loop_type(call, ends[1]);
   if (stop->op == Op::Add && ir::equal(stop->args[0], min)) return {min, stop->args[1]};
   const auto extent = constant_difference(stop, min);
   return {min, extent ? ir::constant(min->type, *extent) : stop - min};
@@ -38,11 +43,8 @@ Expr open_stepped_loop(const Call& call, ir::For::Kind kind, const Bounds& bound
   if (known == 1) return open_loop(call.context, kind, name, bounds.min, bounds.extent);
   const Expr rounds = ir::floor_div(bounds.extent + (known.value_or(1) > 0 ? step - 1 : step + 1), step);
   // The bounds are read once, before the body can change what they read.
-  const auto keep = [&](const Expr& expr, const char* what) {
-    return expr->reads_memory ? call.context.emit_let(ir::make_var(name + what, type), expr) : expr;
-  };
-  const Expr start = keep(bounds.min, "_start");
-  const Expr stride = keep(step, "_step");
+  const Expr start = call.context.snapshot(name + "_start", bounds.min);
+const Expr stride = call.context.snapshot(name + "_step", step);
   const Expr round = open_loop(call.context, kind, name + "_round", ir::constant(type, 0), rounds);
   return call.context.emit_let(ir::make_var(name, type), start + round * stride);
 }
@@ -75,7 +77,7 @@ Value plain_loop(const Call& call) {
 Value grid_loop(const Call& call) {
   Values variables;
   for (const Node* node : call.rest()) {
-    const Expr extent = evaluate_integer(call.context, *node);
+    const Expr extent = in_loop_type(call, evaluate_integer(call.context, *node));
     variables.emplace_back(open_loop(call.context, ir::For::Serial, call.target_name("i", variables.size()),
                                      ir::constant(extent->type, 0), extent));
   }

@@ -73,6 +73,8 @@ Value declare_var(const Call& call) {
   return call.string("dtype") == "handle" ? declare_handle(call) : declare_named(call, call.type("dtype"));
 }
 
+Value type_annotation(const Call& call) { return call.type("dtype"); }
+
 Value type_limit(const Call& call) {
   const Type type = call.type("dtype");
   const bool is_least = call.name == "min_value";
@@ -130,7 +132,7 @@ Value cast_value(const Call& call) {
   const Value value = evaluate(call.context, operand);
   const Type type = call.type("dtype");
   // An integer literal is a typed operand here, as TVM prints it, but a float loses no bits on the way.
-  const bool is_typed = value.as<int64_t>() != nullptr && call.name != "const";
+  const bool is_typed = value.as<int64_t>() != nullptr && call.name != "const" && !call.name.ends_with("Imm");
   return cast_to(type, is_typed ? to_expr(value, operand.location) : value, call.node.location);
 }
 

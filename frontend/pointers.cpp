@@ -32,7 +32,7 @@ Buffer strided(const Buffer& buffer) {
 Nodes listed_arguments(const Call& call) { return call.rest().size() == 1 ? entries(call.rest()[0]) : call.rest(); }
 
 /// The elements of `buffer.vload(index)` or `T.load(dtype, pointer, index)`, and of the like stores.
-Element named_elements(const Call& call, Type type, bool has_type) {
+Element named_elements(const Call& call, Type type) {
   const Location location = call.node.location;
   const Node* index = &call["index"];
   if (call.find("buffer") != nullptr) {
@@ -43,7 +43,7 @@ Element named_elements(const Call& call, Type type, bool has_type) {
     return locate_flat(call.context, retyped(pointer_to(*call.buffer("buffer")), unit), position, location);
   }
   Element element = locate(call.context, *receiver(call), entries(index), location);
-  if (has_type && type.is_vector() && !element.type.is_vector()) {
+  if (type.is_vector() && !element.type.is_vector()) {
     element.indices.back() = ir::dense(element.indices.back(), type.lanes);
     element.type = element.type.with_lanes(type.lanes);
   }
@@ -51,9 +51,9 @@ Element named_elements(const Call& call, Type type, bool has_type) {
 }
 
 /// Null if every lane takes part.
-Expr mask_of(const Call& call, int lanes) {
-  if (call.find("predicate") == nullptr) return nullptr;
-  const Expr mask = cast_to(ir::kBool.with_lanes(lanes), call.value("predicate"), call["predicate"].location);
+Expr mask_of(const Call& call, const Node* node, int lanes) {
+  if (node == nullptr) return nullptr;
+  const Expr mask = cast_to(ir::kBool.with_lanes(lanes), evaluate(call.context, *node), node->location);
   return ir::is_constant(mask, 1) ? nullptr : mask;
 }
 
@@ -63,24 +63,55 @@ Element one_lane(Element element, int lane) {
   return element;
 }
 
+Expr load_where(const Call& call, const Element& element, const Node* predicate) {
+  const Expr mask = mask_of(call, predicate, element.type.lanes);
+  if (!mask) return load(element);
+  return ir::per_lane(element.type.lanes, [&](int lane) { return ir::guarded(ir::lane_of(mask, lane), load(one_lane(element, lane))); });
+}
+
+void store_where(const Call& call, Element element, const Value& value, const Node* predicate) {
+  Context& context = call.context;
+  call.require_root();
+  const Location location = call["value"].location;
+  Expr mask = mask_of(call, predicate, element.type.lanes);
+  if (!mask) return store(context, element, value, location);
+  // All lanes are read before any is written.
+  const Expr whole = context.snapshot("value", convert(element.type, value, location));
+  mask = context.snapshot("mask", mask);
+  for (Expr& index : element.indices) index = context.snapshot("index", index);
+  for (int lane = 0; lane < element.type.lanes; ++lane) {
+    context.emit(ir::when(ir::lane_of(mask, lane), context.collect([&] { store(context, one_lane(element, lane), ir::lane_of(whole, lane), location); })));
+  }
+}
+
+/// The elements of a call that ends in indices and a mask.
+Element masked_elements(const Call& call) {
+  if (call.rest().size() < 2) call.require_rest(2);
+  return locate(call.context, *call.buffer("buffer"), call.rest().first(call.rest().size() - 1), call.node.location);
+}
+
+View address(Context& context, const Buffer& buffer, Nodes subscripts, Location location) {
+  Buffer pointer = pointer_to(buffer);
+  pointer.offset = ir::lane_of(scalar_offset(buffer, evaluate_indices(context, buffer, subscripts, location)), 0);
+  return share(std::move(pointer));
+}
+
 }  // namespace
 
 Value address_of(const Call& call) {
   const Node& element = call["element"];
   if (element.kind != Node::Index) return share(pointer_to(*call.buffer("element")));
-  const View buffer = evaluate_buffer(call.context, element[0]);
-  Buffer pointer = pointer_to(*buffer);
-  const Exprs indices = evaluate_indices(call.context, *buffer, element.children.subspan(1), element.location);
-  pointer.offset = ir::lane_of(scalar_offset(*buffer, indices), 0);
-  return share(std::move(pointer));
+  return address(call.context, *evaluate_buffer(call.context, element[0]), element.children.subspan(1), element.location);
+}
+
+Value pointer_to_element(const Call& call) {
+  const Node* indices = &call["indices"];
+  return address(call.context, *receiver(call), entries(indices), call.node.location);
 }
 
 Value access_pointer(const Call& call) {
-  // The type is that of a `T.type_annotation("float32")`, or stands alone.
-  const Node* type = &call["ptype"];
-  if (type->calls("type_annotation") && type->children.size() == 2) type = type->children[1];
-  if (type->kind == Node::Keyword) type = type->children[0];
-  const Buffer pointer = retyped(pointer_to(*call.buffer("data")), evaluate_type(call.context, *type));
+  
+  const Buffer pointer = retyped(pointer_to(*call.buffer("data")), call.type("ptype"));
   return share(advanced(pointer, call.integer("offset")));
 }
 
@@ -102,7 +133,7 @@ Value add_byte_offset(const Call& call) {
 
 Value view_buffer(const Call& call) {
   const View buffer = receiver(call);
-  check_layout(call);
+  
   if (buffer->parent || !buffer->strides.empty()) call.fail("only a compact buffer can be viewed in another shape");
   Buffer view = *buffer;
   view.form = Buffer::Array;
@@ -117,6 +148,7 @@ Value view_buffer(const Call& call) {
   // An extent of -1 takes what the others leave.
   const auto open = std::ranges::find_if(view.shape, [](const Expr& extent) { return ir::is_constant(extent, -1); });
   if (open != view.shape.end()) *open = ir::floor_div(volume(buffer->shape), volume(view.shape) * -1);
+apply_layout(call, view);
   return share(std::move(view));
 }
 
@@ -151,38 +183,25 @@ Value partition_buffer(const Call& call) {
   return share(std::move(view));
 }
 
+Value masked_load(const Call& call) {
+  const Element element = masked_elements(call);
+  return load_where(call, element, call.rest().back());
+}
+
+Value masked_store(const Call& call) {
+  const Element element = masked_elements(call);
+  store_where(call, element, call.value("value"), call.rest().back());
+  return {};
+}
+
 Value explicit_load(const Call& call) {
-  const bool has_type = call.find("dtype") != nullptr;
-  const Element element = named_elements(call, has_type ? call.type("dtype") : Type(), has_type);
-  const Expr mask = mask_of(call, element.type.lanes);
-  if (!mask) return load(element);
-  return ir::per_lane(element.type.lanes,
-                      [&](int lane) { return ir::guarded(ir::lane_of(mask, lane), load(one_lane(element, lane))); });
+  const Type type = call.find("dtype") != nullptr ? call.type("dtype") : Type();
+  return load_where(call, named_elements(call, type), call.find("predicate"));
 }
 
 Value explicit_store(const Call& call) {
-  Context& context = call.context;
-  if (!call.is_root()) call.fail("a store must be a statement of its own");
-  const Location location = call["value"].location;
   const Value value = call.value("value");
-  Element element = named_elements(call, to_expr(value, location)->type, true);
-  Expr mask = mask_of(call, element.type.lanes);
-  if (!mask) {
-    store(context, element, value, location);
-    return {};
-  }
-  // All lanes are read before any is written.
-  const auto keep = [&](const char* name, const Expr& expr) {
-    return expr->reads_memory ? context.emit_let(ir::make_var(name, expr->type), expr) : expr;
-  };
-  const Expr whole = keep("value", convert(element.type, value, location));
-  mask = keep("mask", mask);
-  for (Expr& index : element.indices) index = keep("index", index);
-  for (int lane = 0; lane < element.type.lanes; ++lane) {
-    context.emit(ir::when(ir::lane_of(mask, lane), context.collect([&] {
-      store(context, one_lane(element, lane), ir::lane_of(whole, lane), location);
-    })));
-  }
+  store_where(call, named_elements(call, to_expr(value, call["value"].location)->type), value, call.find("predicate"));
   return {};
 }
 

@@ -113,9 +113,7 @@ void assign(Context& context, const Statement& statement) {
   Value kept = value;
   if (auto* parts = std::get_if<Values>(&kept); parts != nullptr && target.kind == Node::List) {
     for (Value& part : *parts) {
-      const Expr* expr = part.as<Expr>();
-      if (expr != nullptr && (*expr)->reads_memory)
-        part = context.emit_let(ir::make_var("value", (*expr)->type), *expr);
+      if (const auto* expr = part.as<Expr>()) part = context.snapshot("value", *expr);
     }
   }
   unpack(target, kept, [&](const Node& place, const Value& part) {

@@ -225,7 +225,7 @@ Value texture_load(const Call& call) {
 }
 
 Value texture_store(const Call& call) {
-  if (!call.is_root()) call.fail("a store must be a statement of its own");
+  call.require_root();
   Element element = texel(call);
   const Node& node = *call.rest().back();
   const Value value = evaluate(call.context, node);

@@ -161,7 +161,7 @@ Expr reduction_result(Context& context, const Node& node) {
 }
 
 void require_kernel(const Call& call) {
-  if (!call.is_root()) call.fail(fmt::format("`{}` must be a statement of its own", call.node[0].source));
+  call.require_root();
   if (call.context.here.kernel != nullptr) return;
   if (call.context.has_failed()) throw AlreadyReported{};
   call.fail(fmt::format("`{}` is outside any thread binding", call.node[0].source));
