@@ -99,8 +99,13 @@ std::string_view fault_of(const Variable& variable, bool is_temporary) {
 
 }  // namespace
 
-bool ForStep::operator==(const ForStep&) const = default;
-bool IfStep::operator==(const IfStep&) const = default;
+bool ForStep::operator==(const ForStep& other) const {
+  return name == other.name && begin == other.begin && end == other.end && body == other.body;
+}
+
+bool IfStep::operator==(const IfStep& other) const {
+  return condition == other.condition && then_steps == other.then_steps && else_steps == other.else_steps;
+}
 
 std::string_view to_string(MemoryKind kind) {
   constexpr std::array<std::string_view, 4> kNames{"buffer", "image2d", "image2d_array", "scalar"};

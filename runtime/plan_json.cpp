@@ -126,7 +126,7 @@ SizeExpr read_expr(const JsonValue& json) {
   if (json.is_string()) return SizeExpr(json.string());
   if (!json.is_array()) return json.integer();
   const std::vector<JsonValue> items = json.items();
-  const std::optional<SizeExpr::Op> op = items.empty() ? std::nullopt : parse_size_op(items[0].string());
+  const std::optional<SizeExpr::Op> op = parse_size_op(items.empty() ? "" : items[0].string());
   if (!op) json.fail("must start with an operator, such as `mul`");
   if (items.size() - 1 != operand_count(*op)) json.fail(fmt::format("needs {} operands", operand_count(*op)));
   std::vector<SizeExpr> operands(items.size() - 1);

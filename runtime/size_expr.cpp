@@ -21,7 +21,7 @@ struct Spelling {
 };
 
 // In the order of the enumeration.
-constexpr std::array<Spelling, CeilLog2 + 1> kSpellings{
+constexpr std::array<Spelling, SizeExpr::CeilLog2 + 1> kSpellings{
     {{"number"},     {"name"},        {"add", "+"}, {"sub", "-"}, {"mul", "*"},  {"floordiv", "//"}, {"floormod", "%"},
      {"div"},        {"mod"},         {"min"},      {"max"},      {"shl", "<<"}, {"shr", ">>"},      {"bitand", "&"},
      {"bitor", "|"}, {"bitxor", "^"}, {"eq", "=="}, {"ne", "!="}, {"lt", "<"},   {"le", "<="},       {"gt", ">"},

@@ -1,3 +1,5 @@
+# cmake --preset fuzz && cmake --build --preset fuzz
+# build-fuzz/bin/NAME_fuzzer -max_total_time=600 "$(mktemp -d)" [tests/fuzz/seeds/NAME]
 add_custom_target(fuzzers)
 
 # tir2cl_fuzzer(NAME LIBRARIES...) builds NAME_fuzzer.cpp.
