@@ -52,7 +52,7 @@ void close_block(Context& context, BlockDraft& block, ir::Block body) {
   if (!block.predicate) return context.emit(body);
   // The predicate comes before the axes, so that they are only worked out where they are in range.
   ir::Bindings axes;
-  for (const ir::Stmt& stmt : body) {
+  for (const ir::Stmt& stmt : std::span(body).first(block.prefix)) {
     if (const auto* let = stmt->as<ir::Let>()) axes[let->var] = ir::substitute(let->value, axes);
   }
   context.emit(ir::If{ir::substitute(block.predicate, axes), std::move(body)});

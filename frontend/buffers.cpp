@@ -74,14 +74,14 @@ const Buffer& leave_regions(const Buffer& buffer, Exprs& indices) {
   for (size_t axis = 0; axis < indices.size(); ++axis)
     outer[skipped + axis] = plus(outer[skipped + axis], indices[axis]);
   indices = std::move(outer);
-  return leave_regions(*buffer.parent, indices);
+  return *buffer.parent;
 }
 
 /// Whether the indices can stay as they are, one for each axis of the memory.
 bool has_own_axes(const Buffer& buffer, const Exprs& indices) {
   const Storage& storage = *buffer.storage;
   const auto is_scalar = [](const Expr& index) { return !index->type.is_vector(); };
-  return indices.size() > 1 && !buffer.offset && buffer.strides.empty() &&
+  return indices.size() > 1 && !buffer.offset && ir::equal(buffer.strides, storage.strides) &&
          buffer.type.element() == storage.memory->type && storage.pointee == buffer.type &&
          ir::equal(buffer.shape, storage.shape) &&
          std::all_of(indices.begin(), indices.end() - (buffer.type.is_vector() ? 0 : 1), is_scalar);
@@ -138,6 +138,15 @@ Exprs evaluate_indices(Context& context, const Buffer& buffer, Nodes subscripts,
     if (!indices.back()->type.is_integer()) throw mismatch(node.location, "an integer index", indices.back());
   }
   return indices;
+}
+
+Buffer region_of(const View& parent, Exprs origin, Exprs shape) {
+  leave_regions(*parent, origin);
+  return {.storage = parent->storage,
+          .type = parent->type,
+          .shape = std::move(shape),
+          .parent = parent->parent ? parent->parent : parent,
+          .origin = std::move(origin)};
 }
 
 Expr volume(std::span<const Expr> shape) {

@@ -36,6 +36,9 @@ Exprs evaluate_indices(Context& context, const Buffer& buffer, Nodes subscripts,
 /// The position of an element, counted in scalars from the start of the storage.
 Expr scalar_offset(const Buffer& buffer, Exprs indices);
 
+/// The part of `parent` that starts at `origin`. Its own axes are the last of the parent's.
+Buffer region_of(const View& parent, Exprs origin, Exprs shape);
+
 /// The product of the extents.
 Expr volume(std::span<const Expr> shape);
 

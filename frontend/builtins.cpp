@@ -21,7 +21,7 @@ Value refuse(const Call& call) {
       {"needs sub-groups, which portable OpenCL lacks",
        "dump before `LowerThreadAllreduce`, or lower for an `opencl` target"},
       {"has no meaning in OpenCL", "schedule and lower the function for an `opencl` target"},
-{"belongs to the tile dialect, which tir2cl does not read", "dump after `LowerTIRx`"}};
+      {"belongs to the tile dialect, which tir2cl does not read", "dump after `LowerTIRx`"}};
   const auto& [reason, help] = kReasons[call.variant];
   call.fail(fmt::format("`{}` {}", call.node[0].source, reason), help);
 }
@@ -56,8 +56,8 @@ constexpr Builtin kBuiltins[] = {
     {"large_uint_imm", "low high", large_unsigned},
     {"Cast", "dtype value", cast_value},
     {"cast const", "value dtype", cast_value},
-{"IntImm FloatImm", "dtype value", cast_value},
-{"type_annotation", "dtype", type_annotation},
+    {"IntImm FloatImm", "dtype value", cast_value},
+    {"type_annotation", "dtype", type_annotation},
     {".astype", "dtype", cast_value},
     {"reinterpret", "*", reinterpret_value},
 
@@ -115,12 +115,13 @@ constexpr Builtin kBuiltins[] = {
     statement("decl_buffer alloc_buffer sblock_alloc_buffer alloc_local alloc_shared",
               "shape dtype? " TIR2CL_BUFFER_KEYWORDS, allocate_buffer),
     statement("match_buffer", "param shape? dtype? " TIR2CL_BUFFER_KEYWORDS, match_buffer),
-    statement("local_scalar shared_scalar alloc_scalar decl_scalar", "dtype? scope? data? elem_offset? byte_offset?", declare_scalar),
+    statement("local_scalar shared_scalar alloc_scalar decl_scalar", "dtype? scope? data? elem_offset? byte_offset?",
+              declare_scalar),
     statement("allocate", "extents dtype scope? condition? annotations?", allocate_raw),
     statement("allocate_const", "data dtype extents annotations?", allocate_constant),
     {"address_of", "element", address_of},
     {".ptr_to", "indices", pointer_to_element},
-{"tvm_access_ptr", "ptype data offset extent rw_mask", access_pointer},
+    {"tvm_access_ptr", "ptype data offset extent rw_mask", access_pointer},
     {".access_ptr", "access_mask ptr_type? content_lanes? offset? extent?", buffer_access_pointer},
     {"handle_add_byte_offset ptr_byte_offset", "data byte_offset dtype?", add_byte_offset},
     {".view .local", "* layout?", view_buffer},
@@ -129,8 +130,8 @@ constexpr Builtin kBuiltins[] = {
     {".vload", "index dtype? predicate?", explicit_load},
     {".vstore", "index value predicate?", explicit_store},
     {"masked_load", "dtype buffer *", masked_load},
-{"masked_store", "buffer value *", masked_store},
-{"load", "dtype buffer index predicate?", explicit_load},
+    {"masked_store", "buffer value *", masked_store},
+    {"load", "dtype buffer index predicate?", explicit_load},
     {"store", "buffer index value predicate?", explicit_store},
 
     // Textures. The `channel` keyword is ours.
@@ -174,9 +175,10 @@ constexpr Builtin kBuiltins[] = {
         "* **", ignore),
 
     expression("device_entry cta_id warp_id lane_id thread_id cluster_id warpgroup_id scope_id", "* **", refuse, kTile),
-expression("realize", "* condition?", refuse, kUnflattened),
+    expression("realize", "* condition?", refuse, kUnflattened),
     expression("tvm_struct_get tvm_struct_set tvm_stack_alloca tvm_stack_make_array call_packed_lowered "
-               "tvm_call_packed_lowered call_cpacked call_cpacked_lowered isnullptr tvm_throw_last_error " "TVMBackendAllocWorkspace TVMBackendFreeWorkspace",
+               "tvm_call_packed_lowered call_cpacked call_cpacked_lowered isnullptr tvm_throw_last_error "
+               "TVMBackendAllocWorkspace TVMBackendFreeWorkspace",
                "*", refuse, kPacked),
     expression("tvm_warp_shuffle tvm_warp_shuffle_up tvm_warp_shuffle_down tvm_warp_shuffle_xor tvm_warp_activemask",
                "*", refuse, kWarp),

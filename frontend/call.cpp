@@ -36,8 +36,8 @@ const std::unordered_map<std::string_view, Signature>& signatures() {
 Signature::Signature(const Builtin& builtin) : builtin(&builtin) {
   for (const std::string_view word : words(builtin.parameters)) {
     if (word == "*") rest = parameters.size();
-takes_any_keyword |= word == "**";
-if (word[0] == '*') continue;
+    takes_any_keyword |= word == "**";
+    if (word[0] == '*') continue;
     is_required.push_back(!word.ends_with('?'));
     parameters.push_back(word.substr(0, word.find('?')));
   }
@@ -73,7 +73,8 @@ Call::Call(Context& context, const Node& node, std::string_view name, const Sign
 void Call::match_keyword(const Node& keyword) {
   if (keyword.kind != Node::Keyword) throw ProgramError(keyword.location, "a positional argument follows a keyword");
   if (signature_.takes_any_keyword) return;
-const std::vector<std::string_view>& known = signature_.parameters; const size_t index = std::ranges::find(known, keyword.text) - known.begin();
+  const std::vector<std::string_view>& known = signature_.parameters;
+  const size_t index = std::ranges::find(known, keyword.text) - known.begin();
   if (index == known.size() && keyword.text != "dtype") {
     throw ProgramError(keyword.location, fmt::format("`{}` has no argument `{}`", node[0].source, keyword.text),
                        suggest(keyword.text, known));

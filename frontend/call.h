@@ -39,7 +39,7 @@ struct Signature {
   std::vector<bool> is_required;
   /// The number of parameters before the `*`, if there is one.
   std::optional<size_t> rest;
-bool takes_any_keyword = false;
+  bool takes_any_keyword = false;
 };
 
 /// Null for a name that the table lacks.
@@ -74,8 +74,8 @@ class Call {
   std::string target_name(std::string_view fallback, size_t index = 0) const;
   bool is_root() const { return context.root == &node; }
   /// Throws unless the call is a statement of its own, as one with an effect must be.
-void require_root() const;
-[[noreturn]] void fail(const std::string& text, const std::string& help = {}) const;
+  void require_root() const;
+  [[noreturn]] void fail(const std::string& text, const std::string& help = {}) const;
 
   Context& context;
   const Node& node;

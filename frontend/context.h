@@ -100,8 +100,8 @@ class Context {
   void emit(ir::StmtNode::Form form);
   void emit(const ir::Block& block);
   Expr emit_let(const ir::Var& var, const Expr& value);
-/// The value as it is now, whatever later statements store.
-Expr snapshot(const std::string& name, const Expr& value);
+  /// The value as it is now, whatever later statements store.
+  Expr snapshot(const std::string& name, const Expr& value);
 
   /// `close` gets the frame's statements when the scope ends, and emits what they become.
   void open(std::function<void(ir::Block)> close);
@@ -139,6 +139,9 @@ Expr snapshot(const std::string& name, const Expr& value);
   /// The names of the functions that are calling it, outermost first.
   std::vector<Names> callers;
   size_t inlined_bytes = 0;
+  /// How many constants of the script are being worked out, and those that have been.
+  size_t constant_depth = 0;
+  std::unordered_map<std::string_view, Value> constants;
   bool uses_image_arrays = false;
 
   Surroundings here;

@@ -8,6 +8,7 @@
 #include "frontend/buffers.h"
 #include "frontend/expressions.h"
 #include "frontend/handlers.h"
+#include "frontend/limits.h"
 #include "frontend/suggest.h"
 #include "frontend/textures.h"
 #include "frontend/typing.h"
@@ -37,11 +38,27 @@ Expr narrowed(const Expr& expr) {
   return value ? to_expr(*value, {}) : expr;
 }
 
+/// If the strides only pad the inner axes, as `storage_align` does: the shape with that padding.
+Exprs padded_shape(const Buffer& layout) {
+  if (layout.strides.empty() || layout.offset || layout.type.is_vector() || ir::as_int(layout.strides.back()) != 1)
+    return {};
+  Exprs shape = layout.shape;
+  for (size_t axis = 1; axis < shape.size(); ++axis) {
+    const int64_t outer = ir::as_int(layout.strides[axis - 1]).value_or(0);
+    const int64_t inner = ir::as_int(layout.strides[axis]).value_or(0);
+    if (inner <= 0 || outer % inner != 0 || outer / inner < ir::as_int(shape[axis]).value_or(INT64_MAX)) return {};
+    shape[axis] = to_expr(outer / inner, {});
+  }
+  return shape;
+}
+
 /// The shape of the scalars that hold `layout`.
 Exprs memory_shape(const Context& context, const Buffer& layout, bool keeps_axes) {
   Exprs shape = layout.shape;
-  if (!layout.strides.empty() || layout.offset) {
-    // Padding and offsets count as part of the memory, which then has one axis.
+  if (const Exprs padded = padded_shape(layout); !padded.empty()) {
+    shape = padded;
+  } else if (!layout.strides.empty() || layout.offset) {
+    // Gaps and offsets count as part of the memory, which then has one axis.
     const Exprs strides = strides_of(layout);
     Expr span = ir::int32(1);
     for (size_t axis = 0; axis < shape.size(); ++axis) span = ir::binary(Op::Max, span, shape[axis] * strides[axis]);
@@ -70,22 +87,26 @@ void make_memory(const Context& context, Storage& storage, const Buffer& layout,
                         .shape = memory_shape(context, layout, storage.is_parameter),
                         .location = context.location,
                         .buffer_name = std::move(buffer_name)};
+  if (scope == ir::Scope::Texture && (layout.offset || !layout.strides.empty()))
+    throw ProgramError(context.location, "a texture cannot have strides or an offset");
   if (scope == ir::Scope::Texture) shape_texture(context, memory, storage.scope, storage.is_parameter);
   storage.memory = std::make_shared<const ir::MemoryNode>(std::move(memory));
   storage.pointee = layout.type;
-  storage.shape = layout.strides.empty() && !layout.offset ? layout.shape : Exprs();
+  const bool keeps_axes = !layout.offset && (layout.strides.empty() || !padded_shape(layout).empty());
+  storage.shape = keeps_axes ? layout.shape : Exprs();
+  storage.strides = layout.strides;
 }
 
 /// The shape, type, strides and offset that a declaration gives. It has no storage yet.
 Buffer read_layout(const Call& call, Type default_type = ir::kFloat32) {
-  
   Context& context = call.context;
   Buffer layout{.type = call.find("dtype") != nullptr ? call.type("dtype") : default_type};
   if (const Node* shape = call.find("shape")) layout.shape = evaluate_extents(context, entries(shape));
   if (const Node* strides = call.find("strides")) layout.strides = evaluate_extents(context, entries(strides));
   if (const Node* offset = call.find("elem_offset"))
     layout.offset = evaluate_extents(context, {&offset, 1})[0] * layout.type.lanes;
-  if (call.find("byte_offset") != nullptr) layout.offset = ir::floor_div(call.integer("byte_offset"), layout.type.bits / 8);
+  if (call.find("byte_offset") != nullptr)
+    layout.offset = ir::floor_div(call.integer("byte_offset"), layout.type.bits / 8);
   apply_layout(call, layout);
   if (!layout.strides.empty() && layout.strides.size() != layout.shape.size()) {
     call.fail(fmt::format("this buffer has {} axes, but {} strides", layout.shape.size(), layout.strides.size()));
@@ -160,8 +181,10 @@ View alias_of_data(const Call& call, Buffer layout) {
 /// `T.match_buffer(A[i, 4:8], ...)`.
 View match_region(const Call& call, const Node& source) {
   Context& context = call.context;
-  Buffer region{.parent = evaluate_buffer(context, source[0])};
-  const Buffer& parent = *region.parent;
+  const View whole = evaluate_buffer(context, source[0]);
+  const Buffer& parent = *whole;
+  Exprs origin;
+  Exprs shape;
   const Nodes ranges = source.children.size() == 2 ? entries(source.children[1]) : source.children.subspan(1);
   if (ranges.size() != parent.shape.size())
     call.fail(fmt::format("this region needs a range for each of {} axes", parent.shape.size()));
@@ -172,19 +195,17 @@ View match_region(const Call& call, const Node& source) {
     const Expr first = start != nullptr ? evaluate_integer(context, *start) : ir::int32(0);
     const Expr end = !is_slice                       ? first + 1
                      : range->children[1] != nullptr ? evaluate_integer(context, (*range)[1])
-                                                     : parent.shape[region.origin.size()];
+                                                     : parent.shape[origin.size()];
     const auto extent = constant_difference(end, first);
-    region.shape.push_back(extent ? to_expr(*extent, range->location) : end - first);
-    region.origin.push_back(first);
+    shape.push_back(extent ? to_expr(*extent, range->location) : end - first);
+    origin.push_back(first);
   }
   const Buffer formal = read_layout(call, parent.type);
-  if (formal.type != parent.type || formal.shape.size() > region.shape.size()) {
+  if (formal.type != parent.type || formal.shape.size() > shape.size()) {
     call.fail("this buffer's type or number of axes does not match its region");
   }
-  if (call.find("shape") != nullptr)
-    region.shape.erase(region.shape.begin(), region.shape.end() - std::ssize(formal.shape));
-  region.storage = parent.storage;
-  region.type = parent.type;
+  if (call.find("shape") != nullptr) shape.erase(shape.begin(), shape.end() - std::ssize(formal.shape));
+  Buffer region = region_of(whole, std::move(origin), std::move(shape));
   bind_layout(context, formal, region);
   return share(std::move(region));
 }
@@ -214,6 +235,8 @@ Exprs evaluate_extents(Context& context, Nodes nodes) {
     const Override quoted(context.implicit_type, is_quoted ? std::optional(implicit) : std::nullopt);
     const Value value = evaluate(context, is_quoted ? context.parse(string_value(node->text), node->location) : *node);
     for (const Value& entry : value.as<Values>() != nullptr ? *value.as<Values>() : Values{value}) {
+      if (extents.size() == kMaxListLength)
+        throw ProgramError(node->location, fmt::format("a buffer can have at most {} axes", kMaxListLength));
       extents.push_back(narrowed(to_integer(entry, node->location)));
       count *= static_cast<double>(ir::as_int(extents.back()).value_or(1));
     }
@@ -232,12 +255,14 @@ void apply_layout(const Call& call, Buffer& buffer) {
   const Node* spec = layout->calls("TileLayout") && layout->children.size() == 2 ? layout->children[1] : nullptr;
   if (spec != nullptr && spec->kind == Node::Index && spec->children.size() == 2 && (*spec)[1].kind == Node::Slice) {
     const Nodes parts = (*spec)[1].children;
-    if (parts[0] != nullptr && parts[1] != nullptr && ir::equal(evaluate_extents(call.context, entries(parts[0])), buffer.shape)) {
+    if (parts[0] != nullptr && parts[1] != nullptr &&
+        ir::equal(evaluate_extents(call.context, entries(parts[0])), buffer.shape)) {
       buffer.strides = evaluate_extents(call.context, entries(parts[1]));
       if (buffer.strides.size() == buffer.shape.size()) return;
     }
   }
-  throw ProgramError(layout->location, "tir2cl does not read this layout of the tile dialect", "dump after `LowerTIRx`");
+  throw ProgramError(layout->location, "tir2cl does not read this layout of the tile dialect",
+                     "dump after `LowerTIRx`");
 }
 
 void place_parameter(Context& context, Storage& storage, const Buffer& layout, const std::string& scope) {

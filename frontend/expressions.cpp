@@ -9,6 +9,7 @@
 #include "frontend/buffers.h"
 #include "frontend/functions.h"
 #include "frontend/handlers.h"
+#include "frontend/limits.h"
 #include "frontend/suggest.h"
 #include "frontend/threads.h"
 #include "frontend/typing.h"
@@ -39,6 +40,37 @@ Value read_number(const Node& node) {
                      node.text.ends_with('f') ? "write `T.float32(...)` in place of a suffix" : "");
 }
 
+std::string read_string(const Node& node) {
+  if (node.text.size() <= kMaxValueBytes) return string_value(node.text);
+  throw ProgramError(node.location, fmt::format("this string is too long: the limit is {} bytes", kMaxValueBytes));
+}
+
+Values read_list(Context& context, const Node& node) {
+  Values values = evaluate_all(context, node.children);
+  const auto is_list = [](const Value& value) { return value.as<Values>() != nullptr; };
+  if (values.size() <= kMaxListLength && std::ranges::none_of(values, is_list)) return values;
+  throw ProgramError(node.location,
+                     fmt::format("a list here may hold at most {} entries, and no list", kMaxListLength));
+}
+
+/// The value of `name = text` in the script around the function.
+Value read_constant(Context& context, const Node& name, std::string_view text) {
+  if (contains(text, "TypeVar(")) return context.declare_variable(name.text, ir::kInt64);
+  const Override depth(context.constant_depth, context.constant_depth + 1);
+  if (context.constant_depth > kMaxCallDepth) throw ProgramError(name.location, "it depends on itself");
+  // It means what it meant in the script, whatever names the function has.
+  const Override names(context.names, Names());
+  const Override target(context.target, nullptr);
+  try {
+    return evaluate(context, context.parse(std::string(text), name.location));
+  } catch (const ProgramError& error) {
+    if (context.constant_depth > 1) throw;
+    throw ProgramError(name.location,
+                       fmt::format("cannot work out the value that the script gives `{}`: {}", name.text, error.what()),
+                       "write the value here, or give the text of `func.script()`");
+  }
+}
+
 /// A name that the function does not define may be one of the script around it.
 Value read_global(Context& context, const Node& node) {
   if (node.text == "True" || node.text == "False") return ir::boolean(node.text == "True");
@@ -47,24 +79,16 @@ Value read_global(Context& context, const Node& node) {
     throw ProgramError(node.location, "the printer put this value in `metadata`, and not in the text",
                        "print with `show_meta=True` to see what it is, and write it here in its place");
   }
-  const auto& constants = context.program.contents.constants;
-  const auto found = constants.find(node.text);
-  const bool is_given = found != constants.end() && !found->second.empty();
-  if (!is_given && !context.implicit_type) throw context.names.unknown(node);
-  Value value;
-  if (!is_given || contains(found->second, "TypeVar(")) {
-    value = context.declare_variable(node.text, is_given ? ir::kInt64 : context.implicit_type.value_or(ir::kInt32));
-  } else {
-    // The poison ends a definition that refers to itself.
-    context.names.bind(node.text, Poison{});
-    try {
-      value = evaluate(context, context.parse(std::string(found->second), node.location));
-    } catch (const AlreadyReported&) {
-      throw ProgramError(node.location, fmt::format("the value that the script gives `{}` is not known", node.text));
-    }
+  const auto& script = context.program.contents.constants;
+  if (const auto found = script.find(node.text); found != script.end() && !found->second.empty()) {
+    if (!context.constants.contains(node.text))
+      context.constants.emplace(node.text, read_constant(context, node, found->second));
+    return context.constants.at(node.text);
   }
-  context.names.bind(node.text, value);
-  return value;
+  if (!context.implicit_type) throw context.names.unknown(node);
+  Value size = context.declare_variable(node.text, *context.implicit_type);
+  context.names.bind(node.text, size);
+  return size;
 }
 
 Value look_up(Context& context, const Node& node) {
@@ -184,8 +208,8 @@ Value call_builtin(Context& context, const Node& node, const std::string& name) 
     throw ProgramError(node.location, fmt::format("`{}` can only be what a `for` runs over", node[0].source));
   }
   const Call call(context, node, name, *signature);
-if (place == Builtin::Statement) call.require_root();
-return signature->builtin->evaluate(call);
+  if (place == Builtin::Statement) call.require_root();
+  return signature->builtin->evaluate(call);
 }
 
 Value read_call(Context& context, const Node& node) {
@@ -269,11 +293,11 @@ Value evaluate(Context& context, const Node& node) {
     case Node::Name: return read_name(context, node);
     case Node::Integer:
     case Node::Float: return read_number(node);
-    case Node::String: return string_value(node.text);
+    case Node::String: return read_string(node);
     case Node::Attribute: return read_attribute(context, node);
     case Node::Call: return read_call(context, node);
     case Node::Index: return read_index(context, node);
-    case Node::List: return evaluate_all(context, node.children);
+    case Node::List: return read_list(context, node);
     case Node::Unary: return read_unary(context, node);
     case Node::Binary: return read_binary(context, node);
     case Node::Conditional: return evaluate_choice(context, Op::IfThenElse, node[0], node[1], node[2], node.location);

@@ -104,8 +104,8 @@ std::optional<Value> special_function(const Extern& function, const Node& result
   }
   if (const auto digits = function.after("vstore")) {
     function.require(3);
-function.call.require_root();
-const Value value = argument(0);
+    function.call.require_root();
+    const Value value = argument(0);
     store(context, vector_elements(function, *digits), value, location);
     return Value();
   }
@@ -165,7 +165,8 @@ Expr apply_intrinsic(const ir::Intrinsic& intrinsic, const Values& args, Locatio
 }
 
 Value call_intrinsic(const Call& call) {
-  const std::string_view name = call.name == "power" ? "pow" : call.name == "ctpop" ? "popcount"
+  const std::string_view name = call.name == "power"                                 ? "pow"
+                                : call.name == "ctpop"                               ? "popcount"
                                 : call.name == "round" && call.context.unit->is_tirx ? "nearbyint"
                                                                                      : call.name;
   return apply_intrinsic(*ir::find_intrinsic(name), call.rest_values(), call.node.location);

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/lexer.h"
+#include "frontend/limits.h"
 
 namespace tir2cl::frontend {
 namespace {
@@ -34,22 +36,37 @@ class Continuation {
   /// Each call must give a later start of a line.
   bool holds_at(size_t line_start) {
     while (position_ < line_start) {
-      const char c = text_[position_++];
-      if (c > ')' && c < '[') continue;
-      if (c == '(' || c == '[' || c == '{') ++depth_;
-      if ((c == ')' || c == ']' || c == '}') && depth_ > 0) --depth_;
-      if (c == '#') position_ = std::min(text_.find('\n', position_), text_.size());
-      if (c == '"' || c == '\'') {
-        if (const size_t end = skip_string(text_, position_ - 1); end != kNowhere) position_ = end;
+      const char c = text_[position_];
+      if (c == '\\') {
+        position_ = std::min(text_.find_first_not_of(" \t", position_ + 1), text_.size()) + 1;
+        escaped_end_ = position_;
+      } else if (quote_.empty()) {
+        step_in_code(c);
+      } else if (text_.substr(position_).starts_with(quote_) || (c == '\n' && quote_.size() == 1)) {
+        position_ += std::exchange(quote_, {}).size();
+      } else {
+        ++position_;
       }
     }
-    return depth_ > 0 || position_ > line_start || trim(text_.substr(0, line_start - 1)).ends_with('\\');
+    return depth_ > 0 || !quote_.empty() || escaped_end_ == line_start;
   }
 
  private:
+  void step_in_code(char c) {
+    if (c == '(' || c == '[' || c == '{') ++depth_;
+    if ((c == ')' || c == ']' || c == '}') && depth_ > 0) --depth_;
+    if (c == '"' || c == '\'') quote_ = opening_quote(text_, position_);
+    position_ =
+        c == '#' ? std::min(text_.find('\n', position_), text_.size()) : position_ + std::max<size_t>(quote_.size(), 1);
+  }
+
   std::string_view text_;
   size_t position_;
   size_t depth_ = 0;
+  /// What will close the string that is open, if one is.
+  std::string_view quote_;
+  /// The offset just past the last character that a backslash escaped.
+  size_t escaped_end_ = 0;
 };
 
 class Finder {
@@ -57,7 +74,7 @@ class Finder {
   Finder(std::string_view text, ir::Diagnostics& diagnostics) : text_(text), diagnostics_(diagnostics) { read_line(0); }
 
   Contents run() {
-    while (start_ < text_.size()) {
+    while (start_ < text_.size() && contents_.functions.size() <= kMaxFunctions) {
       if (const size_t at = find_decorator(); at != kNowhere) {
         read_decorated(at);
       } else if (is_bare_function()) {
@@ -113,12 +130,15 @@ class Finder {
 
   void read_decorated(size_t at) {
     const FunctionText function{.first_line = number_, .prefix = leading_name(line_.substr(at + 1))};
+    const size_t line_start = start_;
     const size_t start = trim(line_.substr(0, at)).empty() ? start_ : start_ + at;
     Continuation continuation(text_, start);
     do {
       advance();
     } while (start_ < text_.size() && !code_.starts_with("def ") &&
              (is_blank() || (continuation.holds_at(start_) && !starts_definition(code_))));
+    // Prose may end a line with the decorator's name.
+    if (start != line_start && !contains(code_, "def ")) return;
     read_function(function, start);
   }
 
@@ -144,6 +164,7 @@ class Finder {
     if (import != kNowhere) function.text = drop_trailing_comments(function.text);
     contents_.functions.push_back(function);
     watching_strays_ = true;
+    searches_ = 0;
     follows_decorator_ = false;
   }
 
@@ -186,7 +207,7 @@ class Finder {
     note_constant();
   }
 
-  bool looks_like_tir() const {
+  bool looks_like_tir() {
     const FunctionText& function = contents_.functions.back();
     const std::string dialect = fmt::format("{}.", function.prefix);
     const std::string_view name = leading_name(code_);
@@ -196,9 +217,12 @@ class Finder {
     if (rest.starts_with(": " + dialect) || rest.starts_with(" = " + dialect)) return !contains(rest, "TypeVar");
     if (name == "Module" && rest.starts_with('.')) return code_.ends_with(')') && contains(rest, "_kernel");
     const bool is_store = !name.empty() && rest.starts_with('[') && contains(rest.substr(rest.find(']') + 1), "=");
-    return is_store && (contains(function.text, fmt::format("{}[", name)) ||
-                        contains(function.text, fmt::format("{}: {}", name, dialect)) ||
-                        contains(function.text, fmt::format("{} = {}", name, dialect)));
+    // Each of these searches the function, so a file cannot ask for many.
+    constexpr size_t kMaxSearches = 100;
+    return is_store && ++searches_ <= kMaxSearches &&
+           (contains(function.text, fmt::format("{}[", name)) ||
+            contains(function.text, fmt::format("{}: {}", name, dialect)) ||
+            contains(function.text, fmt::format("{} = {}", name, dialect)));
   }
 
   void note_constant() {
@@ -207,7 +231,8 @@ class Finder {
     const size_t equals = rest.find('=');
     if (name.empty() || equals > 2 || rest.starts_with("==")) return;
     // Only a plain assignment at the top of a script is sure to run. Any other makes the value unknown.
-    const bool is_sure = equals == 0 && (code_.data() == line_.data() || contains(rest, "TypeVar("));
+    const bool is_sure =
+        equals == 0 && rest.size() <= kMaxValueBytes && (code_.data() == line_.data() || contains(rest, "TypeVar("));
     const std::string_view value = is_sure ? trim(rest.substr(1)) : std::string_view();
     const auto [entry, is_new] = contents_.constants.emplace(name, value);
     if (!is_new && entry->second != value) entry->second = {};
@@ -245,6 +270,7 @@ class Finder {
   std::string_view line_;
   std::string_view code_;
 
+  size_t searches_ = 0;
   size_t module_ = 0;
   uint32_t module_indent_ = 0;
   bool in_module_ = false;

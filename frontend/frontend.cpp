@@ -18,6 +18,20 @@ void for_each_unit(std::vector<Unit*> units, const std::function<void(Unit&)>& w
   parallel_for(units.size(), [&](size_t i) { work(*units[i]); });
 }
 
+InputError too_large(const std::string& limit) { return InputError{"the input is too large: the limit is " + limit}; }
+
+void check_size(const Contents& contents) {
+  if (contents.functions.size() > kMaxFunctions) throw too_large(fmt::format("{} functions", kMaxFunctions));
+  size_t bytes = 0;
+  for (const FunctionText& function : contents.functions) bytes += function.text.size();
+  if (bytes <= kMaxInputMarks) return;
+  size_t marks = 0;
+  for (const FunctionText& function : contents.functions) {
+    marks += std::ranges::count_if(function.text, [](char c) { return c != ' ' && c != '\t' && !is_name_byte(c); });
+  }
+  if (marks > kMaxInputMarks) throw too_large(fmt::format("{} operators, brackets and lines", kMaxInputMarks));
+}
+
 std::vector<Unit*> read_units(Program& program) {
   std::vector<Unit*> units;
   for (const FunctionText& source : program.contents.functions) {
@@ -91,20 +105,18 @@ void tidy(ir::Diagnostics& diagnostics) {
 }  // namespace
 
 std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnostics) {
-  if (text.size() > kMaxInputBytes) {
-    diagnostics.push_back(
-        {ir::Diagnostic::Error, {}, fmt::format("the input is too large: the limit is {} MiB", kMaxInputBytes >> 20)});
-    return {};
-  }
   std::string normal;
+  ir::Diagnostics found;
+  Program program;
   try {
+    if (text.size() > kMaxInputBytes) throw too_large(fmt::format("{} MiB", kMaxInputBytes >> 20));
     normal = normalize_text(text);
+    program.contents = find_functions(normal, found);
+    check_size(program.contents);
   } catch (const InputError& error) {
     diagnostics.push_back({ir::Diagnostic::Error, {}, error.what()});
     return {};
   }
-  ir::Diagnostics found;
-  Program program{.contents = find_functions(normal, found)};
   const std::vector<Unit*> units = read_units(program);
   for_each_unit(find_entry_points(program, units), [&](Unit& unit) {
     if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);

@@ -101,8 +101,9 @@ void read_body(Context& context, std::span<const Statement> body, const std::vec
       draft.kernel.arguments.emplace_back(*var);
     } else if (const auto& storage = std::get<std::shared_ptr<Storage>>(slot)) {
       // TVM also passes private memory that was declared outside the kernel, which no device could take.
-const ir::Memory& memory = argument_memory(context, *storage, location);
-if (memory->scope != ir::Scope::Local && memory->scope != ir::Scope::Shared) draft.kernel.arguments.emplace_back(memory);
+      const ir::Memory& memory = argument_memory(context, *storage, location);
+      if (memory->scope != ir::Scope::Local && memory->scope != ir::Scope::Shared)
+        draft.kernel.arguments.emplace_back(memory);
     }
   }
   for (size_t i = 0; i < std::min(launch_extents.size(), unit.launch_tags.size()); ++i) {

@@ -120,7 +120,8 @@ std::optional<Statement> parse_function(std::string_view text, uint32_t first_li
       if (errors > 0) break;
       errors = kMaxErrorsPerFunction;
       if (lines.empty() || lines[0].statements[0].kind != Statement::Def) {
-        throw ProgramError({first_line, 1, 1}, "expected `def` after this decorator");
+        throw ProgramError({first_line, 1, 1}, "expected `def` after this decorator",
+                           "if each line starts with a time, a number or a `>`, remove those");
       }
       return build_tree(lines);
     } catch (const ProgramError& error) {

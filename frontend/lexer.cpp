@@ -65,8 +65,19 @@ std::pair<Symbol, int> find_operator(char first, char second) {
   // clang-format on
 }
 
-size_t quote_length(std::string_view text, size_t start) {
-  return start + 2 < text.size() && text[start + 1] == text[start] && text[start + 2] == text[start] ? 3 : 1;
+/// The offset just past the string whose quote is at `start`, or npos if it is not closed.
+size_t skip_string(std::string_view text, size_t start) {
+  const std::string_view quote = opening_quote(text, start);
+  for (size_t i = start + quote.size(); i < text.size(); ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == quote[0] && text.substr(i).starts_with(quote)) {
+      return i + quote.size();
+    } else if (text[i] == '\n' && quote.size() == 1) {
+      break;
+    }
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace
@@ -80,23 +91,14 @@ Indent measure_indent(std::string_view line) {
   return indent;
 }
 
-size_t skip_string(std::string_view text, size_t start) {
-  const std::string_view quote = text.substr(start, quote_length(text, start));
-  for (size_t i = start + quote.size(); i < text.size(); ++i) {
-    if (text[i] == '\\') {
-      ++i;
-    } else if (text[i] == quote[0] && text.substr(i).starts_with(quote)) {
-      return i + quote.size();
-    } else if (text[i] == '\n' && quote.size() == 1) {
-      break;
-    }
-  }
-  return std::string_view::npos;
+std::string_view opening_quote(std::string_view text, size_t start) {
+  const bool is_triple = start + 2 < text.size() && text[start + 1] == text[start] && text[start + 2] == text[start];
+  return text.substr(start, is_triple ? 3 : 1);
 }
 
 std::string string_value(std::string_view token) {
   const size_t start = token.find_first_of("\"'");
-  const size_t quote = quote_length(token, start);
+  const size_t quote = opening_quote(token, start).size();
   const std::string_view inside = token.substr(start + quote, token.size() - start - 2 * quote);
   std::string value;
   for (size_t i = 0; i < inside.size(); ++i) {
@@ -214,7 +216,7 @@ Symbol Lexer::read_name() {
   // TVM prints a tensor's name even if it is a keyword, so a word is one only where it can be.
   const Symbol symbol = keyword(name);
   if (symbol == Symbol::Lambda) return peek() == ' ' && is_name_byte(peek(1)) ? symbol : Symbol::Name;
-if (symbol == Symbol::In || symbol == Symbol::As) return follows_operand() ? symbol : Symbol::Name;
+  if (symbol == Symbol::In || symbol == Symbol::As) return follows_operand() ? symbol : Symbol::Name;
   return symbol != Symbol::Name && !tokens_.empty() && tokens_.back().symbol == Symbol::Dot ? Symbol::Name : symbol;
 }
 

@@ -23,8 +23,8 @@ constexpr bool is_name_byte(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || (c & 0x80) != 0;
 }
 
-/// The offset just past the string whose quote is at `start`, or npos if it is not closed.
-size_t skip_string(std::string_view text, size_t start);
+/// The one or three quotes with which a string opens at `start`.
+std::string_view opening_quote(std::string_view text, size_t start);
 
 /// What a string token stands for.
 std::string string_value(std::string_view token);

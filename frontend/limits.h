@@ -6,10 +6,18 @@ namespace tir2cl::frontend {
 
 // Far above real dumps, and low enough to keep memory and the depth of recursion bounded. See docs/input.md.
 inline constexpr size_t kMaxInputBytes = size_t{32} << 20;
+inline constexpr size_t kMaxFunctions = 20'000;
+/// Operators, brackets, commas and lines in all functions, which decide how much memory their text takes.
+inline constexpr size_t kMaxInputMarks = 4'000'000;
 inline constexpr size_t kMaxStatementTokens = 1'000'000;
 inline constexpr size_t kMaxBracketDepth = 5'000;
 inline constexpr size_t kMaxBlockDepth = 500;
+/// Also of the script's constants that are defined by each other.
 inline constexpr size_t kMaxCallDepth = 32;
+/// For a shape, or a list that is kept as a value. The elements of a constant array are no such list.
+inline constexpr size_t kMaxListLength = 64;
+/// For a string that is kept as a value, and the text of a script's constant.
+inline constexpr size_t kMaxValueBytes = 1'000;
 /// Bytes of text that calls may inline into one entry point.
 inline constexpr size_t kMaxInlinedBytes = kMaxInputBytes;
 /// Work on a function stops after this many.

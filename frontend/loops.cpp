@@ -44,7 +44,7 @@ Expr open_stepped_loop(const Call& call, ir::For::Kind kind, const Bounds& bound
   const Expr rounds = ir::floor_div(bounds.extent + (known.value_or(1) > 0 ? step - 1 : step + 1), step);
   // The bounds are read once, before the body can change what they read.
   const Expr start = call.context.snapshot(name + "_start", bounds.min);
-const Expr stride = call.context.snapshot(name + "_step", step);
+  const Expr stride = call.context.snapshot(name + "_step", step);
   const Expr round = open_loop(call.context, kind, name + "_round", ir::constant(type, 0), rounds);
   return call.context.emit_let(ir::make_var(name, type), start + round * stride);
 }

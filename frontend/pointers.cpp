@@ -66,7 +66,8 @@ Element one_lane(Element element, int lane) {
 Expr load_where(const Call& call, const Element& element, const Node* predicate) {
   const Expr mask = mask_of(call, predicate, element.type.lanes);
   if (!mask) return load(element);
-  return ir::per_lane(element.type.lanes, [&](int lane) { return ir::guarded(ir::lane_of(mask, lane), load(one_lane(element, lane))); });
+  return ir::per_lane(element.type.lanes,
+                      [&](int lane) { return ir::guarded(ir::lane_of(mask, lane), load(one_lane(element, lane))); });
 }
 
 void store_where(const Call& call, Element element, const Value& value, const Node* predicate) {
@@ -80,7 +81,9 @@ void store_where(const Call& call, Element element, const Value& value, const No
   mask = context.snapshot("mask", mask);
   for (Expr& index : element.indices) index = context.snapshot("index", index);
   for (int lane = 0; lane < element.type.lanes; ++lane) {
-    context.emit(ir::when(ir::lane_of(mask, lane), context.collect([&] { store(context, one_lane(element, lane), ir::lane_of(whole, lane), location); })));
+    context.emit(ir::when(ir::lane_of(mask, lane), context.collect([&] {
+      store(context, one_lane(element, lane), ir::lane_of(whole, lane), location);
+    })));
   }
 }
 
@@ -101,7 +104,8 @@ View address(Context& context, const Buffer& buffer, Nodes subscripts, Location 
 Value address_of(const Call& call) {
   const Node& element = call["element"];
   if (element.kind != Node::Index) return share(pointer_to(*call.buffer("element")));
-  return address(call.context, *evaluate_buffer(call.context, element[0]), element.children.subspan(1), element.location);
+  return address(call.context, *evaluate_buffer(call.context, element[0]), element.children.subspan(1),
+                 element.location);
 }
 
 Value pointer_to_element(const Call& call) {
@@ -110,7 +114,6 @@ Value pointer_to_element(const Call& call) {
 }
 
 Value access_pointer(const Call& call) {
-  
   const Buffer pointer = retyped(pointer_to(*call.buffer("data")), call.type("ptype"));
   return share(advanced(pointer, call.integer("offset")));
 }
@@ -133,7 +136,7 @@ Value add_byte_offset(const Call& call) {
 
 Value view_buffer(const Call& call) {
   const View buffer = receiver(call);
-  
+
   if (buffer->parent || !buffer->strides.empty()) call.fail("only a compact buffer can be viewed in another shape");
   Buffer view = *buffer;
   view.form = Buffer::Array;
@@ -148,7 +151,7 @@ Value view_buffer(const Call& call) {
   // An extent of -1 takes what the others leave.
   const auto open = std::ranges::find_if(view.shape, [](const Expr& extent) { return ir::is_constant(extent, -1); });
   if (open != view.shape.end()) *open = ir::floor_div(volume(buffer->shape), volume(view.shape) * -1);
-apply_layout(call, view);
+  apply_layout(call, view);
   return share(std::move(view));
 }
 

@@ -221,7 +221,9 @@ Value texture_load(const Call& call) {
     channel = ir::dense(ir::int32(0), 4);
   }
   set_channel(element, channel, node.location);
-  return load(element);
+  // Only 0.11 prints the type, which may have more lanes than the channel.
+  const int lanes = call.find("dtype") != nullptr ? call.type("dtype").lanes : element.type.lanes;
+  return cast_to(element.type.with_lanes(lanes), load(element), call.node.location);
 }
 
 Value texture_store(const Call& call) {

@@ -88,6 +88,16 @@ void launch_iter_var(const Call& call) {
   call.context.names.bind(node[1].text, launch(call.context, tag, std::string(node[1].text), call.integer("value")));
 }
 
+/// If an attribute mentions a thread before its launch, TVM prints it as a plain variable, and only its name is left.
+std::string tag_from_name(const Node& name) {
+  if (name.text.starts_with("vthread")) return "vthread";
+  const size_t joint = name.text.find("Idx_");
+  if (joint != std::string_view::npos)
+    return fmt::format("{}Idx.{}", name.text.substr(0, joint), name.text.substr(joint + 4, 1));
+  throw ProgramError(name.location, fmt::format("nothing says which thread `{}` is", name.text),
+                     "declare it with `T.env_thread(\"threadIdx.x\")` or the like");
+}
+
 /// Our own `T.attr([arguments], "tir2cl.kernel", name)`, which the printer writes for a kernel that was a function.
 void name_kernel(const Call& call) {
   ir::Kernel& kernel = enter_kernel(call.context).kernel;
@@ -244,6 +254,9 @@ Value launch_thread(const Call& call) {
   // Even if this fails, what follows is in a kernel.
   enter_kernel(context);
   const Node& thread = call["thread"];
+  if (thread.kind == Node::Name && context.unbound_variable(thread.text)) {
+    context.names.bind(thread.text, ThreadName{tag_from_name(thread)});
+  }
   const Value* named = thread.kind == Node::Name ? context.names.find(thread.text) : nullptr;
   if (named == nullptr || named->as<ThreadName>() == nullptr) {
     const std::string tag = call.string("thread");

@@ -68,7 +68,8 @@ void note_call(Unit& unit, const Node& call) {
     read_attributes(unit, call);
   } else if (call.calls("evaluate") && has_argument) {
     note_call(unit, call[1]);
-  } else if ((call.calls("call_packed") || call.calls("tvm_call_packed") || call.calls("call_ffi_kernel")) && has_argument) {
+  } else if ((call.calls("call_packed") || call.calls("tvm_call_packed") || call.calls("call_ffi_kernel")) &&
+             has_argument) {
     if (call[1].kind == Node::String) unit.callees.push_back(string_value(call[1].text));
   } else if (call.kind == Node::Call && !(call[0].kind == Node::Attribute && call[0][0].is_name(unit.source.prefix))) {
     unit.callees.emplace_back(call[0].text);

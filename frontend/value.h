@@ -25,8 +25,8 @@ struct Storage {
   bool is_declared = false;
   /// Null until it is allocated, or a parameter's shape is known.
   ir::Memory memory;
-  /// The shape of the buffer that made `memory`, if one did.
-  Exprs shape;
+  /// Those of the buffer that made `memory`, if its axes are the memory's.
+  Exprs shape, strides;
 };
 
 struct Buffer;
@@ -50,7 +50,7 @@ struct Buffer {
   Exprs strides;
   /// In scalars. Null for none.
   Expr offset;
-  /// For a region of another buffer: that buffer, and where on each of its axes the region starts.
+  /// For a region of another buffer: that buffer, which is no region, and where on each of its axes the region starts.
   View parent;
   Exprs origin;
 };
