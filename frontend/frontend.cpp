@@ -39,7 +39,7 @@ std::vector<Unit*> read_units(Program& program) {
     units.back()->source = source;
   }
   for_each_unit(units, read_unit);
-  for (const Unit* unit : units) {
+  for (Unit* unit : units) {
     program.index.emplace(std::pair(unit->source.module, unit->name), unit);
     program.index.emplace(std::pair(unit->source.module, std::string(unit->source.name)), unit);
   }
@@ -48,19 +48,18 @@ std::vector<Unit*> read_units(Program& program) {
 
 /// The functions that no other calls. Those that would launch nothing are skipped, unless nothing else is left.
 std::vector<Unit*> find_entry_points(const Program& program, const std::vector<Unit*>& units) {
-  std::unordered_set<const Unit*> called;
   std::unordered_set<const Unit*> callers;
   for (const Unit* unit : units) {
     for (const std::string& name : unit->callees) {
-      const Unit* callee = program.find(*unit, name);
-      if (callee != nullptr && callee != unit) called.insert(callee);
+      Unit* callee = program.find(*unit, name);
+      if (callee != nullptr && callee != unit) callee->is_called = true;
       if (callee != nullptr || contains(name, "_kernel")) callers.insert(unit);
     }
   }
   std::vector<Unit*> launching;
   std::vector<Unit*> threadless;
   for (Unit* unit : units) {
-    if (called.contains(unit)) continue;
+    if (unit->is_called) continue;
     (!unit->def || unit->has_threads || unit->is_packed || callers.contains(unit) ? launching : threadless)
         .push_back(unit);
   }
@@ -120,6 +119,8 @@ std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnost
   const std::vector<Unit*> units = read_units(program);
   for_each_unit(find_entry_points(program, units), [&](Unit& unit) {
     if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
+    // The syntax takes as much memory as the IR, and nothing else needs it.
+    if (!unit.is_called) unit.arena.release();
   });
   std::vector<ir::Function> functions;
   for (Unit* unit : units) {

@@ -177,6 +177,48 @@ bool uses_image_arrays(const Program& program, const Unit& unit) {
   return unit.is_tirx;
 }
 
+ProgramError call_error(const Unit& callee, const Node& call, const std::string& text) {
+  return {call.location, fmt::format("`{}` {}", callee.name, text)};
+}
+
+void check_call(Context& context, const Unit& callee, const Node& call, size_t given) {
+  const auto require = [&](bool holds, const std::string& text) {
+    if (!holds) throw call_error(callee, call, text);
+  };
+  if (!callee.def) throw AlreadyReported{};
+  require(&callee != context.unit && context.callers.size() < kMaxCallDepth,
+          fmt::format("is recursive, or calls nest deeper than {}", kMaxCallDepth));
+  // Otherwise it is an entry point, whose syntax may be gone.
+  require(callee.is_called, "must be called as `Module.name(...)`, or in a statement of its own");
+  const size_t count = callee.def->value->children.size();
+  require(given == count || (given > count && callee.is_kernel),
+          fmt::format("takes {} arguments, but is given {}", count, given));
+  require(!callee.is_kernel || !context.here.on_device(), "is a kernel, and cannot be launched from another");
+  context.inlined_bytes += callee.source.text.size();
+  require(context.inlined_bytes <= kMaxInlinedBytes,
+          fmt::format("cannot be inlined: calls may add at most {} MiB", kMaxInlinedBytes >> 20));
+}
+
+/// The operand of a `return` or a `T.ret`. Null for any other statement.
+const Node* returned_value(const Statement& statement) {
+  const Node* value = statement.value;
+  if (statement.kind == Statement::Return) return value != nullptr && !value->is_name("None") ? value : nullptr;
+  const bool is_return = statement.kind == Statement::Expression && value->calls("ret") && value->children.size() == 2;
+  return is_return ? value->children[1] : nullptr;
+}
+
+/// A call's result as one expression, for a place where it may not be evaluated.
+Expr without_statements(const Unit& callee, const Node& call, const ir::Block& block, const Expr& result) {
+  ir::Bindings values;
+  for (const ir::Stmt& stmt : block) {
+    const auto* let = stmt->as<ir::Let>();
+    if (let == nullptr)
+      throw call_error(callee, call, "does more than compute, so it cannot stand where it may not be evaluated");
+    values[let->var] = ir::substitute(let->value, values);
+  }
+  return ir::substitute(result, values);
+}
+
 }  // namespace
 
 std::optional<ir::Function> read_entry_point(const Program& program, const Unit& unit, ir::Diagnostics& diagnostics) {
@@ -216,43 +258,45 @@ std::optional<ir::Function> read_entry_point(const Program& program, const Unit&
 }
 
 Value inline_call(Context& context, const Unit& callee, const Node& call, Nodes arguments) {
-  if (!callee.def) throw AlreadyReported{};
+  check_call(context, callee, call, arguments.size());
+  const bool wants_value = context.root != &call || context.statement->kind != Statement::Expression;
+  const Node* returned = returned_value(callee.def->body.back());
+  if (wants_value && returned == nullptr) throw call_error(callee, call, "does not end by returning a value");
   const size_t count = callee.def->value->children.size();
-  const auto fail = [&](const std::string& text) {
-    throw ProgramError(call.location, fmt::format("`{}` {}", callee.name, text));
-  };
-  if (context.root != &call || context.statement->kind != Statement::Expression)
-    fail("gives no value, so its call must be a statement of its own");
-  if (arguments.size() < count || (arguments.size() > count && !callee.is_kernel))
-    fail(fmt::format("takes {} arguments, but is given {}", count, arguments.size()));
-  if (callee.is_kernel && context.here.on_device()) fail("is a kernel, and cannot be launched from another");
-  if (context.callers.size() == kMaxCallDepth)
-    fail(fmt::format("is recursive, or calls nest deeper than {}", kMaxCallDepth));
-  context.inlined_bytes += callee.source.text.size();
-  if (context.inlined_bytes > kMaxInlinedBytes)
-    fail(fmt::format("cannot be inlined: calls may add at most {} MiB", kMaxInlinedBytes >> 20));
-
   const Values values = evaluate_all(context, arguments);
   Exprs launch_extents;
   for (size_t i = count; i < values.size(); ++i)
     launch_extents.push_back(to_integer(values[i], arguments[i]->location));
-  const Override unit(context.unit, &callee);
-  context.callers.push_back(std::exchange(context.names, {}));
-  ir::Block block = context.collect([&] {
-    std::vector<Slot> slots(count);
-    const auto body = declare_sizes(context, *callee.def);
-    for_each_parameter(context, *callee.def, [&](size_t i, const std::string& name, const Value& annotation) {
-      return bind_argument(context, slots[i], name, annotation, values[i], arguments[i]->location);
+
+  Expr result;
+  ir::Block block;
+  {
+    // The caller may be in the middle of a statement.
+    const Override unit(context.unit, &callee);
+    const Override statement(context.statement, context.statement);
+    const Override root(context.root, nullptr);
+    const Override target(context.target, nullptr);
+    context.callers.push_back(std::exchange(context.names, {}));
+    block = context.collect([&] {
+      std::vector<Slot> slots(count);
+      const auto body = declare_sizes(context, *callee.def);
+      for_each_parameter(context, *callee.def, [&](size_t i, const std::string& name, const Value& annotation) {
+        return bind_argument(context, slots[i], name, annotation, values[i], arguments[i]->location);
+      });
+      context.location = call.location;
+      read_body(context, body.first(body.size() - (returned != nullptr ? 1 : 0)), slots, launch_extents);
+      if (returned != nullptr) result = evaluate_expr(context, *returned);
     });
-    context.location = call.location;
-    read_body(context, body, slots, launch_extents);
-  });
-  context.names = std::move(context.callers.back());
-  context.callers.pop_back();
+    context.names = std::move(context.callers.back());
+    context.callers.pop_back();
+  }
+  if (wants_value && !result) throw AlreadyReported{};
   drop_last_return(block);
-  if (returns_early(block)) fail("returns before its end, which only an entry point or a kernel can");
+  if (returns_early(block))
+    throw call_error(callee, call, "returns before its end, which only an entry point or a kernel can");
+  if (context.is_conditional && wants_value) return without_statements(callee, call, block, result);
   context.emit(block);
-  return {};
+  return wants_value ? Value(context.snapshot(callee.name, result)) : Value();
 }
 
 Value call_packed(const Call& call) {

@@ -8,7 +8,7 @@ namespace tir2cl::frontend {
 inline constexpr size_t kMaxInputBytes = size_t{32} << 20;
 inline constexpr size_t kMaxFunctions = 20'000;
 /// Operators, brackets, commas and lines in all functions, which decide how much memory their text takes.
-inline constexpr size_t kMaxInputMarks = 4'000'000;
+inline constexpr size_t kMaxInputMarks = 3'000'000;
 inline constexpr size_t kMaxStatementTokens = 1'000'000;
 inline constexpr size_t kMaxBracketDepth = 5'000;
 inline constexpr size_t kMaxBlockDepth = 500;

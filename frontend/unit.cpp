@@ -153,6 +153,12 @@ void read_unit(Unit& unit) {
     if (statement.kind == Statement::Expression) note_call(unit, *statement.value);
     return false;
   });
+  if (mentions({"Module."})) {
+    any_node(body, [&](const Node& node) {
+      if (node.kind == Node::Attribute && node[0].is_name("Module")) unit.callees.emplace_back(node.text);
+      return false;
+    });
+  }
   if (!unit.uses_image_arrays && mentions({"texture2d_"})) {
     any_node(body, [&](const Node& node) {
       if (!node.calls("texture2d_load") && !node.calls("texture2d_store")) return false;

@@ -39,6 +39,8 @@ struct Unit {
   /// Definitions of names that are assigned to later, and so need a memory.
   std::unordered_set<const Statement*> variables;
 
+  /// Another function calls it.
+  bool is_called = false;
   /// For an entry point without errors.
   std::optional<ir::Function> result;
 };
@@ -51,9 +53,9 @@ struct Program {
   Contents contents;
   std::deque<Unit> units;
   /// By module, and by both the symbol and the name after `def`.
-  std::map<std::pair<size_t, std::string>, const Unit*> index;
+  std::map<std::pair<size_t, std::string>, Unit*> index;
 
-  const Unit* find(const Unit& caller, std::string_view name) const {
+  Unit* find(const Unit& caller, std::string_view name) const {
     const auto found = index.find({caller.source.module, std::string(name)});
     return found != index.end() ? found->second : nullptr;
   }
