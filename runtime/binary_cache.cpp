@@ -40,7 +40,7 @@ std::string environment(const char* name) {
 }
 
 fs::path default_directory() {
-  if (const fs::path chosen = environment("TIR2CL_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (fs::path chosen = environment("TIR2CL_CACHE_DIR"); !chosen.empty()) return chosen;
   if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache / "tir2cl/binaries";
   if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache/tir2cl/binaries";
   return {};

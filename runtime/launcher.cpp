@@ -10,7 +10,7 @@
 namespace tir2cl::runtime {
 
 Launcher::Launcher(Device& device, const Program& program, const FunctionPlan& function, const FunctionOptions& options)
-    : device_(device), options_(options), build_options_(program.plan.build_options) {
+    : device_(device), options_(options), build_options_(program.plan.build_options), origin_(program.origin) {
   for (const Launch* launch : launches_in(function.steps)) {
     if (!sources_.contains(launch->kernel))
       sources_[launch->kernel] = find_kernel(program.kernels, launch->kernel).source;
@@ -96,6 +96,13 @@ Launcher::Kernel Launcher::build(const Variant& variant, const Launch& step) con
     kernel.info = device_.build(request);
   } catch (const InputError&) {
     check_types(device_.info(), step, request.source);
+    // Only now does the source get its place in the file: as part of the cache's key, that would have an edit to one
+    // kernel recompile all those below it.
+    if (const std::string directive = line_directive(origin_, sources_.at(name));
+        !directive.empty() && request.binary.empty()) {
+      request.source = directive + sources_.at(name);
+      device_.release(device_.build(request).handle);
+    }
     throw;
   }
   kernel.handle = {device_, kernel.info.handle};

@@ -53,6 +53,7 @@ class Launcher {
   Device& device_;
   const FunctionOptions& options_;
   std::string build_options_;
+  std::filesystem::path origin_;
   std::map<std::string, std::string> sources_;
   std::map<Variant, Kernel> built_;
   /// The group size to stay within, for each kernel whose planned groups the driver has refused.

@@ -20,6 +20,8 @@ struct KernelSource {
 struct Program {
   std::vector<KernelSource> kernels;
   Plan plan;
+  /// The `.cl` file that the kernels were read from, if any, so that a build log can point into it.
+  std::filesystem::path origin = {};
 };
 
 /// The text of a `.cl` file: each kernel after its `// Function: NAME` line.
@@ -41,5 +43,8 @@ std::filesystem::path plan_path(const std::filesystem::path& source_path);
 
 /// Reads a `.cl` file and the plan beside it. Throws InputError.
 Program load_program(const std::filesystem::path& source_path);
+
+/// The `#line` directive that gives `source` its place in the file `origin`, or nothing if it is not there.
+std::string line_directive(const std::filesystem::path& origin, std::string_view source);
 
 }  // namespace tir2cl::runtime

@@ -64,8 +64,8 @@ T query(std::string_view call, Function function, Args... args) {
     check(function(args..., value.size(), value.data(), nullptr), call);
     value.resize(value.find('\0'));
   } else {
-    check(function(args..., sizeof(T), &value, nullptr),
-          call);  // NOLINT(bugprone-sizeof-expression): T may be a handle.
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a handle.
+    check(function(args..., sizeof(T), &value, nullptr), call);
   }
   return value;
 }

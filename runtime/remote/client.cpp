@@ -95,6 +95,7 @@ class RemoteDevice final : public Device {
     const std::lock_guard lock(mutex_);
     const Handle sequence = send({"setting kernels' arguments", to_bytes(Request::Bind, launches)}, parse_as<Handle>);
     std::vector<std::string> names;
+    names.reserve(launches.size());
     for (const LaunchRequest& launch : launches) names.push_back(kernels_of_.at(launch.kernel).at(0));
     kernels_of_[sequence] = std::move(names);
     return sequence;

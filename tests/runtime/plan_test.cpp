@@ -19,7 +19,7 @@ TEST(SizeExpr, FloorsOrTruncatesAsNamed) {
 }
 
 TEST(SizeExpr, RefusesWhatHasNoValueUnlessItIsSkipped) {
-  const SizeExpr bad(Div, {1, 0});
+  const SizeExpr bad(SizeExpr::Div, {1, 0});
   for (const SizeExpr& expr :
        {bad, SizeExpr(Mul, {INT64_MAX, 2}), SizeExpr(Mod, {INT64_MIN, -1}), SizeExpr(Shl, {1, 64})}) {
     EXPECT_THAT([&] { evaluate(expr, {}); }, fails_with("no 64-bit value"));

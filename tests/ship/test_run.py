@@ -57,6 +57,11 @@ class Run(Case):
                 self.assertIn(message, self.call("run", SAXPY, "--out", "y=old.npy", *words, status=status))
                 self.assertEqual((self.folder / "old.npy").read_text(), "old")
 
+    def test_a_build_log_points_into_the_edited_file(self):
+        kernels = {"good": "__kernel void good() {}", "bad": "__kernel void bad() {\n  misspelt;\n}"}
+        self.write_program(kernels, [], [{"kernel": "bad", "args": [], "global": [1]}])
+        self.assertIn("f.cl:5:3", self.call("run", "f.cl", status=1))
+
     def test_the_driver_does_not_outlive_a_killed_command(self):
         self.write_endless_program()
         process = self.start("run", "f.cl")
