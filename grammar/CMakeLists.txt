@@ -4,6 +4,11 @@ find_path(ANTLR4_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUI
 find_library(ANTLR4_LIBRARY NAMES libantlr4-runtime.a libantlr4-runtime-static.a antlr4-runtime REQUIRED)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+# Clang refuses one header of the 4.9 runtime. Nothing needs it, so the parser finds a list of headers without it.
+file(READ ${ANTLR4_INCLUDE_DIR}/antlr4-runtime.h headers)
+string(REPLACE "#include \"misc/InterpreterDataReader.h\"" "" headers "${headers}")
+file(CONFIGURE OUTPUT ${generated}/antlr4-runtime.h CONTENT "${headers}" @ONLY)
+
 add_custom_command(
   OUTPUT ${generated}/TirParser.cpp ${generated}/TirParser.h
   COMMAND ${ANTLR4_EXECUTABLE} -Dlanguage=Cpp -no-listener -Werror -package tir2cl_grammar -o ${generated} TirParser.g4

@@ -83,7 +83,7 @@ class Printer : ExprPrinter {
   template <class... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
     out_.append(4 * depth_, ' ');
-    fmt::format_to(std::back_inserter(out_), format, std::forward<Args>(args)...);
+    out_ += fmt::format(format, std::forward<Args>(args)...);
     out_ += '\n';
   }
 
