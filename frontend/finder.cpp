@@ -99,10 +99,10 @@ class Finder {
   void advance() { read_line(start_ + line_.size() + 1); }
   bool is_blank() const { return code_.empty() || code_[0] == '#'; }
 
-  void report(std::string text, std::string help) {
+  void report(ir::Diagnostic::Severity severity, std::string text, std::string help) {
     const Location location{number_, static_cast<uint32_t>(code_.data() - line_.data() + 1),
                             static_cast<uint32_t>(code_.size())};
-    diagnostics_.push_back({ir::Diagnostic::Error, location, std::move(text), std::move(help)});
+    diagnostics_.push_back({severity, location, std::move(text), std::move(help)});
   }
 
   /// The offset in the line of an `@T.prim_func`. A logger may have put its own words before it.
@@ -114,7 +114,8 @@ class Finder {
     const std::string_view rest = trim(line_.substr(name + kName.size()));
     if (rest.starts_with("def ") || (rest.starts_with('(') && contains(rest, ") def ")) || rest.starts_with("\\n")) {
       lost_line_breaks_ = true;
-      report("this function has lost its line breaks, and with them the indentation that gives it meaning",
+      report(ir::Diagnostic::Error,
+             "this function has lost its line breaks, and with them the indentation that gives it meaning",
              "write `mod.script()` straight to a file, or copy it from a fenced block");
       return kNowhere;
     }
@@ -122,9 +123,9 @@ class Finder {
     return ends_line && !contains(line_.substr(0, at), "#") ? at : kNowhere;
   }
 
-  /// A PrimFunc whose decorator was left behind in copying.
+  /// A PrimFunc whose decorator was left behind in copying, or is spelt in another way.
   bool is_bare_function() const {
-    return code_.starts_with("def ") && !follows_decorator_ &&
+    return code_.starts_with("def ") && !follows_macro_ &&
            (contains(code_, ": T.Buffer") || contains(code_, ": T.handle"));
   }
 
@@ -163,9 +164,9 @@ class Finder {
     if (import != kNowhere) note_import(function.text.substr(import, function.text.find('\n', import) - import));
     if (import != kNowhere) function.text = drop_trailing_comments(function.text);
     contents_.functions.push_back(function);
-    watching_strays_ = true;
+    gap_ = Gap::AfterFunction;
     searches_ = 0;
-    follows_decorator_ = false;
+    follows_macro_ = false;
   }
 
   static std::string_view drop_trailing_comments(std::string_view text) {
@@ -191,38 +192,66 @@ class Finder {
   void read_other_line() {
     note_import(code_);
     if (is_blank()) return;
-    follows_decorator_ = code_[0] == '@';
+    follows_macro_ = code_[0] == '@' && (contains(code_, ".macro") || contains(code_, ".inline"));
     if (code_.starts_with("class ")) {
       leave_module();
       in_module_ = true;
       module_indent_ = measure_indent(line_)[1];
     }
-    if (starts_definition(code_) || is_fence(code_) || code_.starts_with("if __name__")) watching_strays_ = false;
-    if (watching_strays_ && looks_like_tir()) {
-      watching_strays_ = false;
-      contents_.functions.back().is_cut_short = true;
-      report("this line looks like TIR, but it is outside the function above it",
-             "indent it as the function's body, or remove the less indented line that ends the function early");
-    }
+    if (starts_definition(code_) || code_.starts_with("if __name__")) gap_ = Gap::OtherCode;
+    if (is_fence(code_)) gap_ = Gap::Prose;
+    check_for_stray();
     note_constant();
   }
 
-  bool looks_like_tir() {
+  /// Reports the first line of a gap that seems to be part of a function.
+  void check_for_stray() {
+    if (gap_ == Gap::AfterFunction && (looks_like_tir() || is_wrapped_tail())) {
+      contents_.functions.back().is_cut_short = true;
+      report(ir::Diagnostic::Error, "this line looks like TIR, but it is outside the function above it",
+             "indent it as the function's body, or remove the less indented line that ends the function early");
+      gap_ = Gap::Reported;
+    }
+    const bool binds_thread = contains(code_, ".launch_thread(") || contains(code_, ".thread_binding(");
+    if (gap_ != Gap::Reported && code_.data() != line_.data() &&
+        (binds_thread || (gap_ == Gap::Prose && looks_like_tir()))) {
+      report(ir::Diagnostic::Warning, "this line looks like TIR, but it is in no `@T.prim_func`, so it is skipped", "");
+      gap_ = Gap::Reported;
+    }
+  }
+
+  /// Whether the last function mentions `name` as a buffer. Each call searches it, so a file cannot ask for many.
+  bool is_buffer(std::string_view name) {
+    constexpr size_t kMaxSearches = 100;
+    if (name.empty() || contents_.functions.empty() || ++searches_ > kMaxSearches) return false;
     const FunctionText& function = contents_.functions.back();
-    const std::string dialect = fmt::format("{}.", function.prefix);
+    return contains(function.text, fmt::format("{}[", name)) ||
+           contains(function.text, fmt::format("{}: {}.", name, function.prefix)) ||
+           contains(function.text, fmt::format("{} = {}.", name, function.prefix));
+  }
+
+  std::string dialect() const {
+    return fmt::format("{}.", contents_.functions.empty() ? "T" : contents_.functions.back().prefix);
+  }
+
+  bool looks_like_tir() {
     const std::string_view name = leading_name(code_);
     const std::string_view rest = code_.substr(name.size());
-    if (code_.starts_with(dialect)) return code_.ends_with(')');
-    if (name == "with" || name == "for" || name == "if" || name == "while") return contains(rest, " " + dialect);
-    if (rest.starts_with(": " + dialect) || rest.starts_with(" = " + dialect)) return !contains(rest, "TypeVar");
+    if (code_.starts_with(dialect())) return code_.ends_with(')');
+    if (name == "with" || name == "for" || name == "if" || name == "while") return contains(rest, " " + dialect());
+    if (rest.starts_with(": " + dialect()) || rest.starts_with(" = " + dialect())) return !contains(rest, "TypeVar");
     if (name == "Module" && rest.starts_with('.')) return code_.ends_with(')') && contains(rest, "_kernel");
-    const bool is_store = !name.empty() && rest.starts_with('[') && contains(rest.substr(rest.find(']') + 1), "=");
-    // Each of these searches the function, so a file cannot ask for many.
-    constexpr size_t kMaxSearches = 100;
-    return is_store && ++searches_ <= kMaxSearches &&
-           (contains(function.text, fmt::format("{}[", name)) ||
-            contains(function.text, fmt::format("{}: {}", name, dialect)) ||
-            contains(function.text, fmt::format("{} = {}", name, dialect)));
+    return rest.starts_with('[') && contains(rest.substr(rest.find(']') + 1), "=") && is_buffer(name);
+  }
+
+  /// Whether this could be the end of the function's last line, which a terminal or an editor wrapped.
+  bool is_wrapped_tail() {
+    const std::string_view function = contents_.functions.back().text;
+    if (function.data() + function.size() != line_.data() || function.ends_with("\n\n")) return false;
+    if (!code_.ends_with(')') && !code_.ends_with(']')) return false;
+    const std::string_view head = code_.substr(0, code_.rfind('['));
+    const std::string_view name(std::find_if_not(head.rbegin(), head.rend(), is_name_byte).base(), head.end());
+    return contains(code_, " " + dialect()) || is_buffer(name);
   }
 
   void note_constant() {
@@ -275,8 +304,9 @@ class Finder {
   uint32_t module_indent_ = 0;
   bool in_module_ = false;
   bool is_tirx_ = false;
-  bool follows_decorator_ = false;
-  bool watching_strays_ = false;
+  bool follows_macro_ = false;
+  /// What the lines since the last function have been.
+  enum class Gap : uint8_t { Prose, AfterFunction, OtherCode, Reported } gap_ = Gap::Prose;
   bool lost_line_breaks_ = false;
 };
 

@@ -12,6 +12,10 @@
 namespace tir2cl::frontend {
 namespace {
 
+std::string with_article(Type type) {
+  return fmt::format("{} `{}`", type.kind == Type::Int ? "an" : "a", to_string(type));
+}
+
 bool fits(int64_t value, Type type) { return ir::wrap(type, value) == value && (value >= 0 || type.kind == Type::Int); }
 
 /// Small integers make up a quarter of a dump's nodes, so they are shared.
@@ -95,7 +99,7 @@ ProgramError mismatch(Location location, std::string_view wanted, const Value& f
                                            "a thread", "a new texture", "an error"};
   static_assert(std::size(kKinds) == std::variant_size_v<Value::variant>);
   const Expr* expr = found.as<Expr>();
-  const std::string what = expr != nullptr ? fmt::format("a `{}`", to_string((*expr)->type)) : kKinds[found.index()];
+  const std::string what = expr != nullptr ? with_article((*expr)->type) : kKinds[found.index()];
   return {location, fmt::format("expected {}, but found {}", wanted, what)};
 }
 
@@ -155,8 +159,8 @@ Expr cast_to(Type type, const Value& value, Location location) {
   Expr expr = to_expr(value, location);
   if (expr->type == type) return expr;
   if (expr->type.is_vector() && expr->type.lanes != type.lanes) {
-    throw ProgramError(location, fmt::format("the lanes disagree: expected a `{}`, but found a `{}`", to_string(type),
-                                             to_string(expr->type)));
+    throw ProgramError(location, fmt::format("the lanes disagree: expected {}, but found {}", with_article(type),
+                                             with_article(expr->type)));
   }
   return ir::broadcast(ir::cast(type.with_lanes(expr->type.lanes), expr), type.lanes);
 }
@@ -164,7 +168,7 @@ Expr cast_to(Type type, const Value& value, Location location) {
 Expr convert(Type type, const Value& value, Location location) {
   const Expr* expr = value.as<Expr>();
   if (!type.is_float() && (expr != nullptr ? (*expr)->type.is_float() : value.as<double>() != nullptr)) {
-    ProgramError error = mismatch(location, fmt::format("a `{}`", to_string(type)), value);
+    ProgramError error = mismatch(location, with_article(type), value);
     error.diagnostic.help = fmt::format("to drop the fraction, write `T.Cast(\"{}\", ...)`", to_string(type));
     throw ProgramError(error);
   }

@@ -45,6 +45,7 @@ TEST(Files, EveryWayOfSavingReadsTheSame) {
            replaced(text, "def", "\x1B[38;5;28mdef\x1B[39;00m"),
            replaced(text, "\"", "'"),
            replaced(text, "@T.prim_func\n", ""),
+           replaced(text, "@T.prim_func", "@prim_func"),
            replaced(text, "T.", "tir."),
            replaced(text, ", N:", ",\nN:"),
            replaced(text, "= 2", "= \\\n2"),
@@ -62,10 +63,18 @@ TEST(Files, EveryWayOfSavingReadsTheSame) {
 TEST(Files, NoLineOfAFunctionIsDroppedSilently) {
   for (const std::string& text :
        {replaced(plain(), "    N[tx]", "N[tx]"), replaced(plain(), "    N[tx]", "[12:00] a log line\n    N[tx]"),
-        plain() + "T.tvm_storage_sync(\"shared\")\n", plain() + "if tx == 0:\n    N[0] += 1\n"}) {
+        replaced(plain(), "= 2", "= 2\n+ N[0]"), plain() + "T.tvm_storage_sync(\"shared\")\n",
+        plain() + "if tx == 0:\n    N[0] += 1\n"}) {
     const Reading reading(text);
     EXPECT_THAT(reading.messages(), ElementsAre(holds("error: this line looks like TIR"))) << text;
     EXPECT_TRUE(reading.functions.empty());
+  }
+}
+
+TEST(Files, TirThatIsInNoFunctionGetsAWarning) {
+  for (const std::string& text :
+       {"    A[0] = 1\n    T.evaluate(0)\n" + plain(), plain() + "```\nand then\n```\n    N[0] = 3\n"}) {
+    EXPECT_THAT(Reading(text).messages(), ElementsAre(holds("warning: this line looks like TIR"))) << text;
   }
 }
 
