@@ -7,6 +7,7 @@
 #include "ir/stmt.h"
 #include "runtime/program.h"
 #include "runtime/tvm_module.h"
+#include "support/file.h"
 
 namespace tir2cl::driver {
 
@@ -24,6 +25,8 @@ struct CompileError : InputError {
   CompileError(const Source& source, ir::Diagnostics diagnostics);
   /// Errors, and the warnings that came with them.
   ir::Diagnostics diagnostics;
+  /// `what()` for a terminal.
+  std::string coloured;
 };
 
 struct CompileOptions {
@@ -52,6 +55,14 @@ Compiled compile(const Source& source, const CompileOptions& options = {});
 
 /// The same for functions that were parsed from `source` already.
 Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options);
+
+/// The functions as TIR at one of `codegen::kStages`. Appends warnings, and throws CompileError.
+std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,
+                    ir::Diagnostics& warnings);
+
+/// Replaces the `.cl` file at `path`, the plan and TVM's metadata beside it, and `more`: all of them or none.
+void write_outputs(const Compiled& compiled, const std::filesystem::path& path,
+                   const std::vector<std::filesystem::path>& inputs, std::vector<OutputFile> more = {});
 
 /// The parameters as a plan has them, without compiling. Its temporaries and steps are empty.
 runtime::FunctionPlan signature(const ir::Function& function);

@@ -104,4 +104,14 @@ Block when(const Expr& condition, Block body) {
   return {make_stmt(If{condition, std::move(body)}, location)};
 }
 
+Block bind_when(const Expr& condition, const Let& let, Location location) {
+  if (let.value->op != Op::Atomic) return {make_stmt(Let{let.var, guarded(condition, let.value)}, location)};
+  const Memory cell = make_memory(let.var->name + "_cell", let.var->type, Scope::Local, 1);
+  const Var old = make_var("old", let.var->type);
+  Block out{make_stmt(Alloc{cell}, location), store(cell, int32(0), constant(cell->type, 0), location)};
+  append(out, when(condition, {make_stmt(Let{old, let.value}, location), store(cell, int32(0), ref(old), location)}));
+  out.push_back(make_stmt(Let{let.var, read(cell, int32(0))}, location));
+  return out;
+}
+
 }  // namespace tir2cl::ir

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <algorithm>
+#include <utility>
+
 #include "ir/stmt.h"
 
 /// Shorthand for passes that write IR. These fold integer constants and neutral operands, and nothing else.
 /// Between two expressions `==` compares pointers, so comparisons have names.
 namespace tir2cl::ir {
+
+/// Without this, argument-dependent lookup would choose `std::ref` for a variable that is not const.
+inline Expr ref(Var& var) { return ref(std::as_const(var)); }
 
 /// Two integer operands of different widths are brought to the wider, and a scalar to its partner's lanes.
 Expr binary(Op op, Expr a, Expr b);
@@ -72,5 +78,15 @@ inline void append(Block& block, const Block& more) { block.insert(block.end(), 
 
 /// `body` under `condition`, which is dropped if it is a constant.
 Block when(const Expr& condition, Block body);
+
+/// Appends a let of `value`, and gives its variable.
+inline Expr hold(std::string name, const Expr& value, Location location, Block& out) {
+  const Var var = make_var(std::move(name), value->type);
+  out.push_back(make_stmt(Let{var, value}, location));
+  return ref(var);
+}
+
+/// Statements that bind the let's variable: to its value under `condition`, and otherwise to zero.
+Block bind_when(const Expr& condition, const Let& let, Location location);
 
 }  // namespace tir2cl::ir

@@ -42,16 +42,21 @@ Expr Mutator::mutate(const Expr& expr) {
   });
 }
 
+void Mutator::enter(const Kernel& launch) {
+  // A kernel whose arguments are fixed cannot be rewritten in terms of what they were computed from.
+  for (const Parameter& argument : launch.arguments) {
+    if (const auto* var = std::get_if<Var>(&argument)) facts.unbind(*var);
+  }
+  kernel = &launch;
+}
+
 bool Mutator::learn(const Var& var, const Expr& value) {
   if (value->type.is_float()) return false;
   const Expr simple = value->reads_memory ? value : facts.simplify(value);
-  if (!simple->reads_memory && simple->size <= kMaxInlinedSize) {
-    facts.bind(var, simple);
-    if (!value->type.is_vector()) facts.declare(var, facts.range(simple));
-    return true;
-  }
-  if (!value->type.is_vector()) facts.declare(var, facts.range(simple));
-  return false;
+  facts.declare(var, facts.range(simple));
+  const bool is_inlined = !simple->reads_memory && simple->size <= kMaxInlinedSize;
+  if (is_inlined) facts.bind(var, simple);
+  return is_inlined;
 }
 
 void Mutator::mutate(const Stmt& stmt, Block& out) {
@@ -73,7 +78,7 @@ void Mutator::mutate(const Stmt& stmt, Block& out) {
     if (launch == nullptr) return mutate(body);
     for (const auto& axis : launch->axes)
       facts.declare_counter(axis.var, constant(axis.var->type, 0), facts.simplify(axis.extent));
-    kernel = launch;
+    enter(*launch);
     Block result = mutate(body);
     kernel = nullptr;
     return result;

@@ -25,19 +25,23 @@ class Mutator {
   template <class F>
   auto assuming(const Expr& condition, bool truth, F&& work) {
     const Facts::Scope scope(facts);
-    if (!condition->type.is_vector()) facts.assume(facts.simplify(condition), truth);
-    guards.emplace_back(condition, truth);
+    const Expr simple = facts.simplify(condition);
+    if (!simple->type.is_vector()) facts.assume(simple, truth);
+    guards.push_back(truth ? simple : make(Op::Not, {simple}));
     auto result = work();
     guards.pop_back();
     return result;
   }
 
+  /// Sets `kernel`, for a pass that visits a kernel's parts itself.
+  void enter(const Kernel& launch);
+
   /// Records the value of a let, if it is integer arithmetic, or else its range. Says whether it was the value.
   bool learn(const Var& var, const Expr& value);
 
   Simplifier facts;
-  /// The enclosing conditions, and which way each went.
-  std::vector<std::pair<Expr, bool>> guards;
+  /// The enclosing conditions, simplified.
+  Exprs guards;
   /// The kernel being visited, as it was before this pass, or null.
   const Kernel* kernel = nullptr;
 };

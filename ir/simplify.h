@@ -14,6 +14,8 @@ class Simplifier : public Facts {
   /// Has `var` replaced by `value`, which is simplified already and reads no memory.
   void bind(const Var& var, Expr value) { bound_[var] = std::move(value); }
 
+  void unbind(const Var& var) { bound_.erase(var); }
+
   Expr simplify(const Expr& expr);
 
   /// As `simplify`, but an int64 result that was computed in 32 bits stays in them: any type will do for an index.

@@ -1,5 +1,7 @@
 #include "ir/walk.h"
 
+#include <algorithm>
+
 namespace tir2cl::ir {
 namespace {
 
@@ -40,6 +42,12 @@ void report_reads(const Expr& expr, const std::function<void(const Access&)>& fu
 }
 
 }  // namespace
+
+bool may_fault(const Expr& expr) {
+  if (expr->op < Op::Div || expr->op > Op::FloorMod || expr->type.is_float()) return expr->memory != nullptr;
+  const Expr& divisor = expr->args[1];
+  return as_int(divisor->op == Op::Broadcast ? divisor->args[0] : divisor).value_or(0) <= 0;
+}
 
 void for_each_expr(const Stmt& stmt, const std::function<void(const Expr&)>& function) {
   std::visit([&](const auto& form) { parts(form, function, [](const Block&) {}); }, stmt->form);
@@ -137,6 +145,81 @@ void for_each_access(const Stmt& stmt, const std::function<void(const Access&)>&
 
 void visit_accesses(const Block& block, const std::function<void(const Access&)>& function) {
   visit(block, [&](const Stmt& stmt) { for_each_access(stmt, function); });
+}
+
+Block map_accesses(const Block& block, const std::function<void(Memory&, Exprs&, Type)>& function) {
+  const ExprMap on_expr = [&](const Expr& expr) {
+    if (!expr->reads_memory) return expr;
+    Expr inner = map_args(expr, on_expr);
+    if (!inner->memory) return inner;
+    ExprNode node = *inner;
+    Exprs indices = node.op == Op::Atomic ? Exprs{node.args[0]} : node.args;
+    function(node.memory, indices, node.type);
+    if (node.op == Op::Atomic) indices.insert(indices.end(), node.args.begin() + 1, node.args.end());
+    if (node.memory == inner->memory && indices == inner->args) return inner;
+    node.args = std::move(indices);
+    return make(std::move(node));
+  };
+  return rewrite(map_exprs(block, on_expr), [&](const Stmt& stmt, Block& out) {
+    if (stmt->as<Store>() == nullptr) return out.push_back(stmt);
+    Store store = *stmt->as<Store>();
+    function(store.memory, store.indices, store.value->type);
+    out.push_back(make_stmt(std::move(store), stmt->location));
+  });
+}
+
+Block replace_memories(const Block& block, const std::unordered_map<Memory, Memory>& replacements) {
+  if (replacements.empty()) return block;
+  const auto replaced = [&](const Memory& memory) {
+    const auto found = replacements.find(memory);
+    return found != replacements.end() ? found->second : memory;
+  };
+  const Block accessed = map_accesses(block, [&](Memory& memory, Exprs&, Type) { memory = replaced(memory); });
+  return rewrite(accessed, [&](const Stmt& stmt, Block& out) {
+    const auto* alloc = stmt->as<Alloc>();
+    out.push_back(alloc != nullptr ? make_stmt(Alloc{replaced(alloc->memory)}, stmt->location) : stmt);
+  });
+}
+
+bool uses(const Block& block, const Var& var) {
+  bool found = false;
+  visit(block,
+        [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { found = found || uses(expr, var); }); });
+  return found;
+}
+
+bool Footprint::touches(Scope scope) const {
+  return std::ranges::any_of(all, [&](const Memory& memory) { return memory->scope == scope; });
+}
+
+Footprint footprint(const Block& block) {
+  Footprint result;
+  visit_accesses(block, [&](const Access& access) {
+    const bool is_new_use = (access.is_write ? result.written : result.read).insert(access.memory).second;
+    if (is_new_use && !(access.is_write ? result.read : result.written).contains(access.memory)) {
+      result.all.push_back(access.memory);
+    }
+  });
+  return result;
+}
+
+Block inline_lets(const Block& block, const std::function<bool(const Expr&)>& wanted) {
+  Bindings values;
+  const ExprMap on_expr = [&](const Expr& expr) { return values.empty() ? expr : substitute(expr, values); };
+  const BlockMap on_block = [&](const Block& body) {
+    Block out;
+    for (const Stmt& original : body) {
+      Stmt stmt = map_parts(original, on_expr, on_block);
+      const auto* let = stmt->as<Let>();
+      if (let != nullptr && wanted(let->value)) {
+        values[let->var] = let->value;
+      } else {
+        out.push_back(std::move(stmt));
+      }
+    }
+    return out;
+  };
+  return on_block(block);
 }
 
 }  // namespace tir2cl::ir

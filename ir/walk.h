@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ir/stmt.h"
 
@@ -30,6 +31,10 @@ bool contains(const Expr& expr, F&& predicate) {
 inline bool uses(const Expr& expr, const Var& var) {
   return contains(expr, [&](const Expr& part) { return part->var == var; });
 }
+
+/// Whether this node alone could go wrong where a guard is false: it touches memory, or divides by a variable.
+bool may_fault(const Expr& expr);
+inline bool is_safe_anywhere(const Expr& expr) { return !contains(expr, may_fault); }
 
 /// Applies `function` to each operand. Gives `expr` itself if none changed.
 template <class F>
@@ -101,5 +106,26 @@ void for_each_access(const Stmt& stmt, const std::function<void(const Access&)>&
 
 /// The same for every statement at any depth.
 void visit_accesses(const Block& block, const std::function<void(const Access&)>& function);
+
+/// Lets `function` change the memory and the indices of every access, given the type that is read or written.
+Block map_accesses(const Block& block, const std::function<void(Memory&, Exprs&, Type)>& function);
+
+/// Replaces memories by others of the same layout, in allocations too.
+Block replace_memories(const Block& block, const std::unordered_map<Memory, Memory>& replacements);
+
+/// Whether any expression in the block uses the variable.
+bool uses(const Block& block, const Var& var);
+
+/// The memories that the block reads or writes.
+struct Footprint {
+  /// In order of first access.
+  std::vector<Memory> all;
+  std::unordered_set<Memory> read, written;
+  bool touches(Scope scope) const;
+};
+Footprint footprint(const Block& block);
+
+/// Substitutes and removes the lets for whose value `wanted` holds, which must read no memory.
+Block inline_lets(const Block& block, const std::function<bool(const Expr&)>& wanted);
 
 }  // namespace tir2cl::ir

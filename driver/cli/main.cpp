@@ -9,6 +9,7 @@
 
 #include "driver/cli/command.h"
 #include "driver/cli/terminal.h"
+#include "driver/compile.h"
 #include "runtime/remote/server.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -101,12 +102,10 @@ int dispatch(const std::vector<std::string>& words) {
   }
   if (const CommandEntry* entry = find_command(first)) return run_command(*entry, {words.begin() + 1, words.end()});
   std::error_code ignored;
-  const CommandEntry* compile = find_command("compile");
-  if (compile == nullptr ||
-      (first.find_first_of("-./") == std::string::npos && !std::filesystem::exists(first, ignored))) {
+  if (first.find_first_of("-./") == std::string::npos && !std::filesystem::exists(first, ignored)) {
     throw UsageError(fmt::format("`{}` is neither a command nor a file\nhelp: see `tir2cl --help`", first));
   }
-  return run_command(*compile, words);
+  return run_command(*find_command("compile"), words);
 }
 
 int report(std::string_view message, Status status) {
@@ -121,6 +120,9 @@ int run_and_report(const std::vector<std::string>& words) {
     return status;
   } catch (const Exit& exit) {
     return exit.status;
+  } catch (const CompileError& error) {
+    fmt::print(stderr, "{}", wants_colour(stderr) ? error.coloured : error.what());
+    return kInputFault;
   } catch (const InputError& error) {
     return report(error.what(), kInputFault);
   } catch (const UsageError& error) {

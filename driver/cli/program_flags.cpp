@@ -1,8 +1,11 @@
 #include "driver/cli/program_flags.h"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 
-#include "support/error.h"
+#include "driver/cli/terminal.h"
+#include "ir/render.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -17,10 +20,37 @@ bool is_opencl_path(const std::string& path) { return std::filesystem::path(path
 void ProgramFlags::declare(Options& options) {
   options.push_back({"--function", "NAME", "One function of a file that has several", &function});
   options.push_back({"--build-options", "TEXT", "Options for the driver's compiler", &build_options});
+  options.push_back({"-O",
+                     "LEVEL",
+                     "0 is literal, 1 tidies inside each kernel, 2 may also fuse and regroup",
+                     &level,
+                     {"0", "1", "2"}});
+  options.push_back({"--target", "NAME", "The family of Adreno whose limits the kernels must keep", &target,
+                     codegen::adreno_names()});
+  options.push_back(
+      {"--keep-launches", "", "Keep TVM's kernels, names, argument order and launch sizes", &keep_launches});
+  options.push_back({"--explain", "", "Say what the optimiser does to which line", &explain});
 }
 
-LoadedProgram ProgramFlags::load(const std::string& path, const std::optional<runtime::DeviceInfo>& /*device*/) const {
-  if (!is_opencl_path(path)) throw UsageError("this build runs only .cl files");
+CompileOptions ProgramFlags::compile_options(const std::optional<runtime::DeviceInfo>& device) const {
+  CompileOptions options{
+      {.level = std::stoi(level), .keep_launches = keep_launches, .explain = explain}, function, build_options};
+  if (device) options.codegen.target = codegen::target_of(*device);
+  if (!target.empty()) options.codegen.target = codegen::adreno(target);
+  return options;
+}
+
+void print_diagnostics(const Source& source, const ir::Diagnostics& diagnostics) {
+  fmt::print(stderr, "{}", ir::render(diagnostics, source.name, source.text, wants_colour(stderr)));
+}
+
+LoadedProgram ProgramFlags::load(const std::string& path, const std::optional<runtime::DeviceInfo>& device) const {
+  if (!is_opencl_path(path)) {
+    const Source source = read_source(path);
+    Compiled compiled = compile(source, compile_options(device));
+    print_diagnostics(source, compiled.diagnostics);
+    return {std::move(compiled.program)};
+  }
   LoadedProgram loaded{runtime::load_program(path), {.padding = kPaddingForForeignKernels}};
   runtime::Plan& plan = loaded.program.plan;
   if (!function.empty()) plan.functions = {runtime::find_function(plan, function)};

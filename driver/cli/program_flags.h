@@ -4,6 +4,7 @@
 #include <string>
 
 #include "driver/cli/command.h"
+#include "driver/compile.h"
 #include "runtime/function.h"
 
 namespace tir2cl::driver {
@@ -18,12 +19,21 @@ struct LoadedProgram {
 struct ProgramFlags {
   std::string function;
   std::string build_options;
+  std::string level = "1";
+  std::string target;
+  bool keep_launches = false;
+  bool explain = false;
 
   void declare(Options& options);
+  /// For the Adreno of --target if that is given, else for `device`, else for the default Adreno.
+  CompileOptions compile_options(const std::optional<runtime::DeviceInfo>& device = std::nullopt) const;
   /// Reads a `.cl` file and its plan, or compiles TIR for `device`, or without one for an Adreno.
   /// With --function, the plan holds only that one.
   LoadedProgram load(const std::string& path, const std::optional<runtime::DeviceInfo>& device) const;
 };
+
+/// Writes warnings and notes to standard error.
+void print_diagnostics(const Source& source, const ir::Diagnostics& diagnostics);
 
 /// Whether `path` names OpenCL source, and not TIR.
 bool is_opencl_path(const std::string& path);

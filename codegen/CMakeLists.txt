@@ -1,0 +1,36 @@
+tir2cl_library(codegen
+  SOURCES
+    host_expr.cpp
+    launch.cpp
+    lower/all_reduce.cpp
+    lower/barriers.cpp
+    lower/bind_threads.cpp
+    lower/compact_memory.cpp
+    lower/complete_texels.cpp
+    lower/flatten_memory.cpp
+    lower/guard_bounds.cpp
+    lower/hazards.cpp
+    lower/reduce_across_threads.cpp
+    lower/uniformity.cpp
+    lower/vectorize.cpp
+    lower/virtual_threads.cpp
+    opencl/access_printer.cpp
+    opencl/expr_printer.cpp
+    opencl/kernel_printer.cpp
+    opencl/legalize.cpp
+    opencl/names.cpp
+    opencl/preamble.cpp
+    opencl/storage.cpp
+    optimize/fuse.cpp
+    optimize/name_values.cpp
+    optimize/regroup.cpp
+    optimize/share_temporaries.cpp
+    optimize/simplify_kernels.cpp
+    optimize/texture_borders.cpp
+    options.cpp
+    pipeline.cpp
+    plan_builder.cpp
+    target.cpp
+    target_limits.cpp
+    work.cpp
+  LINKS tir2cl_ir tir2cl_plan)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ir/stmt.h"
+#include "runtime/size_expr.h"
+
+namespace tir2cl::codegen {
+
+/// An expression as a plan holds it, or nothing if it is more than the integer arithmetic that a host does.
+std::optional<runtime::SizeExpr> to_size_expr(const ir::Expr& expr,
+                                              const std::function<std::string(const ir::Var&)>& name_of);
+
+/// Moves into its users each let outside the kernels that a plan cannot hold, such as one of floats.
+ir::Function inline_host_values(ir::Function function);
+
+}  // namespace tir2cl::codegen

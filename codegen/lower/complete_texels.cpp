@@ -1,0 +1,159 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "codegen/launch.h"
+#include "codegen/lower/passes.h"
+#include "ir/build.h"
+#include "ir/mutator.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using namespace ir;
+
+bool is_whole_texel(const Access& access) {
+  const Expr base = dense_base(access.indices.back());
+  return base && is_constant(base, 0) && access.type.lanes == access.memory->image.lanes;
+}
+
+/// Where a temporary is only ever used at channel 0, a store may as well fill the whole texel.
+Block fill_unused_channels(const Function& function) {
+  std::unordered_set<Parameter> kept(function.parameters.begin(), function.parameters.end());
+  visit_accesses(function.body, [&](const Access& access) {
+    if (access.memory->scope == Scope::Texture && !is_constant(access.indices.back(), 0)) kept.insert(access.memory);
+  });
+  return rewrite(function.body, [&](const Stmt& stmt, Block& out) {
+    const auto* store = stmt->as<Store>();
+    if (store == nullptr || store->memory->scope != Scope::Texture || kept.contains(store->memory))
+      return out.push_back(stmt);
+    Store whole = *store;
+    whole.indices.back() = dense(int32(0), whole.memory->image.lanes);
+    whole.value = broadcast(lane_of(whole.value, whole.value->type.lanes - 1), whole.memory->image.lanes);
+    out.push_back(make_stmt(std::move(whole), stmt->location));
+  });
+}
+
+/// OpenCL can neither write part of a texel nor read an image that it writes. A kernel that needs to works on a copy
+/// in a buffer instead.
+class Stager : public Mutator {
+ public:
+  explicit Stager(const Context& context) : context_(context) {}
+  using Mutator::mutate;
+
+ private:
+  Expr mutate(const Expr& expr) override { return expr; }
+
+  void mutate(const Stmt& stmt, Block& out) override {
+    Mutator::mutate(stmt, out);
+    if (stmt->as<Kernel>() == nullptr) return;
+    Kernel staged = *stmt->as<Kernel>();
+    const Footprint used = footprint(staged.body);
+    std::unordered_map<Memory, Location> needy;
+    visit_accesses(staged.body, [&](const Access& access) {
+      if (access.memory->scope != Scope::Texture || !access.is_write) return;
+      if (used.read.contains(access.memory) || !is_whole_texel(access))
+        needy.try_emplace(access.memory, access.location);
+    });
+    if (needy.empty()) return;
+    out.pop_back();
+    Block after;
+    for (const Memory& texture : used.all) {
+      if (!needy.contains(texture)) continue;
+      require_own_texels(staged, texture);
+      if (context_.options.keep_launches) {
+        throw ProgramError(
+            needy[texture],
+            fmt::format("this kernel reads `{}` back or writes part of a texel, which takes extra launches",
+                        texture->name),
+            "drop `--keep-launches`, or compute each texel in a local buffer and store it once");
+      }
+      context_.explain(needy[texture],
+                       fmt::format("`{}` is copied to a buffer and back, since this kernel cannot write it directly",
+                                   texture->name));
+      const auto& [width, height, layers, lanes, is_array] = texture->image;
+      const auto copy = std::make_shared<const MemoryNode>(
+          MemoryNode{texture->name + "_copy", texture->type, Scope::Global, {layers * height * width * lanes}});
+      staged.body = redirect(staged.body, texture, copy);
+      append(out, {make_stmt(Alloc{copy}, stmt->location), transfer(texture, copy, false, stmt->location)});
+      after.push_back(transfer(texture, copy, true, stmt->location));
+    }
+    out.push_back(make_stmt(std::move(staged), stmt->location));
+    append(out, after);
+  }
+
+  /// Refuses a read whose texel is not one that the same work-item writes.
+  void require_own_texels(const Kernel& launch, const Memory& texture) {
+    const auto is_thread = [&](const Expr& part) {
+      return std::ranges::count(launch.axes, part->var, &Kernel::Axis::var) > 0;
+    };
+    const auto is_same_place = [&](const Expr& a, const Expr& b) {
+      const Linear read = facts.sum_of(a);
+      const Linear written = facts.sum_of(b);
+      const Linear own = written.only([&](const auto& term) { return contains(term.atom, is_thread); });
+      const bool same_owner =
+          std::ranges::none_of((read - own).terms, [&](const auto& term) { return contains(term.atom, is_thread); });
+      return same_owner && facts.range(read - own).within(facts.range(written - own));
+    };
+    std::vector<Exprs> written;
+    visit_accesses(launch.body, [&](const Access& access) {
+      if (access.memory == texture && access.is_write) written.push_back(access.indices);
+    });
+    visit_accesses(launch.body, [&](const Access& access) {
+      const auto covers = [&](const Exprs& place) {
+        return std::equal(access.indices.begin(), access.indices.end() - 1, place.begin(), is_same_place);
+      };
+      if (access.memory != texture || access.is_write || std::ranges::any_of(written, covers)) return;
+      throw ProgramError(
+          access.location,
+          fmt::format("this kernel writes texture `{}`, and here reads a texel of it that is not the work-item's own",
+                      texture->name),
+          "write to another texture, or read this one in a later kernel");
+    });
+  }
+
+  static Expr position(const Image& image, const Exprs& at) {
+    return ((at[2] * image.height + at[1]) * image.width + at[0]) * image.lanes;
+  }
+
+  static Block redirect(const Block& body, const Memory& texture, const Memory& copy) {
+    return map_accesses(body, [&](Memory& memory, Exprs& indices, Type type) {
+      if (memory != texture) return;
+      const Image& image = texture->image;
+      const Exprs limits{image.width, image.height, image.layers, int32(image.lanes)};
+      // Whatever is outside the texture goes to index -1, which is outside the buffer.
+      const Expr index = per_lane(type.lanes, [&](int lane) {
+        Expr inside = boolean(true);
+        for (size_t i = 0; i < limits.size(); ++i) {
+          inside =
+              both(inside, both(at_least(lane_of(indices[i], lane), 0), less(lane_of(indices[i], lane), limits[i])));
+        }
+        const Expr flat = position(image, indices) + lane_of(indices[3], lane);
+        return make(Op::Select, {inside, flat, constant(flat->type, -1)});
+      });
+      indices = {index};
+      memory = copy;
+    });
+  }
+
+  static Stmt transfer(const Memory& texture, const Memory& copy, bool to_texture, Location location) {
+    const Image& image = texture->image;
+    const Grid grid({image.width, image.height, image.layers}, {8, 8, 1});
+    const Exprs texel{grid.position[0], grid.position[1], grid.position[2], dense(int32(0), image.lanes)};
+    const Expr index = dense(position(image, texel), image.lanes);
+    const Store move = to_texture ? Store{texture, texel, read(copy, index)}
+                                  : Store{copy, {index}, load(texture, texel, texture->type)};
+    return make_stmt(grid.kernel({make_stmt(move, location)}), location);
+  }
+
+  const Context& context_;
+};
+
+}  // namespace
+
+Function complete_texels(Function function, const Context& context) {
+  function.body = fill_unused_channels(function);
+  return Stager(context).mutate(std::move(function));
+}
+
+}  // namespace tir2cl::codegen

@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+
+#include "codegen/lower/passes.h"
+#include "ir/build.h"
+#include "ir/mutator.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using namespace ir;
+
+// Far more than any device gives a work-item or a group, and little enough that a driver's compiler survives it.
+constexpr int64_t kMaxKernelMemoryBytes = 4 << 20;
+
+void flatten_index(Memory& memory, Exprs& indices, Type /*type*/) {
+  if (memory->scope == Scope::Texture || indices.size() == 1) return;
+  Expr flat = indices[0];
+  for (size_t axis = 1; axis < indices.size(); ++axis) {
+    const Expr& last = indices[axis];
+    const Expr row = flat * memory->shape[axis];
+    const Expr base = last->op == Op::Ramp ? row + last->args[0] : nullptr;
+    flat = base ? ramp(base, cast(base->type, last->args[1]), last->type.lanes) : row + last;
+  }
+  indices = {flat};
+}
+
+bool belongs_in_kernel(const Memory& memory) {
+  return memory->scope != Scope::Global && memory->scope != Scope::Texture;
+}
+
+class Allocator : public Mutator {
+ public:
+  using Mutator::mutate;
+
+ private:
+  Expr mutate(const Expr& expr) override { return expr; }
+
+  void mutate(const Stmt& stmt, Block& out) override {
+    const auto* alloc = stmt->as<Alloc>();
+    if (kernel == nullptr && alloc != nullptr && belongs_in_kernel(alloc->memory)) return;
+    if (kernel != nullptr && stmt->as<Assert>() != nullptr) return;
+    if (kernel != nullptr && alloc != nullptr) fix_size(alloc->memory);
+    if (stmt->as<Kernel>() == nullptr) return Mutator::mutate(stmt, out);
+
+    sized_.clear();
+    Mutator::mutate(stmt, out);
+    Kernel result = *out.back()->as<Kernel>();
+    Block body;
+    for (const Memory& memory : footprint(result.body).all) {
+      if (!belongs_in_kernel(memory) || sized_.contains(memory)) continue;
+      fix_size(memory);
+      body.push_back(make_stmt(Alloc{memory}, memory->location));
+    }
+    append(body, result.body);
+    result.body = replace_memories(body, sized_);
+    out.back() = make_stmt(std::move(result), stmt->location);
+  }
+
+  void fix_size(const Memory& memory) {
+    if (memory->scope == Scope::Texture) {
+      throw ProgramError(memory->location, fmt::format("texture `{}` is allocated inside a kernel", memory->name),
+                         "allocate it before the first `T.launch_thread`");
+    }
+    const Interval count = facts.range(facts.simplify(element_count(memory)));
+    if (count.high * memory->type.bytes() > kMaxKernelMemoryBytes) {
+      throw ProgramError(
+          memory->location,
+          count.is_point()
+              ? fmt::format("`{}` takes {} bytes inside a kernel; the limit is {}", memory->name,
+                            static_cast<double>(count.high * memory->type.bytes()), kMaxKernelMemoryBytes)
+              : fmt::format("`{}` is allocated for a kernel, so its size needs a fixed bound", memory->name),
+          "give it a small constant size, or make it a global buffer outside the kernel");
+    }
+    MemoryNode node = *memory;
+    node.shape = {int32(static_cast<int64_t>(std::max<Wide>(count.high, 1)))};
+    if (node.scope == Scope::Global) node.scope = Scope::Local;
+    sized_[memory] = std::make_shared<MemoryNode>(std::move(node));
+  }
+
+  std::unordered_map<Memory, Memory> sized_;
+};
+
+}  // namespace
+
+Function flatten_memory(Function function) {
+  bool is_flat = true;
+  visit_accesses(function.body, [&](const Access& access) {
+    is_flat &= access.indices.size() == 1 || access.memory->scope == Scope::Texture;
+  });
+  if (!is_flat) function.body = map_accesses(function.body, flatten_index);
+  return Allocator().mutate(std::move(function));
+}
+
+}  // namespace tir2cl::codegen

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/simplify.h"
+
+namespace tir2cl::codegen {
+
+/// One access to shared memory, described so that it can be compared with others after its scope has closed.
+struct SharedAccess {
+  SharedAccess(const ir::Access& access, const ir::Kernel& kernel, ir::Simplifier& facts);
+
+  struct Term {
+    /// Set for a `threadIdx` variable. Anything else may have another value at another access.
+    ir::Var item;
+    ir::Wide factor = 1;
+    ir::Interval values;
+  };
+
+  ir::Memory memory;
+  bool is_write = false;
+  ir::Location location;
+  /// The byte address, which lies in `span`, is `offset` plus the terms.
+  std::vector<Term> terms;
+  ir::Wide offset = 0;
+  ir::Interval span;
+  /// The work-items that get here, for each `threadIdx` axis.
+  std::vector<std::pair<ir::Var, ir::Interval>> items;
+};
+
+/// Whether two different work-items might touch one byte through these accesses, one of them writing.
+bool needs_order(const SharedAccess& a, const SharedAccess& b);
+
+}  // namespace tir2cl::codegen

@@ -1,0 +1,158 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "codegen/lower/passes.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kMaxExpandedElements = 1 << 20;
+
+/// Expands one virtual thread loop, inside which no other is left.
+class Expander {
+ public:
+  Expander(const For& counted, Location location) : loop_(counted), location_(location) {}
+
+  Block run() {
+    const auto extent = as_int(loop_.extent);
+    if (!extent) throw ProgramError(location_, "a virtual thread needs a constant extent");
+    if (*extent <= 0) return {};
+    if (*extent == 1) return substitute(loop_.body, {{loop_.var, loop_.min}});
+    count_ = *extent;
+    const Block body =
+        inline_lets(loop_.body, [](const Expr& value) { return !value->type.is_float() && !value->reads_memory; });
+    visit(body, [&](const Stmt& stmt) {
+      if (const auto* alloc = stmt->as<Alloc>(); alloc != nullptr && alloc->memory->scope == Scope::Local)
+        copies_[alloc->memory] = copies_of(alloc->memory);
+    });
+    const Block expanded = map_accesses(body, [&](Memory& memory, Exprs& indices, Type type) {
+      const auto found = copies_.find(memory);
+      if (found == copies_.end()) return;
+      memory = found->second;
+      indices[0] = indices[0] + which() * (*as_int(memory->shape[0]) / count_ * memory->type.bits / type.bits);
+    });
+    return distribute(replace_memories(expanded, copies_), boolean(true));
+  }
+
+ private:
+  Expr which() const { return cast(kInt32, ref(loop_.var) - loop_.min); }
+
+  Memory copies_of(const Memory& memory) const {
+    const int64_t size = *as_int(memory->shape[0]);
+    if (count_ > kMaxExpandedElements / size) {
+      throw ProgramError(
+          location_,
+          fmt::format("{} virtual threads would each need a copy of `{}`, which is more than {} elements in all",
+                      count_, memory->name, kMaxExpandedElements));
+    }
+    return make_memory(memory->name, memory->type, Scope::Local, size * count_);
+  }
+
+  /// Keeps each virtual thread's `value` in an array, and gives the expression that reads it.
+  Expr keep(const std::string& name, const Expr& value, const Expr& condition, Block& out) {
+    const int lanes = value->type.lanes;
+    const Memory array = copies_of(make_memory(name, value->type, Scope::Local, lanes));
+    const Expr index = dense(which() * lanes, lanes);
+    out.push_back(make_stmt(Alloc{array}, location_));
+    Block steps;
+    const Expr kept = value->op == Op::Atomic ? hold(name, value, location_, steps) : value;
+    steps.push_back(store(array, index, kept, location_));
+    repeat(steps, condition, out);
+    return read(array, index);
+  }
+
+  void repeat(Block body, const Expr& condition, Block& out) const {
+    visit(body, [&](const Stmt& stmt) {
+      if (const auto* jump = stmt->as<Jump>(); jump != nullptr && jump->kind == Jump::Return) {
+        throw ProgramError(stmt->location, "only some virtual threads would return here",
+                           "put the rest under an `if` instead");
+      }
+    });
+    const Location location = body.back()->location;
+    out.push_back(
+        make_stmt(For{For::Unrolled, loop_.var, loop_.min, loop_.extent, when(condition, std::move(body))}, location));
+  }
+
+  /// Whether a virtual thread could see, through this store, what another has just written.
+  bool reads_what_others_write(const Store& store) const {
+    return std::ranges::none_of(copies_, [&](const auto& entry) { return entry.second == store.memory; }) &&
+           contains(store.value, [&](const Expr& part) {
+             return part->memory == store.memory && !equal(part->args, store.indices);
+           });
+  }
+
+  Block distribute(const Block& block, const Expr& condition) {
+    Block out;
+    const auto varies = [&](const Expr& expr) { return uses(expr, loop_.var); };
+    const BlockMap inside = [&](const Block& body) { return distribute(body, condition); };
+    for (const Stmt& original : block) {
+      const Stmt stmt = kept_.empty() ? original : substitute(Block{original}, kept_)[0];
+      const auto* let = stmt->as<Let>();
+      const auto* store = stmt->as<Store>();
+      const auto* counted = stmt->as<For>();
+      const auto* branch = stmt->as<If>();
+      const bool is_effect = stmt->as<Evaluate>() != nullptr || (let != nullptr && let->value->op == Op::Atomic);
+      const bool is_common = !is_effect && !uses({stmt}, loop_.var) &&
+                             (!varies(condition) || stmt->as<Barrier>() != nullptr || stmt->as<Alloc>() != nullptr);
+      if (is_common && !holds<Evaluate>({stmt})) {
+        out.push_back(stmt);
+      } else if (let != nullptr) {
+        kept_[let->var] = keep(let->var->name, let->value, condition, out);
+      } else if (store != nullptr && reads_what_others_write(*store)) {
+        const Expr value = keep(store->memory->name + "_next", store->value, condition, out);
+        repeat({make_stmt(Store{store->memory, store->indices, value}, stmt->location)}, condition, out);
+      } else if (counted != nullptr && !varies(counted->min) && !varies(counted->extent) &&
+                 !holds<Jump>(counted->body)) {
+        out.push_back(map_parts(stmt, nullptr, inside));
+      } else if (branch != nullptr && !varies(branch->condition)) {
+        out.push_back(map_parts(stmt, nullptr, inside));
+      } else if (branch != nullptr && (holds<Barrier>({stmt}) || footprint({stmt}).touches(Scope::Shared))) {
+        const Expr taken =
+            branch->condition->reads_memory ? keep("taken", branch->condition, condition, out) : branch->condition;
+        append(out, distribute(branch->then_body, both(condition, taken)));
+        append(out, distribute(branch->else_body, both(condition, negate(taken))));
+      } else {
+        repeat({stmt}, condition, out);
+      }
+    }
+    return out;
+  }
+
+  const For& loop_;
+  Location location_;
+  int64_t count_ = 1;
+  std::unordered_map<Memory, Memory> copies_;
+  Bindings kept_;
+};
+
+bool is_virtual_thread(const Stmt& stmt) {
+  return stmt->as<For>() != nullptr && stmt->as<For>()->kind == For::VirtualThread;
+}
+
+}  // namespace
+
+Function expand_virtual_threads(Function function, const Context& context) {
+  bool has_any = false;
+  visit(function.body, [&](const Stmt& stmt) { has_any |= is_virtual_thread(stmt); });
+  // Once the copies lie side by side, an access past the end of one would land in the next.
+  if (has_any) function = guard_bounds(std::move(function), context, Scope::Local);
+  return map_kernels(std::move(function), [&](Kernel kernel, Location) {
+    const auto expand = [](const Stmt& stmt, Block& out) {
+      append(out, is_virtual_thread(stmt) ? Expander(*stmt->as<For>(), stmt->location).run() : Block{stmt});
+    };
+    Block body;
+    const Block code = rewrite(has_any ? rewrite(kernel.body, expand) : kernel.body, [&](const Stmt& stmt, Block& out) {
+      (stmt->as<Alloc>() != nullptr ? body : out).push_back(stmt);
+    });
+    append(body, code);
+    kernel.body = std::move(body);
+    return kernel;
+  });
+}
+
+}  // namespace tir2cl::codegen

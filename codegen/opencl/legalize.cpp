@@ -1,0 +1,171 @@
+#include "codegen/opencl/legalize.h"
+
+#include <bit>
+
+#include "codegen/opencl/storage.h"
+#include "ir/build.h"
+#include "ir/intrinsic.h"
+#include "ir/mutator.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using namespace ir;
+
+bool is_ring_operation(const Expr& expr) { return expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul; }
+
+class Legalizer : public Mutator {
+ public:
+  using Mutator::mutate;
+
+ private:
+  void mutate(const Stmt& stmt, Block& out) override {
+    const auto* store = stmt->as<Store>();
+    if (store == nullptr) return Mutator::mutate(stmt, out);
+    out.push_back(make_stmt(Store{store->memory, indices_of(store->memory, store->indices), mutate(store->value)},
+                            stmt->location));
+  }
+
+  Expr mutate(const Expr& expr) override {
+    if (expr->args.empty() || kernel == nullptr) return expr;
+    const Exprs& args = expr->args;
+    const int lanes = expr->type.lanes;
+    const bool orders_or_counts =
+        (expr->op >= Op::Add && expr->op <= Op::ShiftRight) || (expr->op >= Op::Less && expr->op <= Op::GreaterEqual);
+    if (orders_or_counts && args[0]->type.is_bool()) {
+      return mutate(cast(expr->type, make(expr->op, {cast(kInt32.with_lanes(lanes), args[0]),
+                                                     cast(kInt32.with_lanes(lanes), args[1])})));
+    }
+    switch (expr->op) {
+      case Op::Load:
+        return expr->memory->scope == Scope::Texture ? read_texture(expr)
+                                                     : with_args(expr, indices_of(expr->memory, args));
+      case Op::Add:
+      case Op::Sub:
+      case Op::Mul: return arithmetic(expr);
+      case Op::FloorDiv:
+      case Op::FloorMod: return floor_division(expr);
+      case Op::ShiftLeft:
+      case Op::ShiftRight: return shift(expr);
+      case Op::BitNot: return expr->type.is_bool() ? negate(mutate(args[0])) : Mutator::mutate(expr);
+      case Op::Ramp: {
+        const Expr steps = per_lane(lanes, [&](int lane) { return constant(args[0]->type, lane); });
+        return mutate(args[0] + steps * args[1]);
+      }
+      case Op::Lane: return choose_lane(mutate(args[0]), args[1]);
+      case Op::Call:
+        if (expr->intrinsic->name == "nextafter" && expr->type.is_half()) {
+          throw ProgramError(expr->location, "`nextafter` is not supported for float16",
+                             "step the bits with `T.reinterpret`");
+        }
+        return expr->intrinsic->expand != nullptr ? mutate(expr->intrinsic->expand(args)) : Mutator::mutate(expr);
+      default: return Mutator::mutate(expr);
+    }
+  }
+
+  Exprs indices_of(const Memory& memory, Exprs indices) {
+    if (memory->scope == Scope::Texture) {
+      for (size_t axis = 0; axis < 3; ++axis)
+        indices[axis] = as_int(indices[axis]) ? int32(indices[axis]->int_value) : cast(kInt32, mutate(indices[axis]));
+      indices[3] = dense(int32(0), memory->image.lanes);
+      return indices;
+    }
+    const int lanes = indices[0]->type.lanes;
+    Expr base = dense_base(indices[0]);
+    if (lanes > 1 && !as_int(base)) {
+      const Linear sum = facts.linear(base);
+      if (sum.common_factor() % lanes == 0 && facts.range(sum).fits(base->type)) {
+        base = make(Op::Mul, {facts.express(sum.divided(lanes), base->type), constant(base->type, lanes)});
+      }
+    }
+    return {dense(mutate(base), lanes)};
+  }
+
+  Expr read_texture(const Expr& expr) {
+    const int lanes = expr->memory->image.lanes;
+    Expr texel = load(expr->memory, indices_of(expr->memory, expr->args), expr->type.element(), expr->location);
+    const Expr& channel = expr->args[3];
+    const Expr first = dense_base(channel);
+    if (first && is_constant(first, 0) && channel->type.lanes == lanes) return texel;
+    return per_lane(channel->type.lanes, [&](int lane) { return choose_lane(texel, lane_of(channel, lane)); });
+  }
+
+  /// `vector` is legal already, and `position` is not yet. A lane that the vector lacks gives zero.
+  Expr choose_lane(const Expr& vector, const Expr& position) {
+    const Interval possible = facts.range(position);
+    const Interval present = meet(possible, {0, vector->type.lanes - 1});
+    auto lane = static_cast<int>(present.high);
+    Expr result = possible.within(present) ? lane_of(vector, lane--) : constant(vector->type.element(), 0);
+    for (const Expr chosen = mutate(position); lane >= present.low && present.low <= present.high; --lane) {
+      result = make(Op::Select, {equals(chosen, lane), lane_of(vector, lane), result});
+    }
+    return result;
+  }
+
+  /// The range of a tree of sums and products, or nothing if a step of it may overflow.
+  std::optional<Interval> exact_range(const Expr& expr) const {
+    if (!is_ring_operation(expr)) return facts.range(expr);
+    const auto a = exact_range(expr->args[0]);
+    const auto b = a ? exact_range(expr->args[1]) : std::nullopt;
+    if (!a || !b) return std::nullopt;
+    const Interval values = expr->op == Op::Add ? *a + *b : expr->op == Op::Sub ? *a - *b : *a * *b;
+    return values.fits(expr->type) ? std::optional(values) : std::nullopt;
+  }
+
+  Expr compute_in(Type type, const Expr& expr) {
+    if (is_ring_operation(expr)) {
+      return type == expr->type ? map_args(expr, [&](const Expr& arg) { return compute_in(type, arg); })
+                                : make(expr->op, {compute_in(type, expr->args[0]), compute_in(type, expr->args[1])});
+    }
+    return as_int(expr) && type != expr->type ? constant(type, expr->int_value) : cast(type, mutate(expr));
+  }
+
+  Expr arithmetic(const Expr& expr) {
+    const Type type = expr->type;
+    // C computes narrow scalars in int, where only a product of two ushorts can overflow.
+    const bool is_signed_in_c = type.kind == Type::Int ? type.bits >= 32 : type == Type{Type::UInt, 16};
+    if (type.is_vector() || !is_signed_in_c) return Mutator::mutate(expr);
+    return cast(type, compute_in(exact_range(expr) ? type : Type{Type::UInt, std::max<uint8_t>(type.bits, 32)}, expr));
+  }
+
+  Expr shift(const Expr& expr) {
+    const Expr result = Mutator::mutate(expr);
+    const int bits = expr->type.bits;
+    if (facts.range(expr->args[1]).within({0, bits - 1})) return result;
+    return with_args(result, {result->args[0], binary(Op::BitAnd, result->args[1], bits - 1)});
+  }
+
+  Expr floor_division(const Expr& expr) {
+    const Expr& a = expr->args[0];
+    const Expr& b = expr->args[1];
+    const bool is_quotient = expr->op == Op::FloorDiv;
+    if (expr->type.is_float()) {
+      const Expr quotient = call(*find_intrinsic("floor"), a->type, {binary(Op::Div, a, b)});
+      return mutate(is_quotient ? quotient : a - quotient * b);
+    }
+    const Interval divisor = facts.range(b);
+    if (divisor.is_point() && divisor.low > 0 && std::has_single_bit(static_cast<uint64_t>(divisor.low))) {
+      const auto power = static_cast<uint64_t>(divisor.low);
+      return is_quotient ? binary(Op::ShiftRight, mutate(a), std::countr_zero(power))
+                         : binary(Op::BitAnd, mutate(a), static_cast<int64_t>(power - 1));
+    }
+    const Expr x = mutate(a);
+    const Expr y = mutate(b);
+    if (divisor.low >= 0 && facts.range(a).low >= 0)
+      return make(is_quotient ? Op::Div : Op::Mod, {x, y}, expr->location);
+    return per_lane(expr->type.lanes, [&](int lane) {
+      return make(expr->op, {lane_of(x, lane), lane_of(y, lane)}, expr->location);
+    });
+  }
+};
+
+}  // namespace
+
+Function legalize(Function function) {
+  return Legalizer().mutate(map_kernels(std::move(function), [](Kernel kernel, Location) {
+    kernel.body = split_gathers(unify_storage(kernel.body));
+    return kernel;
+  }));
+}
+
+}  // namespace tir2cl::codegen

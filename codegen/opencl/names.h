@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace tir2cl::codegen {
+
+/// `name`, changed as little as makes it an identifier that OpenCL C leaves free.
+std::string identifier(std::string_view name);
+
+/// Hands out distinct identifiers.
+class NamePool {
+ public:
+  /// `identifier(wanted)`, with a number after it if that is taken.
+  std::string take(std::string_view wanted);
+
+ private:
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int> last_number_;
+};
+
+}  // namespace tir2cl::codegen

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <array>
+
+#include "ir/stmt.h"
+
+namespace tir2cl::codegen {
+
+/// The same work-items in groups of another shape. The kernel must pass `can_regroup`.
+/// Each new work-item stands for `coarsening` old ones, which it runs side by side as virtual threads.
+ir::Kernel with_groups(const ir::Kernel& kernel, const std::array<int64_t, 3>& group, int64_t coarsening = 1);
+
+/// Work-items in all on each axis.
+std::array<ir::Expr, 3> grid_extents(const ir::Kernel& kernel);
+
+}  // namespace tir2cl::codegen

@@ -1,0 +1,214 @@
+#include <fmt/core.h>
+
+#include "codegen/optimize/passes.h"
+#include "ir/build.h"
+#include "ir/mutator.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using namespace ir;
+
+// In statements after unrolling. A loop that was asked for may grow further than one that only looks worth it.
+constexpr int64_t kMaxUnrolled = 2048;
+constexpr int64_t kMaxUnrolledUnasked = 128;
+constexpr int64_t kMaxTripsUnasked = 16;
+
+/// Whether the counter picks a register or a texel's channel, which costs nothing once it is a constant.
+bool indexes_registers(const For& counted) {
+  const Block body = inline_lets(counted.body, [](const Expr& value) { return is_index_arithmetic(value); });
+  bool found = false;
+  visit_accesses(body, [&](const Access& access) {
+    found = found || ((access.memory->scope == Scope::Local || access.memory->scope == Scope::Texture) &&
+                      uses(access.indices.back(), counted.var));
+  });
+  return found;
+}
+
+class Unrolling {
+ public:
+  /// Decides on the loops of a block, innermost first, and gives its size afterwards.
+  int64_t plan(const Block& block) {
+    int64_t total = 0;
+    for (const Stmt& stmt : block) {
+      int64_t size = 0;
+      for_each_expr(stmt, [&](const Expr& expr) { size += expr->size / 64; });
+      bool is_leaf = true;
+      for_each_block(stmt, [&](const Block& body) {
+        size += plan(body);
+        is_leaf = false;
+      });
+      if (const auto* counted = stmt->as<For>(); counted != nullptr && is_wanted(*counted, size)) {
+        chosen_.insert(counted);
+        size *= counted->extent->int_value;
+      }
+      total += size + (is_leaf ? 1 : 0);
+    }
+    return total;
+  }
+
+  bool includes(const For& counted) const { return chosen_.contains(&counted); }
+
+ private:
+  static bool is_wanted(const For& counted, int64_t size) {
+    const int64_t trips = as_int(counted.extent).value_or(0);
+    if (trips <= 0 || trips > kMaxUnrolled || holds<Jump>(counted.body)) return false;
+    if (counted.kind == For::Unrolled) return trips * size <= kMaxUnrolled;
+    return trips <= kMaxTripsUnasked && trips * size <= kMaxUnrolledUnasked && indexes_registers(counted);
+  }
+
+  std::unordered_set<const For*> chosen_;
+};
+
+/// Drops the lets, allocations and empty statements that nothing needs. `used` gathers what the rest mentions.
+Block drop_dead_code(const Block& block, std::unordered_set<const void*>& used) {
+  Block out;
+  for (auto position = block.rbegin(); position != block.rend(); ++position) {
+    Stmt stmt = *position;
+    const auto* let = stmt->as<Let>();
+    const auto* alloc = stmt->as<Alloc>();
+    if (let != nullptr && !used.contains(let->var.get()) && let->value->op != Op::Atomic) continue;
+    if (alloc != nullptr && !used.contains(alloc->memory.get())) continue;
+    if (stmt->as<If>() != nullptr || stmt->as<For>() != nullptr || stmt->as<While>() != nullptr) {
+      stmt = map_parts(stmt, nullptr, [&](const Block& body) { return drop_dead_code(body, used); });
+      bool is_empty = stmt->as<While>() == nullptr;
+      for_each_block(stmt, [&](const Block& body) { is_empty &= body.empty(); });
+      if (is_empty) continue;
+    }
+    if (const auto* store = stmt->as<Store>()) used.insert(store->memory.get());
+    for_each_expr(stmt, [&](const Expr& expr) {
+      visit(expr, [&](const Expr& part) {
+        if (part->var || part->memory)
+          used.insert(part->var ? static_cast<const void*>(part->var.get()) : part->memory.get());
+      });
+    });
+    out.push_back(std::move(stmt));
+  }
+  return {out.rbegin(), out.rend()};
+}
+
+/// Every variable is made anew, in order of nesting: copies of a loop's body need their own, and sums sort by them.
+class KernelSimplifier : public Mutator {
+ public:
+  KernelSimplifier(const Context& context, bool unroll) : context_(context), unroll_(unroll) {}
+  using Mutator::mutate;
+
+ private:
+  Expr mutate(const Expr& expr) override { return kernel != nullptr ? facts.simplify(expr) : expr; }
+
+  void mutate(const Stmt& stmt, Block& out) override {
+    const Location at = stmt->location;
+    if (const auto* launch = stmt->as<Kernel>()) return out.push_back(make_stmt(simplify(*launch, at), at));
+    if (kernel == nullptr) return Mutator::mutate(stmt, out);
+    if (const auto* let = stmt->as<Let>()) return simplify(*let, at, out);
+    if (const auto* branch = stmt->as<If>()) return simplify(*branch, at, out);
+    if (const auto* counted = stmt->as<For>()) return simplify(*counted, at, out);
+    if (const auto* store = stmt->as<Store>()) {
+      Store result{store->memory, store->indices, mutate(store->value)};
+      for (Expr& index : result.indices) index = facts.simplify_index(index);
+      return out.push_back(make_stmt(std::move(result), at));
+    }
+    Mutator::mutate(stmt, out);
+    if (stmt->as<AllReduce>() == nullptr) return;
+    AllReduce reduce = *out.back()->as<AllReduce>();
+    for (Var& thread : reduce.threads) thread = axes_.at(thread);
+    out.back() = make_stmt(std::move(reduce), at);
+  }
+
+  /// A fresh variable for `old`, which counts from `min`. It and its bounds are int32 if they can be.
+  Var renew(const Var& old, Expr& min, Expr& extent, Location location) {
+    min = facts.simplify_index(min);
+    extent = facts.simplify_index(extent);
+    const bool fits = min->type == kInt32 && extent->type == kInt32 &&
+                      (facts.range(min) + facts.range(extent)).within(Interval::of(kInt32));
+    if (fits && old->type == kInt64)
+      context_.explain(location, fmt::format("`{}` and the indices made of it are narrowed to 32 bits", old->name));
+    Var var = make_var(old->name, fits ? kInt32 : old->type);
+    min = facts.simplify(cast(var->type, min));
+    extent = facts.simplify(cast(var->type, extent));
+    facts.declare_counter(var, min, extent);
+    facts.bind(old, facts.simplify(cast(old->type, is_constant(extent, 1) && !min->reads_memory ? min : ref(var))));
+    return var;
+  }
+
+  Kernel simplify(const Kernel& launch, Location location) {
+    const Facts::Scope scope(facts);
+    Kernel result = launch;
+    for (auto& axis : result.axes) {
+      Expr min = constant(axis.var->type, 0);
+      axis.var = axes_[axis.var] = renew(axis.var, min, axis.extent, location);
+    }
+    unrolling_ = {};
+    if (unroll_) unrolling_.plan(launch.body);
+    enter(launch);
+    std::unordered_set<const void*> used;
+    result.body = drop_dead_code(Mutator::mutate(launch.body), used);
+    kernel = nullptr;
+    return result;
+  }
+
+  void simplify(const Let& let, Location location, Block& out) {
+    const Expr value = mutate(let.value);
+    if (value->op == Op::Const || (!value->reads_memory && learn(let.var, value))) return facts.bind(let.var, value);
+    const Var var = make_var(let.var->name, let.var->type);
+    if (!value->type.is_float()) facts.declare(var, facts.range(value));
+    facts.bind(let.var, ref(var));
+    out.push_back(make_stmt(Let{var, value}, location));
+  }
+
+  void simplify(const If& branch, Location location, Block& out) {
+    const Expr condition = mutate(branch.condition);
+    if (const auto known = as_int(condition)) {
+      for (const Stmt& stmt : *known != 0 ? branch.then_body : branch.else_body) mutate(stmt, out);
+      return;
+    }
+    If result{condition, assuming(condition, true, [&] { return Mutator::mutate(branch.then_body); })};
+    if (!branch.else_body.empty())
+      result.else_body = assuming(condition, false, [&] { return Mutator::mutate(branch.else_body); });
+    // Unrolling leaves runs of one condition. Joined, their bodies can share loads.
+    const auto* last = out.empty() ? nullptr : out.back()->as<If>();
+    if (last != nullptr && !condition->reads_memory && equal(last->condition, condition) &&
+        last->then_body.size() < kMaxUnrolledUnasked) {
+      result.then_body.insert(result.then_body.begin(), last->then_body.begin(), last->then_body.end());
+      result.else_body.insert(result.else_body.begin(), last->else_body.begin(), last->else_body.end());
+      location = out.back()->location;
+      out.pop_back();
+    }
+    out.push_back(make_stmt(std::move(result), location));
+  }
+
+  void simplify(const For& counted, Location location, Block& out) {
+    const Facts::Scope scope(facts);
+    For result{counted.kind, nullptr, counted.min, counted.extent};
+    result.var = renew(counted.var, result.min, result.extent, location);
+    const auto trips = as_int(result.extent);
+    if (trips && *trips <= 0) return;
+    const bool is_written_out = unrolling_.includes(counted) || (trips == 1 && !holds<Jump>(counted.body));
+    if (is_written_out && !result.min->reads_memory) {
+      for (int64_t trip = 0; trip < *trips; ++trip) {
+        facts.bind(counted.var, facts.simplify(cast(counted.var->type, result.min + trip)));
+        for (const Stmt& stmt : counted.body) mutate(stmt, out);
+      }
+      return;
+    }
+    if (unroll_ && counted.kind == For::Unrolled) {
+      context_.explain(location, "this loop is too large to unroll, and stays a loop");
+      result.kind = For::Serial;
+    }
+    result.body = Mutator::mutate(counted.body);
+    out.push_back(make_stmt(std::move(result), location));
+  }
+
+  const Context& context_;
+  bool unroll_;
+  Unrolling unrolling_;
+  std::unordered_map<Var, Var> axes_;
+};
+
+}  // namespace
+
+Function simplify_kernels(Function function, const Context& context, bool unroll) {
+  return KernelSimplifier(context, unroll).mutate(std::move(function));
+}
+
+}  // namespace tir2cl::codegen

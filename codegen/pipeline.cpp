@@ -1,0 +1,112 @@
+#include "codegen/pipeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "codegen/host_expr.h"
+#include "codegen/launch.h"
+#include "codegen/lower/passes.h"
+#include "codegen/opencl/kernel_printer.h"
+#include "codegen/opencl/legalize.h"
+#include "codegen/opencl/names.h"
+#include "codegen/optimize/passes.h"
+#include "codegen/plan_builder.h"
+#include "codegen/target_limits.h"
+#include "ir/walk.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using ir::Function;
+using ir::Kernel;
+
+/// With `keep_launches` a kernel's arguments are those of the text, whatever later passes remove.
+Function settle_arguments(Function function, bool keep_launches) {
+  return ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location) {
+    if (!keep_launches) kernel.arguments.clear();
+    if (keep_launches && kernel.arguments.empty()) kernel.arguments = free_arguments(kernel);
+    return kernel;
+  });
+}
+
+runtime::TvmKernelInfo describe_for_tvm(const Kernel& kernel) {
+  runtime::TvmKernelInfo info{kernel.name};
+  for (const ir::Parameter& argument : kernel.arguments) {
+    const auto* var = std::get_if<ir::Var>(&argument);
+    info.arg_types.push_back(var != nullptr ? to_string(passed_as((*var)->type)) : "handle");
+  }
+  for (const auto& axis : kernel.axes) info.launch_tags.push_back(to_string(axis.tag));
+  return info;
+}
+
+}  // namespace
+
+Function lower(Function function, const Context& context) {
+  function = bind_threads(std::move(function));
+  function = inline_host_values(std::move(function));
+  function = flatten_memory(std::move(function));
+  function = settle_arguments(std::move(function), context.options.keep_launches);
+  // Before loops are split up, when one iteration's store would look like one that is always outside.
+  refuse_stores_outside(function);
+  // Before virtual threads, which would come between a loop over channels and its store.
+  function = vectorize(std::move(function), context);
+  function = complete_texels(std::move(function), context);
+  return expand_virtual_threads(std::move(function), context);
+}
+
+Function optimize(Function function, const Context& context) {
+  const bool may_fuse = context.options.level >= 2 && !context.options.keep_launches;
+  if (may_fuse) function = fuse_producers(simplify_kernels(std::move(function), context, false), context);
+  return regroup(std::move(function), context);
+}
+
+Function finish(Function function, const Context& context) {
+  const bool tidies = context.options.level >= 1;
+  if (tidies) function = simplify_kernels(std::move(function), context, true);
+  // After unrolling, so that only the iterations that stray pay for a guard.
+  function = guard_bounds(std::move(function), context);
+  // After the guards, which this may remove again where a texture's border does their work.
+  if (tidies) function = use_texture_borders(std::move(function), context);
+  // After the guards too, which need each temporary's own size.
+  if (tidies && !context.options.keep_launches) function = share_temporaries(std::move(function), context);
+  // An all-reduce counts as one barrier here, and brings its own.
+  function = insert_barriers(std::move(function));
+  function = lower_all_reduce(std::move(function));
+  // Naming comes last, so that the channels of one texel are seen to be one read.
+  return name_values(legalize(std::move(function)), context);
+}
+
+Generated emit(Function function, const Options& options, const std::set<std::string>& taken) {
+  Generated result;
+  std::set<std::string> names = taken;
+  function = ir::map_kernels(function, [&](Kernel kernel, ir::Location location) {
+    if (!options.keep_launches || kernel.arguments.empty()) kernel.arguments = free_arguments(kernel);
+    // Text that was split may launch one kernel several times.
+    if (!kernel.name.empty()) kernel.name = identifier(kernel.name);
+    const auto same_name = std::ranges::find(result.program.kernels, kernel.name, &runtime::KernelSource::name);
+    if (same_name != result.program.kernels.end() && same_name->source == print_opencl(kernel, options)) return kernel;
+    for (size_t number = result.program.kernels.size(); kernel.name.empty() || !names.insert(kernel.name).second;
+         ++number) {
+      kernel.name = identifier(function.name + "_kernel") + (number > 0 ? fmt::format("_{}", number) : "");
+    }
+    check_limits(kernel, location, options.target);
+    result.program.kernels.push_back({kernel.name, print_opencl(kernel, options)});
+    result.tvm_kernels.push_back(describe_for_tvm(kernel));
+    return kernel;
+  });
+  result.program.plan.functions = {build_plan(function, options)};
+  return result;
+}
+
+Generated generate(Function function, const Context& context, const std::set<std::string>& taken) {
+  return emit(advance_to(kStages.back(), std::move(function), context), context.options, taken);
+}
+
+Function advance_to(std::string_view stage, Function function, const Context& context) {
+  const std::array steps{lower, optimize, finish};
+  for (size_t i = 0; i < steps.size() && kStages[i] != stage; ++i) function = steps[i](std::move(function), context);
+  return function;
+}
+
+}  // namespace tir2cl::codegen

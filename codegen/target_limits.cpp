@@ -1,0 +1,61 @@
+#include "codegen/target_limits.h"
+
+#include <fmt/core.h>
+
+#include "codegen/launch.h"
+#include "ir/build.h"
+#include "ir/walk.h"
+
+namespace tir2cl::codegen {
+
+using namespace ir;
+
+void check_limits(const Kernel& kernel, Location location, const Target& target) {
+  const auto require = [&](const Expr& wanted, int64_t limit, const std::string& what, const char* help) {
+    if (as_int(wanted).value_or(0) <= limit) return;
+    throw ProgramError(location,
+                       fmt::format("kernel `{}` needs {} {}, but {} allows {}", kernel.name, wanted->int_value, what,
+                                   target.name, limit),
+                       help);
+  };
+  const char* smaller_groups =
+      "make its `threadIdx` extents smaller; groups are only formed anew where they use no barrier or shared memory, "
+      "and not with `--keep-launches`";
+  Expr items = constant(kInt64, 1);
+  for (uint8_t axis = 0; axis < 3; ++axis) items = items * extent_of(kernel, {true, axis});
+  require(items, target.max_group_size, "work-items in a group", smaller_groups);
+  for (uint8_t axis = 0; axis < 3; ++axis) {
+    require(extent_of(kernel, {true, axis}), target.max_group_extents[axis],
+            "work-items along " + to_string(ThreadTag{true, axis}), smaller_groups);
+  }
+
+  Expr shared_bytes = constant(kInt64, 0);
+  int64_t written_images = 0;
+  const Footprint used = footprint(kernel.body);
+  for (const Memory& memory : used.all) {
+    if (memory->scope == Scope::Shared) shared_bytes = shared_bytes + element_count(memory) * memory->type.bytes();
+    if (memory->scope != Scope::Texture) continue;
+    written_images += used.written.contains(memory) ? 1 : 0;
+    const char* help = "choose a texture scope that folds the shape differently, or use a buffer";
+    require(memory->image.width, target.max_image[0], fmt::format("columns in texture `{}`", memory->name), help);
+    require(memory->image.height, target.max_image[1], fmt::format("rows in texture `{}`", memory->name), help);
+    require(memory->image.layers, target.max_image[2], fmt::format("layers in texture `{}`", memory->name), help);
+  }
+  require(shared_bytes, target.local_memory_bytes, "bytes of shared memory", "stage smaller tiles");
+  require(int32(static_cast<int64_t>(kernel.arguments.size())), target.max_arguments, "arguments",
+          "split it into several kernels");
+  require(int32(written_images), target.max_written_images, "images to write", "split it into several kernels");
+
+  if (target.fp64) return;
+  visit(kernel.body, [&](const Stmt& stmt) {
+    for_each_expr(stmt, [&](const Expr& expr) {
+      if (!contains(expr, [](const Expr& part) { return part->type.element() == kFloat64; })) return;
+      throw ProgramError(
+          stmt->location,
+          fmt::format("kernel `{}` computes in float64, which {} does not have", kernel.name, target.name),
+          "use float32, or name a device that has float64 with `--device`");
+    });
+  });
+}
+
+}  // namespace tir2cl::codegen

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include "codegen/pipeline.h"
+#include "driver/cli/command.h"
+#include "driver/cli/option_groups.h"
+#include "driver/cli/program_flags.h"
+
+namespace tir2cl::driver {
+namespace {
+
+class CompileCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.push_back({"FILE", "", "Printed TIR, or - for standard input", &path_});
+    options.push_back(
+        {"-o,--output", "OUT.cl", "Write the kernels here, and the plan and TVM's metadata beside them", &output_});
+    options.push_back({"--dump-ir",
+                       "STAGE",
+                       "Give the TIR at this stage in place of OpenCL",
+                       &stage_,
+                       {codegen::kStages.begin(), codegen::kStages.end()}});
+    program_.declare(options);
+    device_.declare(options);
+  }
+
+  int run() override {
+    const Source source = read_source(path_);
+    const bool has_device = !device_.is_reference() && (!device_.device.empty() || !device_.remotes.empty());
+    const CompileOptions options =
+        program_.compile_options(has_device ? std::optional(device_.open()->info()) : std::nullopt);
+    if (!stage_.empty()) {
+      ir::Diagnostics warnings;
+      const std::string text = dump_ir(source, options, stage_, warnings);
+      print_diagnostics(source, warnings);
+      prints() ? fmt::print("{}", text) : replace_files({{output_, text}}, {path_});
+      return 0;
+    }
+    const Compiled compiled = compile(source, options);
+    print_diagnostics(source, compiled.diagnostics);
+    prints() ? fmt::print("{}", runtime::join_kernels(compiled.program.kernels))
+             : write_outputs(compiled, output_, {path_});
+    return 0;
+  }
+
+ private:
+  bool prints() const { return output_.empty() || output_ == "-"; }
+
+  std::string path_;
+  std::string output_;
+  std::string stage_;
+  ProgramFlags program_;
+  DeviceFlags device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_compile_command() { return std::make_unique<CompileCommand>(); }
+
+}  // namespace tir2cl::driver

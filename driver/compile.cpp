@@ -1,0 +1,127 @@
+#include "driver/compile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "codegen/pipeline.h"
+#include "codegen/plan_builder.h"
+#include "frontend/frontend.h"
+#include "frontend/limits.h"
+#include "ir/printer.h"
+#include "ir/render.h"
+#include "support/file.h"
+#include "support/parallel.h"
+
+namespace tir2cl::driver {
+namespace {
+
+void throw_if_failed(const Source& source, const ir::Diagnostics& diagnostics) {
+  if (std::ranges::count(diagnostics, ir::Diagnostic::Error, &ir::Diagnostic::severity) > 0)
+    throw CompileError(source, diagnostics);
+}
+
+/// Calls `work` for every function in parallel, and gathers what each has to say in the functions' order.
+void for_each_function(const Source& source, size_t count, const codegen::Options& options,
+                       ir::Diagnostics& diagnostics, const std::function<void(size_t, const codegen::Context&)>& work) {
+  std::vector<ir::Diagnostics> found(count);
+  parallel_for(count, [&](size_t i) {
+    try {
+      work(i, {options, found[i]});
+    } catch (const ir::ProgramError& error) {
+      found[i].push_back(error.diagnostic);
+    }
+    std::ranges::stable_sort(found[i], {}, [](const ir::Diagnostic& message) { return message.location.line; });
+  });
+  for (const ir::Diagnostics& more : found) diagnostics.insert(diagnostics.end(), more.begin(), more.end());
+  throw_if_failed(source, diagnostics);
+}
+
+}  // namespace
+
+Source read_source(const std::string& path) {
+  return {path == "-" ? "<stdin>" : path, read_file(path, frontend::kMaxInputBytes)};
+}
+
+CompileError::CompileError(const Source& source, ir::Diagnostics diagnostics)
+    : InputError(ir::render(diagnostics, source.name, source.text, false)),
+      diagnostics(std::move(diagnostics)),
+      coloured(ir::render(this->diagnostics, source.name, source.text, true)) {}
+
+std::vector<ir::Function> parse(const Source& source, const std::string& function, ir::Diagnostics& warnings) {
+  ir::Diagnostics diagnostics;
+  std::vector<ir::Function> functions = frontend::parse(source.text, diagnostics);
+  const auto chosen = std::ranges::find(functions, function, &ir::Function::name);
+  // What is wrong with the other functions of a dump does not keep this one from being used.
+  if (chosen != functions.end()) return {*chosen};
+  throw_if_failed(source, diagnostics);
+  if (!function.empty()) {
+    runtime::Plan names;
+    for (const ir::Function& each : functions) names.functions.push_back({each.name});
+    runtime::find_function(names, function);
+  }
+  warnings.insert(warnings.end(), diagnostics.begin(), diagnostics.end());
+  return functions;
+}
+
+Compiled compile(const Source& source, const CompileOptions& options) {
+  ir::Diagnostics warnings;
+  Compiled result = compile(source, parse(source, options.function, warnings), options);
+  result.diagnostics.insert(result.diagnostics.begin(), warnings.begin(), warnings.end());
+  return result;
+}
+
+Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options) {
+  Compiled result{.functions = std::move(functions)};
+  const auto generate = [&](size_t i, const codegen::Context& context, const std::set<std::string>& taken) {
+    return codegen::generate(result.functions[i], context, taken);
+  };
+  std::vector<codegen::Generated> parts(result.functions.size());
+  for_each_function(source, parts.size(), options.codegen, result.diagnostics,
+                    [&](size_t i, const codegen::Context& context) { parts[i] = generate(i, context, {}); });
+
+  std::set<std::string> taken;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    auto& [program, tvm_kernels] = parts[i];
+    // Modules that were split apart may each have a `main_kernel`.
+    if (std::ranges::any_of(program.kernels, [&](const auto& kernel) { return taken.contains(kernel.name); })) {
+      ir::Diagnostics repeated;
+      for_each_function(source, 1, options.codegen, repeated,
+                        [&](size_t, const codegen::Context& context) { parts[i] = generate(i, context, taken); });
+    }
+    for (const runtime::KernelSource& kernel : program.kernels) taken.insert(kernel.name);
+    std::ranges::move(program.kernels, std::back_inserter(result.program.kernels));
+    std::ranges::move(tvm_kernels, std::back_inserter(result.tvm_kernels));
+    result.program.plan.functions.push_back(std::move(program.plan.functions[0]));
+  }
+  result.program.plan.build_options = options.build_options;
+  return result;
+}
+
+std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,
+                    ir::Diagnostics& warnings) {
+  const std::vector<ir::Function> functions = parse(source, options.function, warnings);
+  std::vector<std::string> texts(functions.size());
+  for_each_function(source, texts.size(), options.codegen, warnings, [&](size_t i, const codegen::Context& context) {
+    texts[i] = to_string(codegen::advance_to(stage, functions[i], context));
+  });
+  std::string text;
+  for (const std::string& each : texts) text += (text.empty() ? "" : "\n") + each;
+  return text;
+}
+
+void write_outputs(const Compiled& compiled, const std::filesystem::path& path,
+                   const std::vector<std::filesystem::path>& inputs, std::vector<OutputFile> more) {
+  const std::string kernels = runtime::join_kernels(compiled.program.kernels);
+  const std::string plan = runtime::to_json(compiled.program.plan);
+  const std::string meta = runtime::to_tvm_meta_json(compiled.tvm_kernels);
+  more.push_back({path, kernels});
+  // A pipe or a device such as /dev/null has nothing beside it.
+  if (!std::filesystem::is_other(path))
+    more.insert(more.end(), {{runtime::plan_path(path), plan}, {runtime::tvm_meta_path(path), meta}});
+  replace_files(more, inputs);
+}
+
+runtime::FunctionPlan signature(const ir::Function& function) { return codegen::build_signature(function, {}); }
+
+}  // namespace tir2cl::driver
