@@ -73,21 +73,24 @@ std::vector<Unit*> find_entry_points(const Program& program, const std::vector<U
   return launching;
 }
 
-/// Makes the names distinct identifiers. The first function of a name keeps it.
-void separate_names(std::vector<ir::Function>& functions) {
+/// Gives the entry points distinct identifiers. The first of a name keeps it, whether or not it has errors, so that a
+/// name never stands for another function.
+void separate_names(const std::vector<Unit*>& entry_points) {
   std::unordered_map<std::string, size_t> uses;
-  for (ir::Function& function : functions) {
+  for (Unit* unit : entry_points) {
+    std::string& name = unit->name;
     std::ranges::replace_if(
-        function.name, [](char c) { return !is_name_byte(c); }, '_');
-    if (function.name.empty() || (function.name[0] >= '0' && function.name[0] <= '9'))
-      function.name.insert(function.name.begin(), 'f');
-    uses[function.name] = 0;
+        name, [](char c) { return !is_name_byte(c); }, '_');
+    if (name.empty() || (name[0] >= '0' && name[0] <= '9')) name.insert(name.begin(), 'f');
+    uses[name] = 0;
   }
-  for (ir::Function& function : functions) {
-    size_t& count = uses[function.name];
-    if (count++ == 0) continue;
-    const std::string base = function.name;
-    while (!uses.emplace(function.name = fmt::format("{}_v{}", base, count), 1).second) ++count;
+  for (Unit* unit : entry_points) {
+    size_t& count = uses[unit->name];
+    std::string name = unit->name;
+    if (count++ > 0) {
+      while (!uses.emplace(name = fmt::format("{}_v{}", unit->name, count), 1).second) ++count;
+    }
+    if (unit->result) unit->result->name = name;
   }
 }
 
@@ -117,17 +120,19 @@ std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnost
     return {};
   }
   const std::vector<Unit*> units = read_units(program);
-  for_each_unit(find_entry_points(program, units), [&](Unit& unit) {
+  const std::vector<Unit*> entry_points = find_entry_points(program, units);
+  for_each_unit(entry_points, [&](Unit& unit) {
     if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
     // The syntax takes as much memory as the IR, and nothing else needs it.
     if (!unit.is_called) unit.arena.release();
   });
+  separate_names(entry_points);
   std::vector<ir::Function> functions;
   for (Unit* unit : units) {
     found.insert(found.end(), unit->diagnostics.begin(), unit->diagnostics.end());
     if (unit->result) functions.push_back(std::move(*unit->result));
   }
-  separate_names(functions);
+
   tidy(found);
   diagnostics.insert(diagnostics.end(), found.begin(), found.end());
   return functions;

@@ -4,6 +4,7 @@ add_executable(tir2cl
   compile_command.cpp
   devices_command.cpp
   disasm_command.cpp
+  fmt_command.cpp
   host_command.cpp
   main.cpp
   option_groups.cpp

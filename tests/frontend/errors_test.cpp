@@ -113,7 +113,8 @@ TEST(Errors, SeveralAreReportedWithoutThoseThatFollowFromThem) {
   const Reading reading(kernel("x = T.nope()\n    A[x] = x\n    for i in range(y):\n        A[i] = z") +
                         kernel("A[0] = 1"));
   EXPECT_THAT(reading.messages(), ElementsAre(StartsWith("4: error"), StartsWith("6: error"), StartsWith("7: error")));
-  EXPECT_EQ(reading.functions.size(), 1);
+  ASSERT_EQ(reading.functions.size(), 1);
+  EXPECT_EQ(reading.functions[0].name, "main_v2");
 }
 
 TEST(Errors, AnUnusedValueIsAWarning) {

@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include "driver/cli/command.h"
+#include "driver/cli/program_flags.h"
+#include "ir/printer.h"
+#include "support/file.h"
+#include "support/parallel.h"
+
+namespace tir2cl::driver {
+namespace {
+
+class FmtCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.push_back({"FILE", "", "Printed TIR, or - for standard input", &path_});
+    options.push_back({"-o,--output", "OUT.tir", "Write the text here. Not FILE, whose comments it lacks", &output_});
+    options.push_back({"--function", "NAME", "One function of a file that has several", &function_});
+  }
+
+  int run() override {
+    const Source source = read_source(path_);
+    ir::Diagnostics warnings;
+    const std::vector<ir::Function> functions = parse(source, function_, warnings);
+    print_diagnostics(source, warnings);
+    std::vector<std::string> texts(functions.size());
+    parallel_for(texts.size(), [&](size_t i) { texts[i] = to_string(functions[i]); });
+    std::string text = "# from tvm.script import tir as T\n";
+    for (const std::string& each : texts) text += "\n" + each;
+    output_.empty() || output_ == "-" ? fmt::print("{}", text) : replace_files({{output_, text}}, {path_});
+    return 0;
+  }
+
+ private:
+  std::string path_;
+  std::string output_;
+  std::string function_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_fmt_command() { return std::make_unique<FmtCommand>(); }
+
+}  // namespace tir2cl::driver
