@@ -71,7 +71,7 @@ Tolerance default_tolerance(const Tensor& expected, const Rounding& rounding, bo
   if (!is_float(expected.dtype)) return {overrides.rtol.value_or(0), overrides.atol.value_or(0)};
   const int value_bits = std::min(rounding.value_bits, bits_of(expected.dtype));
   std::vector<double> magnitudes = sample_magnitudes(expected);
-  const double exact_limit = std::ldexp(1, significand_bits(value_bits) - 2);
+  const double exact_limit = std::ldexp(1, significand_bits(value_bits) - 1);
   const bool is_exact = from_small_integers && std::ranges::all_of(magnitudes, [&](double magnitude) {
                           return magnitude <= exact_limit && magnitude * 4 == std::floor(magnitude * 4);
                         });

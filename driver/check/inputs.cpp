@@ -136,9 +136,12 @@ Tensor InputMaker::draw(size_t param, FloatInputs floats) const {
   if (floats != FloatInputs::SmallIntegers)
     return random_tensor(dtype, shape, seed, floats == FloatInputs::Signed ? -1 : 0.125, 1);
   const int limit = dtype == DType::Float16 ? 1 : 2;
-  const Tensor integers = random_tensor(DType::Int8, shape, seed, -limit, limit);
+  const Tensor integers = random_tensor(DType::Int8, shape, seed, -limit, limit - 1);
   Tensor tensor(dtype, shape);
-  for (size_t i = 0, size = tensor.size(); i < size; ++i) tensor.set(i, integers.get(i));
+  for (size_t i = 0, size = tensor.size(); i < size; ++i) {
+    const int64_t value = integers.get(i).to_integer();
+    tensor.set(i, Scalar::from_integer(DType::Int8, value < 0 ? value : value + 1));
+  }
   return tensor;
 }
 

@@ -27,6 +27,7 @@ enum class FloatInputs : uint8_t {
   /// From 1/8 to 1, for functions that take roots or logarithms.
   Positive,
   /// Integers so small that sums of their products are exact, even in `float16`.
+  /// None is zero, so that every term counts.
   SmallIntegers,
 };
 

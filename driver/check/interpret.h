@@ -7,8 +7,7 @@
 
 namespace tir2cl::driver {
 
-/// A function's name and parameters as a plan has them, without compiling it. Every tensor is called a buffer, and
-/// one that is stored to is an output, whether or not it is also read.
+/// `signature`, with steps that mention each symbolic size.
 runtime::FunctionPlan signature_of(const ir::Function& function);
 
 /// The position of the parameter that is this memory, if one is.

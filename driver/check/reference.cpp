@@ -49,9 +49,10 @@ double share_of_nan(const std::vector<Tensor>& tensors) {
 
 InputMaker make_inputs(const ir::Function& function, const ReferenceOptions& options, int64_t default_size) {
   runtime::FunctionPlan signature = signature_of(function);
-  // A size that is in no shape still needs a value.
-  for (const ir::Var& size : function.sizes)
-    signature.steps.emplace_back(runtime::AssertStep{runtime::SizeExpr(size->name)});
+  // An accumulator is read too. Only a run shows whether that is before it is written.
+  for (runtime::Variable& param : signature.params) {
+    if (may_write(param.access)) param.access = runtime::Access::Write;
+  }
   InputMaker inputs(std::move(signature), options.inputs, default_size);
   inputs.fit_integers(function, options.interpreter);
   return inputs;

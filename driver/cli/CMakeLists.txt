@@ -1,8 +1,12 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(tir2cl
+  bench_command.cpp
+  check_command.cpp
+  comparing.cpp
   compile_command.cpp
   devices_command.cpp
+  diff_command.cpp
   disasm_command.cpp
   fmt_command.cpp
   host_command.cpp
@@ -13,7 +17,7 @@ add_executable(tir2cl
   run_command.cpp
   terminal.cpp)
 target_compile_options(tir2cl PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_compiler tir2cl_runtime)
+target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_check tir2cl_compiler tir2cl_runtime)
 # CLI11 takes long to optimise, and runs once.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0

@@ -94,6 +94,13 @@ Arguments InputFlags::arguments(const FunctionPlan& function) const {
   return complete_arguments(function, given(function), bindings(), seed);
 }
 
+bool has_size(const FunctionPlan& function, const std::string& name) {
+  const auto is_scalar = [&](const Variable& param) {
+    return param.memory == MemoryKind::Scalar && param.name == name;
+  };
+  return std::ranges::count(symbolic_sizes(function), name) > 0 || std::ranges::any_of(function.params, is_scalar);
+}
+
 std::vector<ParamValue> parse_param_values(const FunctionPlan& function, const std::string& option,
                                            const std::vector<std::string>& values) {
   std::vector<ParamValue> parsed;

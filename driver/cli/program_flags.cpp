@@ -41,6 +41,7 @@ CompileOptions ProgramFlags::compile_options(const std::optional<runtime::Device
 }
 
 void print_diagnostics(const Source& source, const ir::Diagnostics& diagnostics) {
+  std::fflush(stdout);
   fmt::print(stderr, "{}", ir::render(diagnostics, source.name, source.text, wants_colour(stderr)));
 }
 

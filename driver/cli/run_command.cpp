@@ -4,7 +4,9 @@
 #include <cmath>
 #include <list>
 
+#include "driver/check/interpret.h"
 #include "driver/cli/command.h"
+#include "driver/cli/comparing.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
@@ -77,7 +79,7 @@ class RunCommand : public Command {
   }
 
   int run() override {
-    const Outcome outcome = run_on_device();
+    const Outcome outcome = device_.is_reference() ? run_in_interpreter() : run_on_device();
     if (outputs_.empty()) print_outputs(outcome);
     std::list<std::string> contents;
     std::vector<OutputFile> files;
@@ -97,13 +99,8 @@ class RunCommand : public Command {
     for (const ParamValue& output : parse_param_values(plan, "--out", outputs_)) written.emplace_back(output.value);
     refuse_overwriting(written, read);
 
-    std::vector<std::string> sizes = symbolic_sizes(plan);
-    for (const Variable& param : plan.params) {
-      if (param.memory == MemoryKind::Scalar) sizes.push_back(param.name);
-    }
     for (const auto& [name, value] : inputs_.bindings()) {
-      if (std::ranges::find(sizes, name) == sizes.end())
-        throw InputError(fmt::format("`{}` has no size `{}`", plan.name, name));
+      if (!has_size(plan, name)) throw InputError(fmt::format("`{}` has no size `{}`", plan.name, name));
     }
     return {plan, inputs_.arguments(plan)};
   }
@@ -116,6 +113,22 @@ class RunCommand : public Command {
     Function function(device, loaded.program, "", std::move(loaded.function_options));
     outcome.results = function.run(outcome.arguments);
     if (verbose_) print_kernels(function);
+    return outcome;
+  }
+
+  Outcome run_in_interpreter() const {
+    if (is_opencl_path(path_)) throw UsageError("the reference interpreter runs TIR, not OpenCL");
+    const Implementation tir = read_implementation(program_, path_);
+    Outcome outcome = begin(only_function(tir, "run"));
+    std::vector<bool> is_blank;
+    for (const Variable& param : outcome.plan.params) is_blank.push_back(may_write(param.access));
+    for (const ParamValue& input : parse_param_values(outcome.plan, "--in", inputs_.inputs))
+      is_blank[input.param] = false;
+    Arguments results = outcome.arguments;
+    const ir::interpreter::Outcome report = interpret(tir.functions[0], results, is_blank);
+    print_diagnostics(tir.source, diagnostics_of(report));
+    if (report.failed()) throw Exit();
+    outcome.results = std::move(results.tensors);
     return outcome;
   }
 

@@ -10,7 +10,7 @@ namespace {
 
 std::string help_for(Finding::Kind kind) {
   switch (kind) {
-    case Finding::ReadOutside: return "the read gives zero here; with TVM it gives whatever lies there";
+    case Finding::ReadOutside: return "tir2cl makes the read give zero; TVM's own kernels may not";
     case Finding::ReadBlank: return "if it is meant only as an output, initialise it first";
     case Finding::OutputUnwritten: return "if it is meant to keep what it held, give it as an input";
     default: return {};
@@ -54,8 +54,10 @@ void Findings::add(const Findings& others) {
   }
 }
 
-bool Findings::has(Finding::Kind kind) const {
-  return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.finding.kind == kind; });
+bool Findings::has(Finding::Kind kind, const Memory& memory) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.finding.kind == kind && (!memory || entry.finding.memory == memory);
+  });
 }
 
 std::vector<Finding> Findings::sorted() const {

@@ -237,13 +237,13 @@ class Host {
   /// Sizes the batches, and translates.
   void prepare(Launch& launch, const Block& body, const RegionMaker& make_region) {
     Grid& grid = launch.grid;
-    int64_t private_bytes = 1;
+    int64_t scratch_bytes = 1;
     visit(body, [&](const Stmt& stmt) {
-      if (const auto* alloc = stmt->as<Alloc>(); alloc != nullptr && alloc->memory->scope != Scope::Shared) {
-        private_bytes += memories_.layout(alloc->memory).cells * static_cast<int64_t>(sizeof(uint32_t));
+      if (const auto* alloc = stmt->as<Alloc>()) {
+        scratch_bytes += memories_.layout(alloc->memory).cells * static_cast<int64_t>(sizeof(uint32_t));
       }
     });
-    const int64_t lanes = std::min(kBatchLanes, kBatchBytes / private_bytes);
+    const int64_t lanes = std::min(kBatchLanes, kBatchBytes / scratch_bytes);
     const int64_t teams = std::clamp<int64_t>(lanes / (grid.team * grid.replicas), 1, grid.items / grid.team);
     grid.items_per_batch = teams * grid.team;
     translate(launch, body, variables_, make_region, options_.rounding_seed);
@@ -267,7 +267,7 @@ class Host {
 
   void report_unwritten(const Storage& storage) {
     const uint8_t* written = storage.written.get();
-    if (written == nullptr) return;
+    if (written == nullptr || result_.findings.has(Finding::ReadBlank, storage.layout.memory)) return;
     const Layout& layout = storage.layout;
     const int64_t missing = std::count(written, written + layout.cells, 0);
     if (missing == 0) return;

@@ -13,6 +13,7 @@ namespace tir2cl::ir::interpreter {
 namespace {
 
 constexpr size_t kCacheLine = 64;
+constexpr size_t kMaxScratchBytes = size_t{256} << 20;
 constexpr uint32_t kRepeatsPerPoll = 64;
 
 /// Owns what banks point to.
@@ -48,6 +49,11 @@ Bank own_bank(const Region& region, const Grid& grid, Arena& arena) {
   bank.size = region.layout.cells;
   if (region.sharing == Region::Group) bank.size *= grid.items_per_batch / grid.team;
   if (region.sharing == Region::Item) bank.size *= bank.stride = grid.lanes();
+  if (region.sharing != Region::Worker && bank.size * region.cell_bytes() > kMaxScratchBytes) {
+    const MemoryNode& memory = *region.layout.memory;
+    throw ProgramError(memory.location,
+                       fmt::format("the work-items' copies of `{}` take more than 256 MiB", memory.name));
+  }
   bank.data = arena.zeros<std::byte>(bank.size * region.cell_bytes());
   bank.written = arena.zeros<uint8_t>(bank.size);
   if (region.sharing != Region::Item) add_traces(bank, region, arena);

@@ -14,7 +14,8 @@ class Findings {
   void add(Finding::Kind kind, const Memory& memory, Location location, int64_t item,
            const std::function<std::string()>& describe);
   void add(const Findings& others);
-  bool has(Finding::Kind kind) const;
+  /// On `memory`, or on any if that is null.
+  bool has(Finding::Kind kind, const Memory& memory = nullptr) const;
   /// In order of line, with the severity and the help that go with each kind.
   std::vector<Finding> sorted() const;
 

@@ -145,7 +145,8 @@ class Translator : ExprTranslator {
       const Value replica = math_.binary(Op::FloorDiv, lane_number_, virtual_threads_);
       bind(math_.cast(kInt32, type, math_.binary(Op::FloorMod, replica, count)));
       const Scoped threads(virtual_threads_, virtual_threads_ * count);
-      run(loop.body);
+      if (run(loop.body)) resume_after(Continuing);
+      if (may_jump) resume_after(Breaking);
       return;
     }
     const Value extent = scalar(loop.extent);

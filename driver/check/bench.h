@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "driver/check/implementation.h"
+#include "driver/check/inputs.h"
+#include "driver/check/timing.h"
+
+namespace tir2cl::driver {
+
+struct BenchOptions {
+  InputOptions inputs;
+  TimingOptions timing;
+};
+
+/// One step of the plan. A host loop may launch it several times in a call; then its times are their sums.
+struct KernelBench {
+  std::string kernel;
+  /// In the TIR, or 0.
+  uint32_t line = 0;
+  /// Of its first launch.
+  std::vector<uint64_t> global, local;
+  size_t launches = 0;
+  /// In microseconds per call.
+  Spread time;
+  /// Of the sum of all kernels' medians, from 0 to 1.
+  double share = 0;
+  /// 0 where the plan has no estimate.
+  double gflops = 0;
+  double gigabytes_per_second = 0;
+};
+
+/// A launch on the device's clock, in microseconds.
+struct TraceEvent {
+  /// A position in `BenchResult::kernels`.
+  size_t kernel = 0;
+  double start = 0;
+  double duration = 0;
+};
+
+struct BenchResult {
+  std::string function;
+  DeviceName device;
+  ChosenSizes chosen_sizes;
+  std::vector<KernelBench> kernels;
+  /// Kernel time per call, in microseconds.
+  Spread time;
+  size_t calls = 0;
+  /// The launches of the first few calls that were timed.
+  std::vector<TraceEvent> trace;
+};
+
+/// Times each function on one of `devices`, which should all differ. The slowest comes first.
+std::vector<BenchResult> bench(const Implementation& implementation, std::span<const DevicePtr> devices,
+                               const BenchOptions& options = {}, const Monitor& monitor = {});
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/check/implementation.h"
+#include "driver/check/reference.h"
+
+namespace tir2cl::driver {
+
+struct CheckOptions {
+  ReferenceOptions reference;
+  /// Outputs from elsewhere, for the same inputs. An entry per parameter, or empty.
+  std::vector<std::optional<runtime::Tensor>> expect;
+};
+
+/// The first kernel after which the device's memory is not the interpreter's.
+struct Culprit {
+  std::string kernel;
+  /// In the TIR.
+  ir::Location location;
+  /// Of the parameter or temporary that it gets wrong.
+  ParamComparison comparison;
+};
+
+struct CheckResult {
+  enum Status : uint8_t {
+    Passed,
+    /// It does not compile, or the sanitiser found an error. The device was not tried.
+    Faulty,
+    /// The device disagrees with the interpreter, or with `expect`.
+    Mismatch,
+    DeviceFailed,
+  };
+  std::string function;
+  Status status = Passed;
+  DeviceName device;
+  /// From the sanitiser or the compiler.
+  ir::Diagnostics diagnostics;
+  /// What went wrong, where that has no place in the TIR.
+  std::string error;
+  ChosenSizes chosen_sizes;
+  /// Each output in each trial, up to the first trial that fails.
+  Comparisons comparisons;
+  /// With `CheckOptions::expect`.
+  Comparisons expectations;
+  std::optional<Culprit> culprit;
+  double seconds = 0;
+};
+
+/// Runs each function in the interpreter and on one of `devices`, and compares. A null device runs the sanitiser alone.
+/// A function's faults are in its result; given inputs that do not fit throw InputError.
+std::vector<CheckResult> check(const Implementation& implementation, std::span<const DevicePtr> devices,
+                               const CheckOptions& options = {}, const Monitor& monitor = {});
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,78 @@
+#include "driver/check/implementation.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "driver/check/interpret.h"
+#include "support/file.h"
+
+namespace tir2cl::driver {
+
+std::vector<std::string> Implementation::names() const {
+  std::vector<std::string> names;
+  if (!functions.empty() || !kernels) {
+    for (const ir::Function& function : functions) names.push_back(function.name);
+  } else if (options.function.empty()) {
+    for (const runtime::FunctionPlan& function : kernels->plan.functions) names.push_back(function.name);
+  } else {
+    names.push_back(find_function(kernels->plan, options.function).name);
+  }
+  return names;
+}
+
+const ir::Function* Implementation::find(const std::string& name) const {
+  const auto found = std::ranges::find(functions, name, &ir::Function::name);
+  return found == functions.end() ? nullptr : &*found;
+}
+
+runtime::FunctionPlan Implementation::params(const std::string& name) const {
+  const ir::Function* function = find(name);
+  return function != nullptr || !kernels ? signature_of(*function) : find_function(kernels->plan, name);
+}
+
+runtime::Program Implementation::program(const std::string& name, const runtime::DeviceInfo& device) const {
+  if (!kernels) {
+    CompileOptions for_device = options;
+    if (targets_device) for_device.codegen.target = codegen::target_of(device);
+    return compile(source, {*find(name)}, for_device).program;
+  }
+  const runtime::Plan& plan = kernels->plan;
+  const runtime::FunctionPlan& function = find_function(plan, plan.functions.size() == 1 ? "" : name);
+  runtime::Program program{
+      .plan = {{function}, options.build_options.empty() ? plan.build_options : options.build_options}};
+  for (const runtime::Launch* launch : launches_in(function.steps)) {
+    const runtime::KernelSource& kernel = find_kernel(kernels->kernels, launch->kernel);
+    if (std::ranges::find(program.kernels, kernel) == program.kernels.end()) program.kernels.push_back(kernel);
+  }
+  return program;
+}
+
+runtime::Function Implementation::load(const std::string& name, const DevicePtr& device) const {
+  // TVM's kernels read past the end of buffers, and count on finding numbers there. Ours get NaN, to show any such
+  // read.
+  constexpr size_t kPadding = 64 << 10;
+  const runtime::FunctionOptions how{
+      .cache = cache, .filler = static_cast<uint8_t>(kernels ? 0 : 0xFF), .padding = kPadding};
+  return {device, program(name, device->info()), {}, how};
+}
+
+Implementation from_tir(Source source, const CompileOptions& options) {
+  Implementation implementation{.source = std::move(source), .options = options};
+  implementation.functions = parse(implementation.source, options.function, implementation.warnings);
+  return implementation;
+}
+
+Implementation from_opencl(const std::string& path, std::optional<Source> tir, const CompileOptions& options) {
+  Implementation implementation = tir ? from_tir(*std::move(tir), options) : Implementation{.options = options};
+  if (implementation.functions.empty() || std::filesystem::exists(runtime::plan_path(path))) {
+    implementation.kernels = runtime::load_program(path);
+    return implementation;
+  }
+  CompileOptions as_tvm = options;
+  as_tvm.codegen.keep_launches = true;
+  implementation.kernels = {runtime::split_kernels(read_file(path)),
+                            compile(implementation.source, implementation.functions, as_tvm).program.plan};
+  return implementation;
+}
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/check/devices.h"
+#include "driver/compile.h"
+#include "runtime/function.h"
+
+namespace tir2cl::driver {
+
+/// What `check`, `diff` and `bench` work on: TIR, OpenCL kernels with their plan, or both.
+struct Implementation {
+  /// The TIR, if there is any, and what it parses to.
+  Source source;
+  std::vector<ir::Function> functions;
+  ir::Diagnostics warnings;
+  /// Kernels to run in place of compiling `functions`.
+  std::optional<runtime::Program> kernels;
+  CompileOptions options;
+  /// Whether each device's own limits and features replace the target in `options`.
+  bool targets_device = true;
+  /// Whether built kernels go to the cache of binaries.
+  bool cache = true;
+
+  /// Of the functions, or of the one that `options` names.
+  std::vector<std::string> names() const;
+  /// Null if there is no TIR for it.
+  const ir::Function* find(const std::string& name) const;
+  /// The parameters of a function.
+  runtime::FunctionPlan params(const std::string& name) const;
+
+  /// One function's kernels and plan, for `device`. Throws CompileError.
+  runtime::Program program(const std::string& name, const runtime::DeviceInfo& device) const;
+  runtime::Function load(const std::string& name, const DevicePtr& device) const;
+};
+
+/// Throws CompileError.
+Implementation from_tir(Source source, const CompileOptions& options = {});
+
+/// A `.cl` file and the plan beside it. If `tir` is given, the kernels are said to implement it, and if there is no
+/// plan they are launched as TVM would launch them: that suits the text of TVM's `get_source()`.
+Implementation from_opencl(const std::string& path, std::optional<Source> tir = {}, const CompileOptions& options = {});
+
+}  // namespace tir2cl::driver

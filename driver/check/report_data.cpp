@@ -1,0 +1,231 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "driver/check/report.h"
+#include "runtime/json.h"
+#include "runtime/text.h"
+
+namespace tir2cl::driver {
+namespace {
+
+constexpr int kFormat = 1;
+
+/// The text of one JSON value.
+struct Json {
+  Json() : text("null") {}
+  Json(std::string_view value) : text(runtime::json_string(value)) {}
+  Json(const std::string& value) : Json(std::string_view(value)) {}
+  Json(const char* value) : Json(std::string_view(value)) {}
+  Json(std::integral auto value) : text(fmt::format("{}", value)) {}
+  /// JSON has no infinity and no NaN, so they become strings.
+  Json(double value) : text(fmt::format(fmt::runtime(std::isfinite(value) ? "{}" : "\"{}\""), value)) {}
+
+  static Json verbatim(std::string text) {
+    Json json;
+    json.text = std::move(text);
+    return json;
+  }
+
+  std::string text;
+};
+
+using Members = std::vector<std::pair<std::string_view, Json>>;
+
+Json object(const Members& members) {
+  const auto show = [](const auto& member) { return runtime::json_string(member.first) + ": " + member.second.text; };
+  return Json::verbatim("{" + runtime::join(members, ", ", show) + "}");
+}
+
+template <class Items, class F>
+Json array(const Items& items, F convert, std::string_view separator = ", ") {
+  return Json::verbatim(
+      "[" + runtime::join(items, separator, [&](const auto& item) { return Json(convert(item)).text; }) + "]");
+}
+
+Json value_of(runtime::Scalar value) {
+  if (is_float(value.dtype)) return value.to_double();
+  return is_signed_integer(value.dtype) ? Json(value.to_integer()) : Json(value.bits);
+}
+
+Json json_of(const DeviceName& device) { return object({{"name", device.name}, {"driver", device.driver}}); }
+Json json_of(const Spread& spread) {
+  return object({{"median", spread.median}, {"p10", spread.low}, {"p90", spread.high}});
+}
+Json json_of(const ChosenSizes& sizes) { return object(Members(sizes.begin(), sizes.end())); }
+
+std::string_view severity_of(const ir::Diagnostic& diagnostic) {
+  constexpr std::string_view kNames[] = {"error", "warning", "note"};
+  return kNames[diagnostic.severity];
+}
+
+Json json_of(const ir::Diagnostics& diagnostics) {
+  return array(diagnostics, [](const ir::Diagnostic& diagnostic) {
+    return object({{"severity", severity_of(diagnostic)},
+                   {"line", diagnostic.location.line},
+                   {"column", diagnostic.location.column},
+                   {"text", diagnostic.text}});
+  });
+}
+
+Json json_of(const ParamComparison& comparison) {
+  const Json worst = object({{"index", Json::verbatim(comparison.index)},
+                             {"expected", value_of(comparison.expected)},
+                             {"actual", value_of(comparison.actual)}});
+  return object({{"name", comparison.name},
+                 {"small_integer_inputs", comparison.from_small_integers},
+                 {"elements", comparison.elements},
+                 {"unequal", comparison.unequal},
+                 {"wrong", comparison.wrong},
+                 {"rtol", comparison.tolerance.rtol},
+                 {"atol", comparison.tolerance.atol},
+                 {"worst", comparison.unequal > 0 ? worst : Json()}});
+}
+
+Json json_of(const Comparisons& comparisons) {
+  return array(comparisons, [](const ParamComparison& comparison) { return json_of(comparison); });
+}
+
+Json json_of(const Culprit& culprit) {
+  return object({{"kernel", culprit.kernel}, {"line", culprit.location.line}, {"output", json_of(culprit.comparison)}});
+}
+
+Json json_of(const SpeedRatio& speed) {
+  return object({{"ratio", speed.ratio},
+                 {"low", speed.low},
+                 {"high", speed.high},
+                 {"noise", speed.is_noise()},
+                 {"rounds", speed.rounds},
+                 {"old_us", json_of(speed.old_time)},
+                 {"new_us", json_of(speed.new_time)}});
+}
+
+Json json_of(const KernelBench& kernel) {
+  return object({{"kernel", kernel.kernel},
+                 {"line", kernel.line},
+                 {"global", array(kernel.global, std::identity())},
+                 {"local", array(kernel.local, std::identity())},
+                 {"launches", kernel.launches},
+                 {"us", json_of(kernel.time)},
+                 {"share", kernel.share},
+                 {"gflops", kernel.gflops},
+                 {"gb_per_s", kernel.gigabytes_per_second}});
+}
+
+/// `own_members` gives what follows the members that every kind of result has.
+template <class Result, class F>
+std::string document(std::span<const Result> results, F own_members) {
+  const auto entry = [&](const Result& result) {
+    Members members = {{"function", result.function},
+                       {"device", json_of(result.device)},
+                       {"chosen_sizes", json_of(result.chosen_sizes)}};
+    std::ranges::move(own_members(result), std::back_inserter(members));
+    return object(members);
+  };
+  return object({{"format", kFormat}, {"functions", array(results, entry, ",\n")}}).text + "\n";
+}
+
+/// For an attribute or for content. What XML cannot hold becomes U+FFFD.
+std::string xml_text(std::string_view text) {
+  // The trip through JSON mends bytes that are not UTF-8.
+  std::string valid = runtime::JsonValue::parse(runtime::json_string(text)).string();
+  constexpr std::string_view kReplacement = "\uFFFD";
+  for (const std::string_view forbidden : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
+    for (size_t at = valid.find(forbidden); at != std::string::npos; at = valid.find(forbidden, at))
+      valid.replace(at, forbidden.size(), kReplacement);
+  }
+  std::string escaped;
+  for (const char c : valid) {
+    if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {
+      escaped += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      escaped += static_cast<unsigned char>(c) < ' ' && c != '\n' ? kReplacement : std::string_view(&c, 1);
+    }
+  }
+  return escaped;
+}
+
+std::string junit_case(const CheckResult& result, const std::string& file) {
+  std::string text;
+  for (const ir::Diagnostic& diagnostic : result.diagnostics) {
+    text += fmt::format("{}:{}:{}: {}: {}\n", file, diagnostic.location.line, diagnostic.location.column,
+                        severity_of(diagnostic), diagnostic.text);
+  }
+  text = xml_text(text + details(result, file));
+  const std::string_view tag = result.status == CheckResult::DeviceFailed ? "error" : "failure";
+  const std::string body = result.status == CheckResult::Passed
+                               ? fmt::format("<system-out>{}</system-out>", text)
+                               : fmt::format("<{0} message=\"{1}\">{2}</{0}>", tag, to_string(result.status), text);
+  return fmt::format("<testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n", xml_text(file),
+                     xml_text(result.function), result.seconds, body);
+}
+
+}  // namespace
+
+std::string to_json(std::span<const CheckResult> results) {
+  return document(results, [](const CheckResult& result) -> Members {
+    return {{"status", to_string(result.status)},
+            {"error", result.error.empty() ? Json() : result.error},
+            {"diagnostics", json_of(result.diagnostics)},
+            {"outputs", json_of(result.comparisons)},
+            {"expectations", json_of(result.expectations)},
+            {"first_wrong_kernel", result.culprit ? json_of(*result.culprit) : Json()},
+            {"seconds", result.seconds}};
+  });
+}
+
+std::string to_json(std::span<const DiffResult> results) {
+  return document(results, [](const DiffResult& result) -> Members {
+    return {{"verdict", to_string(result.verdict)},
+            {"old_diagnostics", json_of(result.old_diagnostics)},
+            {"new_diagnostics", json_of(result.new_diagnostics)},
+            {"outputs", json_of(result.comparisons)},
+            {"speed", result.speed ? json_of(*result.speed) : Json()}};
+  });
+}
+
+std::string to_json(std::span<const BenchResult> results) {
+  return document(results, [](const BenchResult& result) -> Members {
+    return {{"us", json_of(result.time)},
+            {"calls", result.calls},
+            {"kernels", array(result.kernels, [](const KernelBench& kernel) { return json_of(kernel); })}};
+  });
+}
+
+std::string to_junit(std::span<const CheckResult> results, const std::string& file) {
+  const auto count = [&](CheckResult::Status status) {
+    return std::ranges::count(results, status, &CheckResult::status);
+  };
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" "
+      "errors=\"{}\">\n{}</testsuite>\n</testsuites>\n",
+      xml_text(file), results.size(), count(CheckResult::Faulty) + count(CheckResult::Mismatch),
+      count(CheckResult::DeviceFailed),
+      runtime::join(results, "", [&](const CheckResult& result) { return junit_case(result, file); }));
+}
+
+std::string to_trace(std::span<const BenchResult> results) {
+  std::vector<Json> events;
+  for (size_t track = 1; const BenchResult& result : results) {
+    events.push_back(object({{"ph", "M"},
+                             {"name", "thread_name"},
+                             {"pid", 1},
+                             {"tid", track},
+                             {"args", object({{"name", result.function}})}}));
+    for (const TraceEvent& event : result.trace) {
+      const KernelBench& kernel = result.kernels[event.kernel];
+      events.push_back(object({{"ph", "X"},
+                               {"name", kernel.kernel},
+                               {"pid", 1},
+                               {"tid", track},
+                               {"ts", event.start},
+                               {"dur", event.duration},
+                               {"args", object({{"line", kernel.line}, {"device", result.device.name}})}}));
+    }
+    ++track;
+  }
+  return object({{"traceEvents", array(events, std::identity(), ",\n")}}).text + "\n";
+}
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include "driver/check/report.h"
+#include "driver/cli/comparing.h"
+#include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
+#include "support/file.h"
+
+namespace tir2cl::driver {
+namespace {
+
+void print(const std::vector<BenchResult>& results) {
+  double total = 0;
+  for (const BenchResult& result : results) total += result.time.median;
+  for (const BenchResult& result : results) {
+    const std::string share =
+        results.size() > 1 && total > 0 ? fmt::format(", {:.1f}% of all", result.time.median / total * 100) : "";
+    fmt::print("{}: {}{} (median of {} calls)\n{}", styled(stdout, Style::Bold, result.function),
+               describe_time(result.time.median), share, result.calls, details(result));
+    if (&result == &results.back() || (&result + 1)->device.name != result.device.name)
+      fmt::print("  on {}\n", describe(result.device));
+  }
+  if (results.size() > 1) fmt::print("{} functions: {} in all\n", results.size(), describe_time(total));
+}
+
+class BenchCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.push_back({"FILE", "", "TIR, or a .cl file with its .plan.json beside it", &path_});
+    options.push_back(
+        {"--warmup", "SECONDS", "How long to run each function before timing it", &timing_.warmup_seconds});
+    options.push_back({"--time", "SECONDS", "How long to time each function", &timing_.seconds});
+    inputs_.declare(options);
+    program_.declare(options);
+    device_.declare(options);
+    options.push_back({"--json", "", "Print the results as JSON", &json_});
+    options.push_back({"--trace", "FILE", "Also write a timeline that Perfetto opens", &trace_});
+  }
+
+  int run() override {
+    if (!(timing_.seconds >= 0 && timing_.warmup_seconds >= 0))
+      throw UsageError("a time needs a number of seconds that is not negative");
+    std::vector<std::filesystem::path> read = files_in(inputs_.inputs);
+    read.insert(read.end(), {path_, runtime::plan_path(path_)});
+    if (!trace_.empty()) refuse_overwriting({trace_}, read);
+    const Implementation implementation = read_implementation(program_, path_);
+    const BenchOptions options{input_options(inputs_, implementation), timing_};
+    const std::vector<BenchResult> results =
+        bench(implementation, open_devices(device_), options, ProgressBar().monitor());
+    if (json_) {
+      fmt::print("{}", to_json(results));
+    } else {
+      print(results);
+    }
+    if (!trace_.empty()) replace_files({{trace_, to_trace(results)}});
+    return 0;
+  }
+
+ private:
+  std::string path_;
+  TimingOptions timing_;
+  bool json_ = false;
+  std::string trace_;
+  InputFlags inputs_;
+  ProgramFlags program_;
+  DeviceFlags device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_bench_command() { return std::make_unique<BenchCommand>(); }
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "driver/check/report.h"
+#include "driver/cli/comparing.h"
+#include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
+#include "runtime/npy.h"
+#include "support/file.h"
+#include "support/parallel.h"
+
+namespace tir2cl::driver {
+namespace {
+
+class CheckCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.push_back({"FILE", "", "TIR: one function, or a whole dump", &path_});
+    inputs_.declare(options);
+    options.push_back({"--expect", "P=FILE", "A .npy file that parameter P should equal afterwards", &expect_});
+    options.push_back(
+        {"--kernels", "FILE", "Run this .cl file, ours or TVM's, in place of compiling the TIR", &kernels_});
+    reference_.declare(options);
+    program_.declare(options);
+    device_.declare(options);
+    options.push_back({"--jobs", "N", "Functions to check at once on this machine; 0 is one per core", &jobs_});
+    options.push_back({"--json", "", "Print the results as JSON", &json_});
+    options.push_back({"--junit", "FILE", "Also write the results as JUnit XML", &junit_});
+  }
+
+  int run() override {
+    if (is_opencl_path(path_))
+      throw UsageError(
+          fmt::format("`check` needs TIR as its reference\nhelp: tir2cl check FILE.tir --kernels {}", path_));
+    if (!kernels_.empty() && !is_opencl_path(kernels_)) throw UsageError("`--kernels` needs a .cl file");
+    if (!kernels_.empty() && device_.is_reference())
+      throw UsageError("the reference interpreter runs TIR, not `--kernels`");
+    if (!junit_.empty()) refuse_overwriting({junit_}, files_read());
+    const Implementation implementation =
+        kernels_.empty() ? read_implementation(program_, path_) : read_implementation(program_, kernels_, path_);
+    const CheckOptions options{reference_.options(input_options(inputs_, implementation)),
+                               read_expected(implementation)};
+    const std::vector<CheckResult> results =
+        check(implementation, devices(implementation.functions.size()), options, ProgressBar().monitor());
+
+    if (json_) {
+      fmt::print("{}", to_json(results));
+    } else {
+      print(results, implementation.source);
+    }
+    if (!junit_.empty()) replace_files({{junit_, to_junit(results, implementation.source.name)}});
+    const auto any = [&](CheckResult::Status status) {
+      return std::ranges::count(results, status, &CheckResult::status) > 0;
+    };
+    return any(CheckResult::DeviceFailed) ? 3 : any(CheckResult::Faulty) || any(CheckResult::Mismatch) ? 1 : 0;
+  }
+
+ private:
+  std::vector<std::filesystem::path> files_read() const {
+    std::vector<std::filesystem::path> paths = files_in(inputs_.inputs);
+    std::ranges::move(files_in(expect_), std::back_inserter(paths));
+    paths.insert(paths.end(), {path_, kernels_, runtime::plan_path(kernels_)});
+    return paths;
+  }
+
+  std::vector<std::optional<runtime::Tensor>> read_expected(const Implementation& implementation) const {
+    if (expect_.empty()) return {};
+    const runtime::FunctionPlan function = only_function(implementation, "--expect");
+    std::vector<std::optional<runtime::Tensor>> tensors(function.params.size());
+    for (const auto& [param, path] : parse_param_values(function, "--expect", expect_)) {
+      if (!may_write(function.params[param].access))
+        throw InputError(fmt::format("`{}` is not an output of `{}`", function.params[param].name, function.name));
+      tensors[param] = runtime::load_npy(path);
+    }
+    return tensors;
+  }
+
+  /// Building kernels takes most of the time, so each job on this machine gets a driver process of its own.
+  std::vector<DevicePtr> devices(size_t functions) const {
+    constexpr size_t kMostByDefault = 8;
+    if (jobs_ < 0) throw UsageError("`--jobs` needs a number that is not negative");
+    std::vector<DevicePtr> devices = open_devices(device_);
+    const size_t jobs =
+        std::min(functions, jobs_ > 0 ? static_cast<size_t>(jobs_) : std::min(core_count(), kMostByDefault));
+    while (device_.remotes.empty() && devices.size() < jobs) devices.push_back(open_devices(device_)[0]);
+    return devices;
+  }
+
+  void print(const std::vector<CheckResult>& results, const Source& source) const {
+    size_t passed = 0;
+    std::set<std::string> devices;
+    for (const CheckResult& result : results) {
+      const bool has_passed = result.status == CheckResult::Passed;
+      passed += has_passed ? 1 : 0;
+      devices.insert(describe(result.device));
+      print_diagnostics(source, result.diagnostics);
+      fmt::print("{}: {}\n", result.function,
+                 styled(stdout, has_passed ? Style::Green : Style::Red, to_string(result.status)));
+      if (!has_passed || results.size() == 1) fmt::print("{}", details(result, source.name));
+    }
+    if (results.size() > 1) fmt::print("{} of {} functions passed\n", passed, results.size());
+    if (passed < results.size()) return;
+    if (device_.is_reference()) {
+      fmt::print("Only the sanitiser ran; no kernel was compiled.\n");
+      return;
+    }
+    for (const std::string& device : devices) fmt::print("Ran on {}.\n", device);
+    fmt::print(
+        "This verifies the compilation, not an edit: to see whether an edit changed the results, use `tir2cl diff OLD "
+        "NEW`.\n");
+  }
+
+  std::string path_;
+  std::vector<std::string> expect_;
+  std::string kernels_;
+  int64_t jobs_ = 0;
+  bool json_ = false;
+  std::string junit_;
+  InputFlags inputs_;
+  ReferenceFlags reference_;
+  ProgramFlags program_;
+  DeviceFlags device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,88 @@
+#include "driver/cli/comparing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "driver/cli/terminal.h"
+
+namespace tir2cl::driver {
+namespace {
+
+constexpr std::string_view kClearLine = "\r\x1b[K";
+
+}  // namespace
+
+void ReferenceFlags::declare(Options& options) {
+  options.push_back({"--rtol", "X", "Relative tolerance; by default it suits the dtype and the sums", &tolerance.rtol});
+  options.push_back({"--atol", "X", "Absolute tolerance, likewise", &tolerance.atol});
+  options.push_back({"--while-limit", "SECONDS", "How long the interpreter lets one `while` run", &while_seconds});
+}
+
+ReferenceOptions ReferenceFlags::options(InputOptions inputs) const {
+  if (!(tolerance.rtol.value_or(0) >= 0 && tolerance.atol.value_or(0) >= 0))
+    throw UsageError("a tolerance needs a number that is not negative");
+  if (!(while_seconds > 0)) throw UsageError("`--while-limit` needs a positive number of seconds");
+  return {std::move(inputs), tolerance, {.while_seconds = while_seconds}};
+}
+
+runtime::FunctionPlan only_function(const Implementation& implementation, const std::string& option) {
+  const std::vector<std::string> names = implementation.names();
+  if (names.size() != 1)
+    throw UsageError(
+        fmt::format("`{}` is for one function, and there are {}; choose with --function", option, names.size()));
+  return implementation.params(names[0]);
+}
+
+InputOptions input_options(const InputFlags& flags, const Implementation& implementation) {
+  InputOptions options{.sizes = flags.bindings(), .seed = static_cast<uint64_t>(flags.seed)};
+  if (!flags.inputs.empty()) options.given = flags.given(only_function(implementation, "--in"));
+  for (const auto& [size, value] : options.sizes) {
+    const auto takes_it = [&, &size = size](const std::string& name) {
+      return has_size(implementation.params(name), size);
+    };
+    if (std::ranges::none_of(implementation.names(), takes_it))
+      throw InputError(fmt::format("no function has a size `{}`", size));
+  }
+  return options;
+}
+
+std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values) {
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(values.size());
+  for (const std::string& value : values) paths.emplace_back(value.substr(value.find('=') + 1));
+  return paths;
+}
+
+std::vector<DevicePtr> open_devices(const DeviceFlags& flags) {
+  if (flags.is_reference()) return {nullptr};
+  std::vector<DevicePtr> devices;
+  for (const runtime::DeviceOptions& options : flags.all()) devices.push_back(runtime::open_device(options));
+  return devices;
+}
+
+Implementation read_implementation(const ProgramFlags& flags, const std::string& path, const std::string& tir_path) {
+  const CompileOptions options = flags.compile_options();
+  const auto tir = [&] { return tir_path.empty() ? std::nullopt : std::optional(read_source(tir_path)); };
+  Implementation implementation =
+      is_opencl_path(path) ? from_opencl(path, tir(), options) : from_tir(read_source(path), options);
+  implementation.targets_device = flags.target.empty();
+  print_diagnostics(implementation.source, implementation.warnings);
+  return implementation;
+}
+
+ProgressBar::ProgressBar() {
+  if (!is_terminal(stderr)) return;
+  monitor_.progress = [](size_t done, size_t total, std::string_view name) {
+    constexpr size_t kWidth = 24;
+    if (total > 1)
+      fmt::print(stderr, "{}[{:<{}}] {}/{} {:.38}", kClearLine, std::string(kWidth * done / total, '#'), kWidth, done,
+                 total, name);
+  };
+}
+
+ProgressBar::~ProgressBar() {
+  if (monitor_.progress) std::fputs(kClearLine.data(), stderr);
+}
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "driver/check/implementation.h"
+#include "driver/check/reference.h"
+#include "driver/cli/option_groups.h"
+#include "driver/cli/program_flags.h"
+
+// What `check`, `diff` and `bench` have in common.
+namespace tir2cl::driver {
+
+/// --rtol, --atol and --while-limit.
+struct ReferenceFlags {
+  ToleranceOverrides tolerance;
+  double while_seconds = ir::interpreter::Options().while_seconds;
+
+  void declare(Options& options);
+  ReferenceOptions options(InputOptions inputs) const;
+};
+
+/// Reads TIR, or OpenCL with the TIR at `tir_path` if that is not empty. Prints the front end's warnings.
+Implementation read_implementation(const ProgramFlags& flags, const std::string& path,
+                                   const std::string& tir_path = {});
+
+/// The values of --in, --size and --seed. Throws UsageError for --in where there are several functions.
+InputOptions input_options(const InputFlags& flags, const Implementation& implementation);
+
+/// The parameters of the only function. Throws UsageError, which names `option`, if there are several.
+runtime::FunctionPlan only_function(const Implementation& implementation, const std::string& option);
+
+/// The files that an option's `P=FILE` values name.
+std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values);
+
+/// Every device that the flags name, or a null one for the interpreter.
+std::vector<DevicePtr> open_devices(const DeviceFlags& flags);
+
+/// Shows progress on standard error while it lives, if that is a terminal and there are several functions.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  const Monitor& monitor() const { return monitor_; }
+
+ private:
+  Monitor monitor_;
+};
+
+}  // namespace tir2cl::driver

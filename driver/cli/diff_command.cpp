@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "driver/check/report.h"
+#include "driver/cli/comparing.h"
+#include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
+
+namespace tir2cl::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Tells saves apart. Editors often replace a file, so its name is followed, and it may be missing for a moment.
+using Stamps = std::vector<std::pair<fs::file_time_type, uintmax_t>>;
+
+Stamps stamps_of(const std::vector<fs::path>& paths) {
+  Stamps stamps;
+  std::error_code missing;
+  for (const fs::path& path : paths)
+    stamps.emplace_back(fs::last_write_time(path, missing), fs::file_size(path, missing));
+  return stamps;
+}
+
+/// Returns once the files have changed, and have then stayed as they are for a moment.
+void wait_for_save(const std::vector<fs::path>& paths, const Stamps& before) {
+  constexpr std::chrono::milliseconds kInterval(50);
+  for (Stamps last = before;;) {
+    std::this_thread::sleep_for(kInterval);
+    const Stamps now = stamps_of(paths);
+    if (now != before && now == last) return;
+    last = now;
+  }
+}
+
+class DiffCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.push_back({"OLD", "", "TIR, or a .cl file with its .plan.json beside it", &old_path_});
+    options.push_back({"NEW", "", "The same, after the edit", &new_path_});
+    options.push_back({"--launches-from", "FILE",
+                       "TIR that says how to launch a .cl side without a plan, such as TVM's", &launches_from_});
+    options.push_back({"--time", "SECONDS", "How long to race the two; 0 only compares results", &timing_.seconds});
+    options.push_back({"--watch", "", "Repeat whenever a file is saved, until Ctrl-C", &watch_});
+    inputs_.declare(options);
+    reference_.declare(options);
+    program_.declare(options);
+    device_.declare(options);
+    options.push_back({"--json", "", "Print the results as JSON", &json_});
+  }
+
+  int run() override {
+    if (!(timing_.seconds >= 0)) throw UsageError("`--time` needs a number of seconds that is not negative");
+    if (!launches_from_.empty() && !is_opencl_path(old_path_) && !is_opencl_path(new_path_))
+      throw UsageError("`--launches-from` is for a side that is a .cl file");
+    if (watch_ && (old_path_ == "-" || new_path_ == "-")) throw UsageError("`--watch` needs files, not standard input");
+    const std::vector<DevicePtr> devices = open_devices(device_);
+    if (!watch_) return compare(devices);
+
+    std::vector<fs::path> paths = files_in(inputs_.inputs);
+    paths.insert(paths.end(),
+                 {old_path_, new_path_, runtime::plan_path(old_path_), runtime::plan_path(new_path_), launches_from_});
+    while (true) {
+      const Stamps stamps = stamps_of(paths);
+      try {
+        compare(devices);
+      } catch (const CompileError& error) {
+        fmt::print(stderr, "{}", wants_colour(stderr) ? error.coloured : error.what());
+      } catch (const InputError& error) {
+        print_error(error.what());
+      } catch (const DeviceError& error) {
+        print_error(error.what());
+      }
+      std::fflush(stdout);
+      fmt::print(stderr, "Waiting for a save...\n");
+      wait_for_save(paths, stamps);
+    }
+  }
+
+ private:
+  Implementation read(const std::string& path) const {
+    if (is_opencl_path(path) && launches_from_.empty() && fs::exists(path) && !fs::exists(runtime::plan_path(path))) {
+      throw InputError(
+          fmt::format("`{}` has no `{}` beside it\nhelp: if TVM wrote it, give its TIR with --launches-from", path,
+                      runtime::plan_path(path).filename().string()));
+    }
+    return read_implementation(program_, path, launches_from_);
+  }
+
+  int compare(const std::vector<DevicePtr>& devices) const {
+    const Implementation old_side = read(old_path_);
+    const Implementation new_side = read(new_path_);
+
+    const DiffOptions options{reference_.options(input_options(inputs_, old_side)), timing_};
+    const std::vector<DiffResult> results = diff(old_side, new_side, devices, options, ProgressBar().monitor());
+    if (json_) {
+      fmt::print("{}", to_json(results));
+    } else {
+      print(results, old_side, new_side);
+    }
+    return std::ranges::all_of(results, &DiffResult::agrees) ? 0 : 1;
+  }
+
+  static void print(const std::vector<DiffResult>& results, const Implementation& old_side,
+                    const Implementation& new_side) {
+    for (const DiffResult& result : results) {
+      print_diagnostics(old_side.source, result.old_diagnostics);
+      print_diagnostics(new_side.source, result.new_diagnostics);
+      const Style style = result.verdict == DiffResult::Identical ? Style::Green
+                          : result.agrees()                       ? Style::Yellow
+                                                                  : Style::Red;
+      fmt::print("{}: {}\n{}", result.function, styled(stdout, style, to_string(result.verdict)), details(result));
+      if (result.speed) fmt::print("  {}\n", styled(stdout, Style::Bold, describe(*result.speed)));
+      if (result.verdict != DiffResult::Undefined) fmt::print("  on {}\n", describe(result.device));
+    }
+    const size_t total = new_side.names().size();
+    if (results.size() < total)
+      fmt::print("{} of {} functions compile to the same kernels on both sides\n", total - results.size(), total);
+  }
+
+  std::string old_path_;
+  std::string new_path_;
+  std::string launches_from_;
+  TimingOptions timing_;
+  bool watch_ = false;
+  bool json_ = false;
+  InputFlags inputs_;
+  ReferenceFlags reference_;
+  ProgramFlags program_;
+  DeviceFlags device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_diff_command() { return std::make_unique<DiffCommand>(); }
+
+}  // namespace tir2cl::driver
