@@ -1,6 +1,7 @@
 tir2cl_library(codegen
   SOURCES
     host_expr.cpp
+    indexing.cpp
     launch.cpp
     lower/all_reduce.cpp
     lower/barriers.cpp
@@ -23,6 +24,7 @@ tir2cl_library(codegen
     opencl/storage.cpp
     optimize/fuse.cpp
     optimize/name_values.cpp
+    optimize/producer.cpp
     optimize/regroup.cpp
     optimize/share_temporaries.cpp
     optimize/simplify_kernels.cpp
@@ -30,7 +32,16 @@ tir2cl_library(codegen
     options.cpp
     pipeline.cpp
     plan_builder.cpp
+    store_sites.cpp
     target.cpp
     target_limits.cpp
+    tune/arrange.cpp
+    tune/estimate.cpp
+    tune/recover.cpp
+    tune/sample.cpp
+    tune/schedule.cpp
+    tune/spaces.cpp
+    tune/trace.cpp
+    tune/variants.cpp
     work.cpp
   LINKS tir2cl_ir tir2cl_plan)

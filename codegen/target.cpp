@@ -37,6 +37,7 @@ Target target_of(const runtime::DeviceInfo& device) {
   };
   const bool is_nvidia = device.has_extension("cl_nv_device_attribute_query");
   return {.name = device.name,
+          .driver = device.driver.empty() ? "unknown" : device.driver,
           .native_half = device.fp16,
           .fp64 = device.fp64,
           .is_gpu = device.is_gpu,

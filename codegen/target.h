@@ -13,6 +13,8 @@ namespace tir2cl::codegen {
 /// What kernels are generated for: a family of Adreno, or a real device.
 struct Target {
   std::string name;
+  /// The version of a real device's driver. Empty for a family.
+  std::string driver;
   /// Whether `half` may be written plainly. Otherwise macros choose native or emulated half when the kernel is built.
   bool native_half = false;
   bool fp64 = false;

@@ -6,6 +6,7 @@
 
 #include "codegen/pipeline.h"
 #include "codegen/plan_builder.h"
+#include "driver/records.h"
 #include "frontend/frontend.h"
 #include "frontend/limits.h"
 #include "ir/printer.h"
@@ -72,9 +73,40 @@ Compiled compile(const Source& source, const CompileOptions& options) {
 }
 
 Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options) {
+  std::vector<std::string> winners(functions.size());
+  if (options.records.empty()) return compile_tuned(source, std::move(functions), winners, options);
+  if (options.codegen.keep_launches)
+    throw UsageError("tuned kernels have launches of their own, so `--records` cannot go with `--keep-launches`");
+  const Records records(options.records);
+  const codegen::Target& target = options.codegen.target;
+  ir::Diagnostics missing;
+  for_each_function(source, functions.size(), options.codegen, missing, [&](size_t i, const codegen::Context& context) {
+    const Record* record = records.find(record_key(functions[i]), target.driver.empty() ? "" : target.name,
+                                        target.driver, options.build_options);
+    if (record != nullptr) {
+      winners[i] = record->tir;
+    } else {
+      context.warn(
+          functions[i].location,
+          fmt::format("`{}` is compiled plainly: no record matches this text, device, driver and build options",
+                      functions[i].name),
+          "`tir2cl tune` with the same `--records` tunes what is missing");
+    }
+  });
+  Compiled result = compile_tuned(source, std::move(functions), winners, options);
+  result.diagnostics.insert(result.diagnostics.begin(), missing.begin(), missing.end());
+  return result;
+}
+
+Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions,
+                       const std::vector<std::string>& winners, const CompileOptions& options) {
   Compiled result{.functions = std::move(functions)};
   const auto generate = [&](size_t i, const codegen::Context& context, const std::set<std::string>& taken) {
-    return codegen::generate(result.functions[i], context, taken);
+    if (winners[i].empty()) return codegen::generate(result.functions[i], context, taken);
+    // What could be said of a winner has no place in the user's file.
+    ir::Diagnostics ignored;
+    return codegen::generate(tuned_function(winners[i], result.functions[i]),
+                             {{.target = context.options.target}, ignored}, taken);
   };
   std::vector<codegen::Generated> parts(result.functions.size());
   for_each_function(source, parts.size(), options.codegen, result.diagnostics,

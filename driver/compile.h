@@ -35,6 +35,8 @@ struct CompileOptions {
   std::string function;
   /// For the driver's compiler; recorded in the plan.
   std::string build_options;
+  /// If set, a file of tuning records, whose winners replace the functions that they were found for.
+  std::filesystem::path records;
 };
 
 struct Compiled {
@@ -55,6 +57,10 @@ Compiled compile(const Source& source, const CompileOptions& options = {});
 
 /// The same for functions that were parsed from `source` already.
 Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options);
+
+/// The same, but each function for which `winners` has TIR is compiled from that text, as it was timed.
+Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions,
+                       const std::vector<std::string>& winners, const CompileOptions& options);
 
 /// The functions as TIR at one of `codegen::kStages`. Appends warnings, and throws CompileError.
 std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,

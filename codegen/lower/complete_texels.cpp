@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/indexing.h"
 #include "codegen/launch.h"
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
@@ -112,23 +113,14 @@ class Stager : public Mutator {
     });
   }
 
-  static Expr position(const Image& image, const Exprs& at) {
-    return ((at[2] * image.height + at[1]) * image.width + at[0]) * image.lanes;
-  }
-
   static Block redirect(const Block& body, const Memory& texture, const Memory& copy) {
     return map_accesses(body, [&](Memory& memory, Exprs& indices, Type type) {
       if (memory != texture) return;
       const Image& image = texture->image;
-      const Exprs limits{image.width, image.height, image.layers, int32(image.lanes)};
       // Whatever is outside the texture goes to index -1, which is outside the buffer.
       const Expr index = per_lane(type.lanes, [&](int lane) {
-        Expr inside = boolean(true);
-        for (size_t i = 0; i < limits.size(); ++i) {
-          inside =
-              both(inside, both(at_least(lane_of(indices[i], lane), 0), less(lane_of(indices[i], lane), limits[i])));
-        }
-        const Expr flat = position(image, indices) + lane_of(indices[3], lane);
+        const Expr inside = both(is_in_image(image, indices), within(lane_of(indices[3], lane), int32(image.lanes)));
+        const Expr flat = texel_position(image, indices) * image.lanes + lane_of(indices[3], lane);
         return make(Op::Select, {inside, flat, constant(flat->type, -1)});
       });
       indices = {index};
@@ -140,7 +132,7 @@ class Stager : public Mutator {
     const Image& image = texture->image;
     const Grid grid({image.width, image.height, image.layers}, {8, 8, 1});
     const Exprs texel{grid.position[0], grid.position[1], grid.position[2], dense(int32(0), image.lanes)};
-    const Expr index = dense(position(image, texel), image.lanes);
+    const Expr index = dense(texel_position(image, texel) * image.lanes, image.lanes);
     const Store move = to_texture ? Store{texture, texel, read(copy, index)}
                                   : Store{copy, {index}, load(texture, texel, texture->type)};
     return make_stmt(grid.kernel({make_stmt(move, location)}), location);

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cmath>
 
+#include "codegen/indexing.h"
 #include "codegen/lower/schedule.h"
 #include "ir/build.h"
 #include "ir/walk.h"
@@ -40,25 +40,6 @@ std::optional<Nest> find_nest(Stmt stmt) {
   return nest;
 }
 
-Expr identity_of(const Expr& combined) {
-  const Type type = combined->type;
-  const Interval all = Interval::of(type);
-  switch (combined->op) {
-    case Op::Add:
-    case Op::Or:
-    case Op::BitOr:
-    case Op::BitXor: return constant(type, 0);
-    case Op::Mul:
-    case Op::And: return constant(type, 1);
-    case Op::BitAnd: return constant(type, -1);
-    case Op::Min:
-      return type.is_float() ? float_constant(type, HUGE_VAL) : constant(type, static_cast<int64_t>(all.high));
-    case Op::Max:
-      return type.is_float() ? float_constant(type, -HUGE_VAL) : constant(type, static_cast<int64_t>(all.low));
-    default: return nullptr;
-  }
-}
-
 Expr target_of(const Store& store) { return load(store.memory, store.indices, store.value->type.element()); }
 
 /// Reads the stores of a Reduction as `target = combine(target, value)`. Leaves `results` naming the targets.
@@ -87,7 +68,8 @@ std::optional<AllReduce> find_combiner(const Reduction& reduction) {
     return map_args(expr, abstract);
   };
   for (size_t i = 0; i < combiner.combined.size(); ++i) {
-    Expr identity = identity_of(combiner.combined[i] = abstract(combiner.combined[i]));
+    combiner.combined[i] = abstract(combiner.combined[i]);
+    Expr identity = identity_of(combiner.combined[i]->op, combiner.combined[i]->type);
     for (const Stmt& stmt : reduction.init) {
       const auto* store = stmt->as<Store>();
       if (store == nullptr) return std::nullopt;

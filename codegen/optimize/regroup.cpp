@@ -23,15 +23,6 @@ bool is_allowed(const Shape& group, const Target& target) {
          std::ranges::equal(group, target.max_group_extents, std::less_equal());
 }
 
-/// A symbolic extent is taken to be large.
-Shape estimate_grid(const Kernel& kernel) {
-  Shape grid{};
-  std::ranges::transform(grid_extents(kernel), grid.begin(), [](const Expr& extent) {
-    return std::clamp<int64_t>(as_int(extent).value_or(4096), 1, 1 << 20);
-  });
-  return grid;
-}
-
 /// The size of group that gives every compute unit several, without splitting a wave.
 int64_t wanted_size(const Shape& grid, const Target& target) {
   const auto share = static_cast<int64_t>(std::bit_floor<uint64_t>(volume(grid) / (2 * target.compute_units)));
@@ -86,6 +77,14 @@ std::array<Expr, 3> grid_extents(const Kernel& kernel) {
     extents[axis] = !as_int(wide) ? groups * items : wide->int_value < INT32_MAX / 2 ? int32(wide->int_value) : wide;
   }
   return extents;
+}
+
+Shape estimate_grid(const Kernel& kernel) {
+  Shape grid{};
+  std::ranges::transform(grid_extents(kernel), grid.begin(), [](const Expr& extent) {
+    return std::clamp<int64_t>(as_int(extent).value_or(4096), 1, 1 << 20);
+  });
+  return grid;
 }
 
 Kernel with_groups(const Kernel& kernel, const Shape& group, int64_t coarsening) {

@@ -13,4 +13,7 @@ ir::Kernel with_groups(const ir::Kernel& kernel, const std::array<int64_t, 3>& g
 /// Work-items in all on each axis.
 std::array<ir::Expr, 3> grid_extents(const ir::Kernel& kernel);
 
+/// The same as numbers, with a symbolic extent taken to be large.
+std::array<int64_t, 3> estimate_grid(const ir::Kernel& kernel);
+
 }  // namespace tir2cl::codegen

@@ -15,9 +15,10 @@ add_executable(tir2cl
   precompile_command.cpp
   program_flags.cpp
   run_command.cpp
-  terminal.cpp)
+  terminal.cpp
+  tune_command.cpp)
 target_compile_options(tir2cl PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_check tir2cl_compiler tir2cl_runtime)
+target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_tune tir2cl_check tir2cl_compiler tir2cl_runtime)
 # CLI11 takes long to optimise, and runs once.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0

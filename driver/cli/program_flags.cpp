@@ -29,12 +29,15 @@ void ProgramFlags::declare(Options& options) {
                      codegen::adreno_names()});
   options.push_back(
       {"--keep-launches", "", "Keep TVM's kernels, names, argument order and launch sizes", &keep_launches});
+  options.push_back({"--records", "FILE", "Tuning results, which `tune` adds to and other commands use", &records});
   options.push_back({"--explain", "", "Say what the optimiser does to which line", &explain});
 }
 
 CompileOptions ProgramFlags::compile_options(const std::optional<runtime::DeviceInfo>& device) const {
-  CompileOptions options{
-      {.level = std::stoi(level), .keep_launches = keep_launches, .explain = explain}, function, build_options};
+  CompileOptions options{{.level = std::stoi(level), .keep_launches = keep_launches, .explain = explain},
+                         function,
+                         build_options,
+                         records};
   if (device) options.codegen.target = codegen::target_of(*device);
   if (!target.empty()) options.codegen.target = codegen::adreno(target);
   return options;

@@ -21,6 +21,7 @@ struct ProgramFlags {
   std::string build_options;
   std::string level = "1";
   std::string target;
+  std::string records;
   bool keep_launches = false;
   bool explain = false;
 

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "driver/check/report.h"
+#include "driver/cli/comparing.h"
+#include "driver/cli/terminal.h"
+#include "driver/tune/tune.h"
+#include "runtime/json.h"
+#include "runtime/text.h"
+
+namespace tir2cl::driver {
+namespace {
+
+std::atomic<bool> is_interrupted = false;
+
+/// The first Ctrl-C ends the search and keeps its best. A second ends the program.
+void catch_interrupt() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { is_interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+}
+
+std::string summary(const TuneResult& result) {
+  if (result.device.empty()) return "not reached, so compiled plainly";
+  const std::string effort =
+      result.is_from_records ? "recorded"
+                             : fmt::format("{} tried, {} wrong, {} failed", result.tried, result.wrong, result.failed);
+  if (result.tir.empty())
+    return fmt::format("nothing beat the plain compile's {} ({})", describe_time(result.plain_time), effort);
+  return fmt::format("{:.2f}x faster, {} -> {} ({})", result.plain_time / result.tuned_time,
+                     describe_time(result.plain_time), describe_time(result.tuned_time), effort);
+}
+
+std::string to_json(const TuneResult& result) {
+  return fmt::format(
+      R"( {{"function": {}, "device": {}, "plain_us": {:.3f}, "tuned_us": {:.3f}, "tried": {}, "wrong": {}, "failed": {}, "recorded": {}}})",
+      runtime::json_string(result.function), runtime::json_string(result.device), result.plain_time, result.tuned_time,
+      result.tried, result.wrong, result.failed, result.is_from_records);
+}
+
+class TuneCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.push_back({"FILE", "", "Printed TIR", &path_});
+    options.push_back(
+        {"-o,--output", "OUT.cl", "Write the fastest kernels here, and their plan beside them", &output_});
+    options.push_back({"--tir", "OUT.tir", "Write them as TIR too, to go on editing", &tir_});
+    options.push_back({"--budget", "SECONDS", "The most time to spend on each function", &tune_.seconds});
+    options.push_back({"--trials", "N", "The most candidates to try for each function; 0 for no limit", &trials_});
+    options.push_back({"-j,--jobs", "N", "Candidates to build at once; 0 chooses by the device", &jobs_});
+    inputs_.declare(options);
+    program_.declare(options);
+    device_.declare(options);
+    options.push_back({"--json", "", "Print the results as JSON", &json_});
+  }
+
+  int run() override {
+    const std::vector<std::filesystem::path> read = check_usage();
+    const Implementation implementation = from_tir(read_source(path_), program_.compile_options());
+    tune_.compile = implementation.options;
+    tune_.devices = device_.all();
+    tune_.trials = trials_;
+    tune_.jobs = jobs_;
+    tune_.inputs = input_options(inputs_, implementation);
+    tune_.records = program_.records;
+    catch_interrupt();
+    const Tuned tuned =
+        tune(implementation.source, tune_, {ProgressBar().monitor().progress, [] { return is_interrupted.load(); }});
+
+    std::vector<OutputFile> files;
+    if (!tir_.empty()) files.push_back({tir_, tuned.tir});
+    output_.empty() ? replace_files(files, read) : write_outputs(tuned.compiled, output_, read, files);
+    print_diagnostics(implementation.source, tuned.compiled.diagnostics);
+    for (const TuneResult& result : tuned.results) {
+      if (program_.explain) print_diagnostics(implementation.source, result.notes);
+      if (!json_) fmt::print("{}: {}\n", styled(stdout, Style::Bold, result.function), summary(result));
+    }
+    if (json_)
+      fmt::print("[\n{}\n]\n",
+                 runtime::join(tuned.results, ",\n", [](const TuneResult& result) { return to_json(result); }));
+    if (!json_ && !tuned.results[0].device.empty()) fmt::print("  on {}\n", tuned.results[0].device);
+    if (tuned.was_interrupted) print_warning("interrupted; the best kernels so far were kept");
+    return 0;
+  }
+
+ private:
+  /// Refuses now what would otherwise waste the whole search. Gives the files that must not be overwritten.
+  std::vector<std::filesystem::path> check_usage() const {
+    if (output_.empty() && tir_.empty() && program_.records.empty())
+      throw UsageError("say where the result goes, with `-o`, `--tir` or `--records`");
+    if (device_.is_reference() || !program_.target.empty())
+      throw UsageError("`tune` measures on a real device, and keeps to that device's limits");
+    if (is_opencl_path(path_)) throw UsageError("`tune` takes TIR, and not OpenCL");
+    if (trials_ < 0 || jobs_ < 0 || jobs_ > 256)
+      throw UsageError("`--trials` cannot be negative, and `--jobs` is from 0 to 256");
+    std::vector<std::filesystem::path> read = files_in(inputs_.inputs);
+    read.emplace_back(path_);
+    std::vector<std::filesystem::path> written;
+    for (const std::string& path : {output_, tir_, program_.records}) {
+      if (path.empty()) continue;
+      const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+      if (!std::filesystem::is_directory(folder))
+        throw InputError(fmt::format("cannot write `{}`: there is no such folder", path));
+      written.emplace_back(path);
+    }
+    if (!output_.empty()) written.insert(written.end(), {runtime::plan_path(output_), runtime::tvm_meta_path(output_)});
+    refuse_overwriting(written, read);
+    return read;
+  }
+
+  std::string path_;
+  std::string output_;
+  std::string tir_;
+  int64_t trials_ = 0;
+  int64_t jobs_ = 0;
+  bool json_ = false;
+  TuneOptions tune_;
+  InputFlags inputs_;
+  ProgramFlags program_;
+  DeviceFlags device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_tune_command() { return std::make_unique<TuneCommand>(); }
+
+}  // namespace tir2cl::driver

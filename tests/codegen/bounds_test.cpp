@@ -1,0 +1,71 @@
+#include "tests/codegen/compiling.h"
+
+namespace tir2cl::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+TEST(Bounds, AReadPastTheEndWarnsAndGivesZero) {
+  const auto source = function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 64)
+    B[tx] = A[tx + 3] + A[tx])");
+  EXPECT_EQ(messages(source), "4: `A` is read at index 66, but has only 64\n");
+  EXPECT_TRUE(is_right(source));
+}
+
+TEST(Bounds, OnlyTheLanesOutsideGiveZero) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    B[tx * 4:tx * 4 + 4] = A[tx * 4 - 2:tx * 4 + 2] + A[tx * 4 + 1:tx * 4 + 5])")));
+}
+
+TEST(Bounds, AGuardInTheFormOfTvmsSimplifierNeedsNoOther) {
+  const auto source = function_of(R"(
+    bx = T.launch_thread("blockIdx.x", 3)
+    tx = T.launch_thread("threadIdx.x", 24)
+    if bx * 3 + tx // 8 < 8:
+        B[bx * 24 + tx] = A[bx * 24 + tx])");
+  EXPECT_EQ(messages(source), "");
+  EXPECT_EQ(occurrences(opencl(source), "<"), 1);
+}
+
+TEST(Bounds, AnIndexFromMemoryIsGuardedWithoutAWarning) {
+  const auto source =
+      function_of(R"(I: T.Buffer((8,), "int32"), A: T.Buffer((8,), "float32"), B: T.Buffer((8,), "float32"))", R"(
+    tx = T.launch_thread("threadIdx.x", 8)
+    B[tx] = A[I[tx] * 100000 - 100000])");
+  EXPECT_EQ(messages(source), "");
+  EXPECT_TRUE(is_right(source));
+}
+
+TEST(Bounds, AStoreThatIsAlwaysOutsideIsAnError) {
+  EXPECT_THAT(messages(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    B[tx + 64] = A[tx])")),
+              HasSubstr("4: error: this store is always outside `B`"));
+}
+
+TEST(Bounds, OneStrayIterationOfAnUnrolledLoopIsOnlyDropped) {
+  const auto source = function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 32)
+    for i in T.unroll(3):
+        B[i * 32 + tx] = A[tx])");
+  EXPECT_THAT(messages(source), HasSubstr("5: `B` is written at index 95"));
+  EXPECT_THAT(messages(source), Not(HasSubstr("error")));
+  EXPECT_EQ(occurrences(opencl(source), "B["), 2);
+}
+
+TEST(Bounds, AVirtualThreadDoesNotReadItsNeighboursCopy) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    vt = T.launch_thread("vthread", 2)
+    r = T.decl_buffer((2,), scope="local")
+    for i in range(2):
+        r[i] = A[vt * 32 + tx * 2 + i]
+    for i in range(2):
+        B[vt * 32 + tx * 2 + i] = r[i + 1])")));
+}
+
+}  // namespace
+}  // namespace tir2cl::testing

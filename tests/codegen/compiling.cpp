@@ -1,0 +1,72 @@
+#include "tests/codegen/compiling.h"
+
+#include "driver/check/reference.h"
+#include "runtime/function.h"
+
+namespace tir2cl::testing {
+
+driver::Source function_of(const std::string& signature, const std::string& body) {
+  return {"test.tir", "@T.prim_func\ndef main(" + signature + "):" + body + "\n"};
+}
+
+driver::Source function_of(const std::string& body) {
+  return function_of(R"(A: T.Buffer((64,), "float32"), B: T.Buffer((64,), "float32"))", body);
+}
+
+driver::Source sample(const std::string& name) { return driver::read_source("samples/" + name + ".tir"); }
+
+driver::Compiled compiled(const driver::Source& source, const codegen::Options& options) {
+  return driver::compile(source, {options});
+}
+
+std::string opencl(const driver::Source& source, const codegen::Options& options) {
+  return runtime::join_kernels(compiled(source, options).program.kernels);
+}
+
+std::string messages(const driver::Source& source, const codegen::Options& options) {
+  ir::Diagnostics diagnostics;
+  try {
+    diagnostics = compiled(source, options).diagnostics;
+  } catch (const driver::CompileError& error) {
+    diagnostics = error.diagnostics;
+  }
+  std::string text;
+  for (const ir::Diagnostic& each : diagnostics) {
+    text += std::to_string(each.location.line) + (each.severity == ir::Diagnostic::Error ? ": error: " : ": ") +
+            each.text + "\n";
+  }
+  return text;
+}
+
+size_t occurrences(const std::string& text, const std::string& part) {
+  size_t count = 0;
+  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+::testing::AssertionResult implements(const ir::Function& implementation, const ir::Function& meaning,
+                                      const codegen::Options& options) {
+  static const auto device = runtime::open_device();
+  const driver::Reference reference(meaning);
+  const runtime::Program program = driver::compile({}, {implementation}, {options}).program;
+  runtime::Function function(device, program, {}, {.filler = 0xFF, .padding = 4096});
+  for (const driver::Trial& trial : reference.trials()) {
+    for (const auto& comparison : reference.compare(trial, function.run(trial.arguments))) {
+      if (driver::all_passed({comparison})) continue;
+      return ::testing::AssertionFailure()
+             << comparison.name << comparison.index << " is wrong at level " << options.level << " in\n"
+             << runtime::join_kernels(program.kernels);
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+::testing::AssertionResult is_right(const driver::Source& source) {
+  const ir::Function function = compiled(source).functions[0];
+  for (const int level : {0, 1, 2}) {
+    if (auto result = implements(function, function, {.level = level}); !result) return result;
+  }
+  return ::testing::AssertionSuccess();
+}
+
+}  // namespace tir2cl::testing

@@ -1,0 +1,144 @@
+#include "tests/codegen/compiling.h"
+
+namespace tir2cl::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+TEST(Samples, AreRightAtEveryLevel) {
+  for (const char* name : {"blend", "conv_f16", "matmul", "softmax"}) EXPECT_TRUE(is_right(sample(name))) << name;
+}
+
+TEST(Vectorize, GivesVectorAccesses) {
+  const auto source = function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    for c in T.vectorized(4):
+        B[tx * 4 + c] = T.if_then_else(c < 3, A[tx * 4 + c], T.float32(1)) * A[c * 16 + tx])");
+  EXPECT_THAT(opencl(source), HasSubstr("__global float4* restrict B"));
+  EXPECT_TRUE(is_right(source));
+}
+
+TEST(Vectorize, KeepsALoopWhoseIterationsDependOnEachOther) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 8)
+    for c in range(8):
+        B[tx * 8 + c] = A[tx * 8 + c]
+    for c in T.vectorized(4):
+        B[tx * 8 + c + 1] = B[tx * 8 + c] + T.float32(1))")));
+}
+
+TEST(VirtualThreads, ExchangeSharedMemoryStatementByStatement) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    vt = T.launch_thread("vthread", 4)
+    tx = T.launch_thread("threadIdx.x", 16)
+    s = T.decl_buffer((64,), scope="shared")
+    s[vt * 16 + tx] = A[vt * 16 + tx]
+    s[vt * 16 + tx] = s[63 - vt * 16 - tx] + s[vt * 16 + tx] * T.float32(2)
+    B[vt * 16 + tx] = s[(vt * 16 + tx + 5) % 64])")));
+}
+
+TEST(Barriers, AreNotInsertedWhereEachWorkItemKeepsToItsOwn) {
+  const auto source = function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    s = T.decl_buffer((64,), scope="shared")
+    for i in range(4):
+        s[i * 16 + tx] = A[i * 16 + tx]
+    for i in range(4):
+        B[i * 16 + tx] = s[(3 - i) * 16 + tx])");
+  EXPECT_THAT(opencl(source), Not(HasSubstr("barrier")));
+  EXPECT_TRUE(is_right(source));
+}
+
+TEST(Barriers, StandBeforeAndAfterAFetchInALoop) { EXPECT_EQ(occurrences(opencl(sample("matmul")), "barrier("), 2); }
+
+TEST(Barriers, SplitAConditionAndALoopThatDifferBetweenWorkItems) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 64)
+    s = T.decl_buffer((64,), scope="shared")
+    s[tx] = A[tx]
+    if tx < 40:
+        s[tx] = s[39 - tx] * T.float32(2)
+        s[tx + 1] = s[tx]
+    for i in range(tx % 3):
+        s[tx] = s[(tx + 1) % 64] + T.float32(1)
+    B[tx] = s[63 - tx])")));
+}
+
+TEST(Barriers, AreLeftToTheUserUnderHandThreaded) {
+  EXPECT_THAT(opencl(function_of(R"(
+    T.attr(0, "hand_threaded", 0)
+    tx = T.launch_thread("threadIdx.x", 64)
+    s = T.decl_buffer((64,), scope="shared")
+    s[tx] = A[tx]
+    B[tx] = s[63 - tx])")),
+              Not(HasSubstr("barrier")));
+}
+
+TEST(Barriers, MayStandUnderAConditionOnlyIfTheWholeGroupAgrees) {
+  const auto under = [](const std::string& condition) {
+    return messages(function_of(R"(
+    bx = T.launch_thread("blockIdx.x", 4)
+    tx = T.launch_thread("threadIdx.x", 16)
+    if )" + condition + R"(:
+        T.tvm_storage_sync("shared")
+    B[bx * 16 + tx] = A[tx])"),
+                    {.level = 0});
+  };
+  EXPECT_EQ(under("bx * 16 + tx < 32"), "");
+  EXPECT_THAT(under("bx * 16 + tx < 33"), HasSubstr("6: error: only some work-items of a group reach this barrier"));
+}
+
+TEST(AllReduce, CombinesSeveralValuesOverAnOddCountInEachRow) {
+  EXPECT_TRUE(is_right(function_of(R"(A: T.Buffer((3, 21), "float32"), B: T.Buffer((3, 21), "int32"))", R"(
+    ty = T.launch_thread("threadIdx.y", 3)
+    tx = T.launch_thread("threadIdx.x", 21)
+    where = T.decl_buffer((1,), "int32", scope="local")
+    peak = T.decl_buffer((1,), scope="local")
+    with T.attr(T.comm_reducer(lambda i, x, j, y: (T.Select(x > y or x == y and i < j, i, j), T.max(x, y)), [99, T.float32("-inf")]), "reduce_scope", 0):
+        T.tvm_thread_allreduce(T.uint32(2), tx, A[ty, tx], tx != 4, where[0], peak[0], tx)
+    B[ty, tx] = where[0])")));
+}
+
+const std::string kTextureOut =
+    R"(A: T.Buffer((64,), "float32"), B: T.Buffer((1, 16, 4), "float32", scope="global.texture"))";
+
+TEST(Texels, ALoopOverChannelsBecomesOneStore) {
+  const auto source = function_of(kTextureOut, R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    for c in range(4):
+        T.texture2d_store(B.data, tx, 0, A[c * 16 + tx]))");
+  EXPECT_EQ(compiled(source).program.kernels.size(), 1);
+  EXPECT_TRUE(is_right(source));
+}
+
+TEST(Texels, AWorkItemMayAccumulateInItsOwn) {
+  EXPECT_TRUE(is_right(function_of(kTextureOut, R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    T.texture2d_store(B.data, tx, 0, T.Broadcast(T.float32(1), 4))
+    for k in range(3):
+        T.texture2d_store(B.data, tx, 0, T.texture2d_load(B.data, tx, 0, T.Ramp(0, 1, 4)) + A[k * 4:k * 4 + 4]))")));
+}
+
+TEST(Texels, ReadingANeighbourOfAWrittenTextureIsAnError) {
+  EXPECT_THAT(messages(function_of(kTextureOut, R"(
+    tx = T.launch_thread("threadIdx.x", 15)
+    T.texture2d_store(B.data, tx, 0, T.texture2d_load(B.data, tx + 1, 0, T.Ramp(0, 1, 4))))")),
+              HasSubstr("4: error: this kernel writes texture `B`"));
+}
+
+TEST(Plans, WriteOutAFixedHostLoopAndKeepASymbolicOne) {
+  const auto steps_for = [](const std::string& count) {
+    const auto source =
+        function_of(R"(A: T.Buffer((64,), "float32"), n: T.int32)", "\n    for i in range(" + count + R"():
+        tx = T.launch_thread("threadIdx.x", 64 - i)
+        A[tx] = A[tx] * T.Cast("float32", i + 2))");
+    EXPECT_TRUE(is_right(source));
+    return compiled(source).program.plan.functions[0].steps;
+  };
+  EXPECT_EQ(steps_for("3").size(), 3);
+  EXPECT_TRUE(std::holds_alternative<runtime::ForStep>(steps_for("T.min(n, 9)").at(0)));
+}
+
+}  // namespace
+}  // namespace tir2cl::testing

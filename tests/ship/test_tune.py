@@ -1,0 +1,87 @@
+"""`tune`, its records, and what it does when it is stopped or its device dies."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+from harness import Case, wait_until
+
+# Strided reads in groups of two, which any device does badly.
+SLOW = """
+@T.prim_func
+def product(A: T.Buffer((96, 256), "float32"), B: T.Buffer((256, 96), "float32"), C: T.Buffer((96, 96), "float32")):
+    group = T.launch_thread("blockIdx.x", 4608)
+    item = T.launch_thread("threadIdx.x", 2)
+    C[group % 96, group // 96 * 2 + item] = T.float32(0)
+    for k in range(256):
+        C[group % 96, group // 96 * 2 + item] += A[group % 96, k] * B[k, group // 96 * 2 + item]
+"""
+
+
+def children(process):
+    tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+    try:
+        return [int(pid) for task in tasks for pid in task.read_text().split()]
+    except OSError:  # A thread ended meanwhile.
+        return []
+
+
+class Tune(Case):
+    def setUp(self):
+        super().setUp()
+        (self.folder / "f.tir").write_text(SLOW)
+
+    def write_record(self, **changes):
+        """Gives a record whose winner is recognisable, whatever the timing was."""
+        self.call("tune", "f.tir", "--trials=1", "--records=r")
+        record = json.loads((self.folder / "r").read_text())
+        record |= {"tir": SLOW.replace("item", "recorded"), **changes}
+        (self.folder / "r").write_text(json.dumps(record) + "\n")
+
+    def test_the_result_is_right_as_opencl_and_as_tir(self):
+        output = self.call("tune", "f.tir", "--trials=4", "--budget=100", "-o", "t.cl", "--tir=t.tir", "--json")
+        [result] = json.loads(output)
+        self.assertEqual((result["tried"], result["wrong"], result["failed"]), (4, 0, 0))
+        self.assertLessEqual(result["tuned_us"], result["plain_us"])
+        for tuned in ("t.cl", "t.tir"):
+            self.assertRegex(self.call("diff", "f.tir", tuned, "--time=0"), "identical|within rounding")
+
+    def test_records_are_reused_until_the_function_is_edited(self):
+        self.write_record()
+        with (self.folder / "r").open("a") as records:
+            records.write('{"tir2cl_record": 1, "function": "cut o')
+        self.assertIn("(recorded)", self.call("tune", "f.tir", "--records=r"))
+        self.assertIn("int recorded", self.call("f.tir", "--records=r"))
+        (self.folder / "f.tir").write_text(SLOW.replace("range(256)", "range(255)"))
+        output = self.call("f.tir", "--records=r")
+        self.assertIn("no record matches", output)
+        self.assertNotIn("int recorded", output)
+
+    def test_a_record_of_another_driver_is_not_used_on_this_one(self):
+        self.write_record(driver="older")
+        self.assertIn("no record matches", self.call("run", "f.tir", "--records=r"))
+
+    def test_a_newer_format_or_another_file_is_refused_and_kept(self):
+        for text, message in (('{"tir2cl_record": 2}\n', "r:1: this record has format 2"), ("notes\n", "r:1: this is")):
+            (self.folder / "r").write_text(text)
+            self.assertIn(message, self.call("tune", "f.tir", "--records=r", status=1))
+            self.assertEqual((self.folder / "r").read_text(), text)
+
+    def test_a_function_without_a_defined_result_is_refused(self):
+        (self.folder / "f.tir").write_text(SLOW.replace("= T.float32(0)", "= T.float32(0)\n    C[0, 0] = A[0, item]"))
+        self.assertIn("f.tir:", self.call("tune", "f.tir", "-o", "t.cl", status=1))
+        self.assertFalse((self.folder / "t.cl").exists())
+
+    def test_a_crash_costs_one_candidate_and_an_interrupt_keeps_the_best(self):
+        process = self.start("tune", "f.tir", "--budget=1000", "--jobs=2", "-o", "t.cl", "--json")
+        first = wait_until(lambda: children(process))[0]
+        [second] = wait_until(lambda: set(children(process)) - {first})
+        os.kill(second, signal.SIGKILL)
+        wait_until(lambda: set(children(process)) - {first, second})
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate(timeout=120)
+        self.assertEqual(process.returncode, 0, errors)
+        self.assertIn("interrupted", errors)
+        self.assertLessEqual(json.loads(output)[0]["failed"], 1)
+        self.assertRegex(self.call("diff", "f.tir", "t.cl", "--time=0"), "identical|within rounding")
