@@ -295,6 +295,8 @@ void size_parameter(Context& context, Storage& storage, int64_t texel_bits) {
 }
 
 void allocate(Context& context, Storage& storage, const Buffer& layout) {
+  // A pipeline without texture lowering flattens a texture like any buffer, and leaves nothing of its image.
+  if (is_texture_scope(storage.scope) && layout.shape.size() == 1) storage.scope = "global";
   make_memory(context, storage, layout, memory_scope(context, storage.scope));
   context.emit(ir::Alloc{storage.memory});
 }

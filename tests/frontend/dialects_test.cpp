@@ -101,6 +101,17 @@ def main(A: T.Buffer((2, 2, 4), scope="global.texture"), B: T.Buffer((8,))):
       holds("B[0:4] = T.texture2d_load(A_1.data, 0, 0, T.Ramp(0, 1, 4))", "(A_1.data, 0, 1, channel=T.Ramp(2, 1, 2))"));
 }
 
+TEST(Dialects, ATextureThatWasFlattenedAsABufferIsOne) {
+  EXPECT_THAT(reprint(R"(
+@T.prim_func
+def main():
+    B = T.alloc_buffer((8,), scope="global.texture")
+    tx = T.launch_thread("threadIdx.x", 8)
+    B[tx] = 0
+)"),
+              holds("B = T.alloc_buffer((8,), \"float32\")"));
+}
+
 constexpr const char* kKernel = R"(
     @T.prim_func
     def main_kernel(A_ptr: T.handle("float32"), scale: T.float32):
