@@ -49,7 +49,7 @@ Text Expressions::index(int depth) {
     const auto inner = [&] { return index(depth - 1); };
     const auto small = [&] { return number(choices_.pick({2, 4, 3, 8, 5, 7, 16, 1})); };
     const int deeper = depth > 0 ? 1 : 0;
-    switch (choices_.weighted({1, 6, 1, 7 * deeper, 2 * deeper, 7 * deeper, deeper, deeper})) {
+    switch (choices_.weighted({1, 6, 1, 7 * deeper, 2 * deeper, 7 * deeper, deeper, 2 * deeper, deeper})) {
       case 0: return visible.counters.back();
       case 1: return choices_.pick(visible.counters);
       case 2: return number(choices_.between(0, 9));
@@ -61,15 +61,26 @@ Text Expressions::index(int depth) {
                            "({} // -{})", "({} % -{})", "T.shift_right({}, {})", "T.bitwise_and({}, {})"}),
             {inner(), small()});
       case 6: return fill(choices_.pick({"T.min({}, {})", "T.max({}, {})", "({} * {})"}), {inner(), inner()});
+      case 7: {
+        // Splitting an axis and fusing it again gives these, which a simplifier looks for. Some only resemble them.
+        const Text whole = inner();
+        const Text factor = small();
+        const auto near = [&] { return choices_.one_in(4) ? small() : factor; };
+        if (choices_.one_in(2)) return fill("({} // {} * {} + {} % {})", {whole, factor, near(), whole, near()});
+        if (choices_.one_in(2))
+          return fill("({} % ({} * {}) {} {})", {whole, factor, small(), choices_.pick({"//", "%"}), near()});
+        return fill("(({} * {} + {}) {} {})", {whole, factor, inner(), choices_.pick({"//", "%"}), near()});
+      }
       default: return fill("T.Select({} < {}, {}, {})", {inner(), inner(), inner(), inner()});
     }
   });
 }
 
 Text Expressions::index_below(int count) {
-  switch (choices_.weighted({6, 2, 1})) {
+  switch (choices_.weighted({12, 4, 1, 2})) {
     case 0: return fill("({} % {})", {index(2), number(count)});
     case 1: return fill("T.max(T.min({}, {}), 0)", {index(2), number(count - 1)});
+    case 2: return fill("(({} * 1103515245 + 12345) // 65536 % {})", {index(1), number(count)});
     default: return fill("({} % {})", {load(ir::kInt32, Precision::Exact), number(count)});
   }
 }

@@ -20,6 +20,11 @@ class KernelWriter {
   Tensor write_kernel(bool is_result) {
     const size_t depth = script_.depth();
     visible_ = {};
+    if (choices_.one_in(8)) {
+      const Type type = choices_.pick({ir::kFloat32, ir::kInt32});
+      visible_.variables.push_back({script_.add_scalar(type), type});
+    }
+    if (choices_.one_in(12)) counter(script_.open_loop("range", 2));
     open_threads();
     statements(2, true);
     Tensor output = store_results(is_result);
@@ -82,13 +87,14 @@ class KernelWriter {
   void statements(int depth, bool is_uniform) {
     const int uniform = is_uniform ? 1 : 0;
     const auto statement = [&] {
-      const int kind =
-          choices_.weighted({6, 3, 3, 2 * uniform, has_vthreads_ ? 0 : uniform, depth > 0 && !locals_.empty() ? 6 : 0});
+      const int kind = choices_.weighted(
+          {6, 3, 3, 2 * uniform, has_vthreads_ ? 0 : uniform, depth > 0 && !locals_.empty() ? 6 : 0, uniform});
       if (kind == 1) bind_variable();
       if (kind == 2) fill_local(depth);
       if (kind == 3) fill_shared();
       if (kind == 4) reduce();
       if (kind == 5) update_under_control(depth, is_uniform);
+      if (kind == 6) count_atomically();
       return kind != 0;
     };
     for (int count = 0; count < depth + 2 && choices_.part(statement); ++count) continue;
@@ -143,7 +149,9 @@ class KernelWriter {
       case 0: {
         const std::string_view kind = any_loop();
         counter(script_.open_loop(kind, choices_.between(1, 5)));
-        return body(true);
+        const bool jumps = !has_vthreads_ && choices_.one_in(5);
+        if (jumps) jump();
+        return body(!jumps);
       }
       case 1: {
         {
@@ -205,6 +213,20 @@ class KernelWriter {
     visible_.scratch.push_back(result);
   }
 
+  void count_atomically() {
+    const Tensor bins = script_.add_parameter({.type = ir::kInt32, .size = 8});
+    const std::string_view name = choices_.pick({"atomic_add", "atomic_max", "atomic_xor"});
+    const std::string bin = make_.index_below(bins.size);
+    script_.line(R"(T.call_extern("int32", "{}", T.address_of({}[{}]), {}))", name, bins.name, bin,
+                 make_.value(ir::kInt32, Precision::Exact, 1));
+  }
+
+  void jump() {
+    const Nested nested(*this);
+    script_.open("if {}:", make_.condition(1, 1));
+    script_.line("{}", choices_.pick({"break", "continue"}));
+  }
+
   /// The same numbers in another order.
   std::string permuted(const Rank& rank) {
     switch (choices_.weighted({4, 1, 1, rank.count % 2 == 0 ? 1 : 0})) {
@@ -242,7 +264,12 @@ class KernelWriter {
     Tensor output = generator_.add_output(
         {.type = type, .size = count * lanes, .width = is_texture ? width : 0, .precision = any_precision(type)},
         is_result);
-    store(output, fmt::format("{} * {}", rank, lanes), lanes, 3);
+    const std::string position = fmt::format("{} * {}", rank, lanes);
+    store(output, position, lanes, 3);
+    if (choices_.one_in(8)) {
+      const std::string term = make_.value(type.with_lanes(lanes), output.precision, 1);
+      script_.line("{}", write(output, position, lanes, read(output, position, lanes) + " + " + term));
+    }
     return output;
   }
 

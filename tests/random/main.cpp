@@ -42,7 +42,8 @@ class Tester {
       for (uint64_t i = next++; i < number("--count"); i = next++) test(number("--seed") + i, device);
     };
     parallel_for(jobs, work, jobs);
-    fmt::print("{} programs, {} failed\n", number("--count"), failures_);
+    fmt::print("{} programs, {} failed; {} driver failures did not repeat\n", number("--count"), failures_,
+               passing_crashes_.load());
     return failures_ == 0 ? 0 : 1;
   }
 
@@ -68,7 +69,9 @@ class Tester {
 
   Failure try_program(const std::string& text, int level, const driver::DevicePtr& device) const {
     const auto first_words = [](std::string_view message) {
-      return std::string(message.substr(0, message.find_first_of("`0123456789")));
+      std::string words(message.substr(0, message.find('`')));
+      std::erase_if(words, [](char c) { return c >= '0' && c <= '9'; });
+      return words;
     };
     try {
       driver::Implementation program = driver::from_tir(
@@ -93,7 +96,13 @@ class Tester {
     const std::string& levels = options_.at("--levels");
     const int level = levels.at(seed % levels.size()) - '0';
     Choices choices(seed);
-    const std::string kind = try_program(generate(choices, name_for(seed)), level, device).kind;
+    const std::string original = generate(choices, name_for(seed));
+    std::string kind = try_program(original, level, device).kind;
+    // A driver's compiler can die of what it built earlier. The second try is in a fresh process.
+    if (kind == to_string(driver::CheckResult::DeviceFailed)) {
+      kind = try_program(original, level, device).kind;
+      passing_crashes_ += kind.empty() ? 1 : 0;
+    }
     if (kind.empty()) return;
     std::map<std::string, bool> tried;
     const auto fails = [&](Choices& candidate) {
@@ -125,6 +134,7 @@ class Tester {
   std::map<std::string, std::string> options_;
   std::mutex mutex_;
   int failures_ = 0;
+  std::atomic<int> passing_crashes_ = 0;
 };
 
 }  // namespace

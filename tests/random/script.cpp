@@ -18,6 +18,12 @@ Tensor Script::add_parameter(Tensor tensor) {
   return tensor;
 }
 
+std::string Script::add_scalar(ir::Type type) {
+  std::string name = fresh("s");
+  parameters_ += fmt::format("{}{}: T.{}", parameters_.empty() ? "" : ", ", name, to_string(type));
+  return name;
+}
+
 Tensor Script::add_temporary(Tensor tensor) {
   tensor.name = fresh("t");
   const std::string type = to_string(tensor.type);

@@ -34,6 +34,8 @@ class Script {
   /// These two name `tensor`, and declare it for the whole function.
   Tensor add_parameter(Tensor tensor);
   Tensor add_temporary(Tensor tensor);
+  /// Gives the name of a new scalar parameter.
+  std::string add_scalar(ir::Type type);
   /// Names `tensor`, and declares it here.
   Tensor allocate(Tensor tensor, std::string_view scope);
 
