@@ -11,6 +11,7 @@
 #include "frontend/limits.h"
 #include "ir/printer.h"
 #include "ir/render.h"
+#include "ir/walk.h"
 #include "support/file.h"
 #include "support/parallel.h"
 
@@ -54,7 +55,15 @@ std::vector<ir::Function> parse(const Source& source, const std::string& functio
   std::vector<ir::Function> functions = frontend::parse(source.text, diagnostics);
   const auto chosen = std::ranges::find(functions, function, &ir::Function::name);
   // What is wrong with the other functions of a dump does not keep this one from being used.
-  if (chosen != functions.end()) return {*chosen};
+  if (chosen != functions.end()) {
+    uint32_t last_line = chosen->location.line;
+    visit(chosen->body, [&](const ir::Stmt& stmt) { last_line = std::max(last_line, stmt->location.line); });
+    std::ranges::copy_if(diagnostics, std::back_inserter(warnings), [&](const ir::Diagnostic& message) {
+      return message.severity != ir::Diagnostic::Error && message.location.line >= chosen->location.line &&
+             message.location.line <= last_line;
+    });
+    return {*chosen};
+  }
   throw_if_failed(source, diagnostics);
   if (!function.empty()) {
     runtime::Plan names;
@@ -77,7 +86,7 @@ Compiled compile(const Source& source, std::vector<ir::Function> functions, cons
   if (options.records.empty()) return compile_tuned(source, std::move(functions), winners, options);
   if (options.codegen.keep_launches)
     throw UsageError("tuned kernels have launches of their own, so `--records` cannot go with `--keep-launches`");
-  const Records records(options.records);
+  const Records records = Records::load(options.records);
   const codegen::Target& target = options.codegen.target;
   ir::Diagnostics missing;
   for_each_function(source, functions.size(), options.codegen, missing, [&](size_t i, const codegen::Context& context) {

@@ -55,17 +55,21 @@ std::string record_key(ir::Function function) {
   })));
 }
 
-Records::Records(const std::filesystem::path& path) {
-  std::istringstream lines(read_file(path));
+Records Records::load(const std::filesystem::path& path) { return parse_file(path, parse); }
+
+Records Records::parse(std::string_view text) {
+  Records records;
+  std::istringstream lines{std::string(text)};
   size_t number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     try {
       if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-      if (auto record = parse_record(line)) records_.push_back(std::move(*record));
+      if (auto record = parse_record(line)) records.add(std::move(*record));
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: {}", path.string(), number, error.what()));
+      throw InputError(fmt::format("line {}: {}", number, error.what()));
     }
   }
+  return records;
 }
 
 const Record* Records::find(const std::string& key, const std::string& device, const std::string& driver,

@@ -30,10 +30,9 @@ std::string record_key(ir::Function function);
 /// A file of records, one per line. A later record overrides an earlier one.
 class Records {
  public:
-  Records() = default;
-
   /// Throws InputError for a file that is missing, or holds anything but records and the stumps of cut-off ones.
-  explicit Records(const std::filesystem::path& path);
+  static Records load(const std::filesystem::path& path);
+  static Records parse(std::string_view text);
 
   void add(Record record) { records_.push_back(std::move(record)); }
 

@@ -17,6 +17,7 @@ tir2cl_library(frontend
     operations.cpp
     parser.cpp
     pointers.cpp
+    scalars.cpp
     statements.cpp
     suggest.cpp
     textures.cpp

@@ -169,6 +169,8 @@ class Context {
   std::unordered_map<ir::Var, Fate> declared;
   /// Stores to a texel that named no channel, and had no loop to take one from.
   std::vector<std::pair<ir::Memory, Location>> stores_without_channel;
+  /// Scalars that were declared by an annotation alone.
+  std::vector<ir::Memory> scalars_without_scope;
 
  private:
   struct Frame {

@@ -307,6 +307,7 @@ View allocate_scalar(Context& context, std::string_view name, Type type) {
                       .type = type,
                       .shape = {ir::int32(1)}};
   allocate(context, *scalar.storage, scalar);
+  context.scalars_without_scope.push_back(scalar.storage->memory);
   return share(scalar);
 }
 

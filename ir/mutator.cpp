@@ -42,6 +42,12 @@ Expr Mutator::mutate(const Expr& expr) {
   });
 }
 
+void Mutator::count(const Var& var, const Expr& min, const Expr& extent) {
+  const Expr first = facts.simplify(min);
+  facts.declare_counter(var, first, facts.simplify(extent));
+  if (is_constant(extent, 1) && !first->reads_memory) facts.bind(var, first);
+}
+
 void Mutator::enter(const Kernel& launch) {
   // A kernel whose arguments are fixed cannot be rewritten in terms of what they were computed from.
   for (const Parameter& argument : launch.arguments) {
@@ -73,11 +79,9 @@ void Mutator::mutate(const Stmt& stmt, Block& out) {
       return body.empty() ? body : assuming(condition, truth, [&] { return mutate(body); });
     }
     const Facts::Scope scope(facts);
-    if (counted != nullptr)
-      facts.declare_counter(counted->var, facts.simplify(counted->min), facts.simplify(counted->extent));
+    if (counted != nullptr) count(counted->var, counted->min, counted->extent);
     if (launch == nullptr) return mutate(body);
-    for (const auto& axis : launch->axes)
-      facts.declare_counter(axis.var, constant(axis.var->type, 0), facts.simplify(axis.extent));
+    for (const auto& axis : launch->axes) count(axis.var, constant(axis.var->type, 0), axis.extent);
     enter(*launch);
     Block result = mutate(body);
     kernel = nullptr;

@@ -33,6 +33,9 @@ class Mutator {
     return result;
   }
 
+  /// Declares a loop's or an axis's variable, and replaces it if it has only one value.
+  void count(const Var& var, const Expr& min, const Expr& extent);
+
   /// Sets `kernel`, for a pass that visits a kernel's parts itself.
   void enter(const Kernel& launch);
 

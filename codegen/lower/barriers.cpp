@@ -196,8 +196,7 @@ class Synchroniser : public Mutator {
     const bool diverges = uniformity_->diverges(stmt, &facts);
     const Interval trips = counted != nullptr ? facts.range(facts.simplify(counted->extent)) : Interval{};
     const Facts::Scope scope(facts);
-    if (counted != nullptr)
-      facts.declare_counter(counted->var, facts.simplify(counted->min), facts.simplify(counted->extent));
+    if (counted != nullptr) count(counted->var, counted->min, counted->extent);
     Block body = counted != nullptr ? counted->body : stmt->as<While>()->body;
     Effect effect = visit_body(body, own, diverges);
     // A jump may leave from the middle, with anything pending.
@@ -224,9 +223,9 @@ class Synchroniser : public Mutator {
     // Every work-item goes round as often as any might.
     const Var step = make_var("step", counted->var->type);
     const Expr first = hold("first", counted->min, stmt->location, out);
-    const Expr count = hold("count", counted->extent, stmt->location, out);
+    const Expr extent = hold("count", counted->extent, stmt->location, out);
     Block inner{make_stmt(Let{counted->var, first + ref(step)}, stmt->location)};
-    append(inner, predicate(body, less(ref(step), count)));
+    append(inner, predicate(body, less(ref(step), extent)));
     out.push_back(loop(For::Serial, step, static_cast<int64_t>(trips.high), std::move(inner), stmt->location));
     return effect;
   }

@@ -4,6 +4,7 @@
 #include "codegen/lower/schedule.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
+#include "ir/scope.h"
 
 namespace tir2cl::codegen {
 namespace {
@@ -172,8 +173,18 @@ Kernel form_kernel(const Stmt& root, const Facts& host) {
       positions[counted->var] = counted->min + cast(counted->var->type, ref(var));
     }
   });
-  nest = compact_memory(substitute(nest, positions), axes, host);
+  nest = compact_memory(substitute(nest, positions), axes, host, true);
   return {axes, ThreadLoopRemover(axes).remove(nest)};
+}
+
+/// Text from partway through TVM's lowering has kernels already, whose local and shared buffers still have the shapes
+/// of the tensors that they hold parts of.
+bool has_whole_tensor(const Kernel& kernel) {
+  constexpr int64_t kLargestTile = 1024;
+  return std::ranges::any_of(footprint(kernel.body).all, [](const Memory& memory) {
+    const bool is_on_chip = memory->scope == Scope::Local || memory->scope == Scope::Shared;
+    return is_on_chip && memory->shape.size() > 1 && as_int(element_count(memory)).value_or(INT64_MAX) > kLargestTile;
+  });
 }
 
 class Binder : public Mutator {
@@ -184,7 +195,11 @@ class Binder : public Mutator {
   Expr mutate(const Expr& expr) override { return expr; }
 
   void mutate(const Stmt& stmt, Block& out) override {
-    if (stmt->as<Kernel>() != nullptr) return out.push_back(stmt);
+    if (const auto* launch = stmt->as<Kernel>()) {
+      Kernel result = *launch;
+      if (has_whole_tensor(result)) result.body = compact_memory(result.body, result.axes, facts, false);
+      return out.push_back(make_stmt(std::move(result), stmt->location));
+    }
     if (!starts_kernel(stmt)) return Mutator::mutate(stmt, out);
     out.push_back(make_stmt(form_kernel(stmt, facts), stmt->location));
   }
@@ -206,9 +221,7 @@ Block keep_between_kernels(const Block& body) {
   std::unordered_map<Memory, Memory> promoted;
   for (const auto& [memory, kernels] : users) {
     if (kernels == 1 || (memory->scope != Scope::Local && memory->scope != Scope::Shared)) continue;
-    MemoryNode global = *memory;
-    global.scope = Scope::Global;
-    promoted[memory] = std::make_shared<MemoryNode>(std::move(global));
+    promoted[memory] = with_scope(memory, Scope::Global);
   }
   return replace_memories(body, promoted);
 }
@@ -225,10 +238,8 @@ void lower_reduction(const Stmt& stmt, Block& out) {
 }  // namespace
 
 Function bind_threads(Function function) {
-  if (has_thread_loop(function.body)) {
-    function.body = keep_between_kernels(function.body);
-    function = Binder().mutate(std::move(function));
-  }
+  function.body = keep_between_kernels(function.body);
+  function = Binder().mutate(std::move(function));
   if (holds<Reduction>(function.body)) function.body = rewrite(function.body, lower_reduction);
   return function;
 }

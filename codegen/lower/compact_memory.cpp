@@ -4,6 +4,7 @@
 #include "codegen/lower/schedule.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
+#include "ir/scope.h"
 
 namespace tir2cl::codegen {
 namespace {
@@ -26,6 +27,8 @@ struct Region {
     /// The part of every index that is constant while the memory lives. Nothing if the accesses disagree on it.
     std::optional<Linear> origin;
     Interval offsets;
+    /// The part of those that is written.
+    std::optional<Interval> written;
   };
   std::vector<Axis> axes;
   Memory compacted;
@@ -89,7 +92,7 @@ class Surveyor : public Mutator {
   Surveyor(const Block& nest, const std::vector<Kernel::Axis>& axes, const Facts& host, Regions& regions)
       : axes_(axes), regions_(regions) {
     static_cast<Facts&>(facts) = host;
-    for (const auto& axis : axes) facts.declare_counter(axis.var, constant(axis.var->type, 0), axis.extent);
+    for (const auto& axis : axes) count(axis.var, constant(axis.var->type, 0), axis.extent);
     visit(nest, [&](const Stmt& stmt) {
       if (const auto* let = stmt->as<Let>()) inner_.insert(let->var);
       if (const auto* counted = stmt->as<For>()) inner_.insert(counted->var);
@@ -99,12 +102,14 @@ class Surveyor : public Mutator {
 
  private:
   Expr mutate(const Expr& expr) override {
-    if (expr->memory) survey(expr->memory, expr->op == Op::Load ? expr->args : Exprs{expr->args[0]}, expr->type);
+    if (expr->memory)
+      survey(expr->memory, expr->op == Op::Load ? expr->args : Exprs{expr->args[0]}, expr->type, is_result_);
     return expr->reads_memory ? Mutator::mutate(expr) : expr;
   }
 
   void mutate(const Stmt& stmt, Block& out) override {
-    if (const auto* store = stmt->as<Store>()) survey(store->memory, store->indices, store->value->type);
+    if (const auto* store = stmt->as<Store>()) survey(store->memory, store->indices, store->value->type, true);
+    is_result_ = stmt->as<AllReduce>() != nullptr;
     const Facts::Scope scope(facts);
     if (const auto* counted = stmt->as<For>(); counted != nullptr && counted->kind == For::Thread) {
       facts.assume(less(ref(std::ranges::find(axes_, counted->tag, &Kernel::Axis::tag)->var), counted->extent));
@@ -126,7 +131,7 @@ class Surveyor : public Mutator {
            });
   }
 
-  void survey(const Memory& memory, const Exprs& indices, Type type) {
+  void survey(const Memory& memory, const Exprs& indices, Type type, bool is_write) {
     Region* region = regions_.find(memory);
     if (region == nullptr) return;
     const bool is_first = region->axes.empty();
@@ -134,7 +139,7 @@ class Surveyor : public Mutator {
     const bool by_axis =
         indices.size() == memory->shape.size() && type.element() == memory->type && dense_base(indices.back());
     for (size_t i = 0; i < region->axes.size(); ++i) {
-      auto& [origin, offsets] = region->axes[i];
+      auto& [origin, offsets, written] = region->axes[i];
       if (!by_axis) {
         origin.reset();
         continue;
@@ -143,6 +148,7 @@ class Surveyor : public Mutator {
       const Linear fixed = index.only([&](const auto& term) { return !changes_in(*region, term.atom); });
       const Interval values = facts.range(index - fixed) + Interval{0, indices[i]->type.lanes - 1};
       offsets = is_first ? values : join(offsets, values);
+      if (is_write) written = join(written.value_or(values), values);
       if (is_first) origin = fixed;
       if (!origin || (*origin - fixed).is_constant()) continue;
       for (const auto& term : (*origin - fixed).terms) {
@@ -155,6 +161,8 @@ class Surveyor : public Mutator {
   const std::vector<Kernel::Axis>& axes_;
   Regions& regions_;
   std::unordered_set<Var> inner_;
+  /// The loads of an all-reduce name what it writes.
+  bool is_result_ = false;
 };
 
 void shrink(Region& region) {
@@ -169,7 +177,15 @@ void shrink(Region& region) {
     region.axes.clear();
   }
   for (size_t i = 0; i < std::min(node.shape.size(), region.axes.size()); ++i) {
-    auto& [origin, offsets] = region.axes[i];
+    std::optional<Linear>& origin = region.axes[i].origin;
+    const Interval offsets = region.axes[i].offsets;
+    const std::optional<Interval>& written = region.axes[i].written;
+    // A window that slides with a loop may be read where an earlier iteration wrote it.
+    const auto slides = [&](const For* around) {
+      return around->kind != For::Thread && around->kind != For::VirtualThread &&
+             uses(to_expr(*origin, kInt64), around->var);
+    };
+    if (origin && written && !offsets.within(*written) && std::ranges::any_of(region.loops, slides)) origin.reset();
     const Wide extent = offsets.high - offsets.low + 1;
     if (origin && extent < as_int(node.shape[i]).value_or(INT32_MAX)) {
       node.shape[i] = int32(static_cast<int64_t>(extent));
@@ -204,7 +220,7 @@ Block allocate(const Block& block, const For* innermost, const std::vector<Regio
 
 }  // namespace
 
-Block compact_memory(const Block& nest, const std::vector<Kernel::Axis>& axes, const Facts& host) {
+Block compact_memory(const Block& nest, const std::vector<Kernel::Axis>& axes, const Facts& host, bool may_share) {
   Regions regions;
   Loops loops;
   place(nest, loops, {}, regions);
@@ -213,19 +229,17 @@ Block compact_memory(const Block& nest, const std::vector<Kernel::Axis>& axes, c
   std::unordered_map<Memory, Memory> promoted;
   for (Region& region : regions.all) {
     if (region.is_used) shrink(region);
-    if (!region.is_exchanged || region.memory->scope != Scope::Local) continue;
-    MemoryNode shared = *region.memory;
-    shared.scope = Scope::Shared;
-    promoted[region.memory] = std::make_shared<MemoryNode>(std::move(shared));
+    if (!may_share || !region.is_exchanged || region.memory->scope != Scope::Local) continue;
+    promoted[region.memory] = with_scope(region.memory, Scope::Shared);
   }
-  if (!promoted.empty()) return compact_memory(replace_memories(nest, promoted), axes, host);
+  if (!promoted.empty()) return compact_memory(replace_memories(nest, promoted), axes, host, may_share);
 
   const Block moved = map_accesses(nest, [&](Memory& memory, Exprs& indices, Type) {
     const Region* region = regions.find(memory);
     if (region == nullptr) return;
     memory = region->compacted;
     for (size_t i = 0; i < std::min(indices.size(), region->axes.size()); ++i) {
-      const auto& [origin, offsets] = region->axes[i];
+      const auto& [origin, offsets, written] = region->axes[i];
       if (origin) indices[i] = indices[i] - to_expr(*origin + offsets.low, indices[i]->type.element());
     }
   });

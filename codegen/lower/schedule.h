@@ -11,8 +11,9 @@ namespace tir2cl::codegen {
 ir::Block reduce_across_threads(const ir::Block& nest, const std::vector<ir::Kernel::Axis>& axes);
 
 /// Shrinks each local and shared memory of `nest` to the region that one work-item or group uses at a time, and
-/// allocates it there. Local memory that work-items turn out to exchange becomes shared.
+/// allocates it there. With `may_share`, local memory that work-items turn out to exchange becomes shared.
 /// The bodies of the Thread loops must use the variables of `axes` in place of their own.
-ir::Block compact_memory(const ir::Block& nest, const std::vector<ir::Kernel::Axis>& axes, const ir::Facts& host);
+ir::Block compact_memory(const ir::Block& nest, const std::vector<ir::Kernel::Axis>& axes, const ir::Facts& host,
+                         bool may_share);
 
 }  // namespace tir2cl::codegen

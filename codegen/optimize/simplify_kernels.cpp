@@ -13,6 +13,7 @@ using namespace ir;
 constexpr int64_t kMaxUnrolled = 2048;
 constexpr int64_t kMaxUnrolledUnasked = 128;
 constexpr int64_t kMaxTripsUnasked = 16;
+constexpr int64_t kMaxWindow = 7;
 
 /// Whether the counter picks a register or a texel's channel, which costs nothing once it is a constant.
 bool indexes_registers(const For& counted) {
@@ -27,6 +28,9 @@ bool indexes_registers(const For& counted) {
 
 class Unrolling {
  public:
+  /// With `windows`, any loop as short as a filter's is worth unrolling: its guards fold, and its reads overlap.
+  explicit Unrolling(bool windows = false) : windows_(windows) {}
+
   /// Decides on the loops of a block, innermost first, and gives its size afterwards.
   int64_t plan(const Block& block) {
     int64_t total = 0;
@@ -50,13 +54,15 @@ class Unrolling {
   bool includes(const For& counted) const { return chosen_.contains(&counted); }
 
  private:
-  static bool is_wanted(const For& counted, int64_t size) {
+  bool is_wanted(const For& counted, int64_t size) const {
     const int64_t trips = as_int(counted.extent).value_or(0);
     if (trips <= 0 || trips > kMaxUnrolled || holds<Jump>(counted.body)) return false;
     if (counted.kind == For::Unrolled) return trips * size <= kMaxUnrolled;
-    return trips <= kMaxTripsUnasked && trips * size <= kMaxUnrolledUnasked && indexes_registers(counted);
+    return trips <= kMaxTripsUnasked && trips * size <= kMaxUnrolledUnasked &&
+           ((windows_ && trips <= kMaxWindow) || indexes_registers(counted));
   }
 
+  bool windows_;
   std::unordered_set<const For*> chosen_;
 };
 
@@ -138,7 +144,7 @@ class KernelSimplifier : public Mutator {
       Expr min = constant(axis.var->type, 0);
       axis.var = axes_[axis.var] = renew(axis.var, min, axis.extent, location);
     }
-    unrolling_ = {};
+    unrolling_ = Unrolling(context_.options.level >= 2);
     if (unroll_) unrolling_.plan(launch.body);
     enter(launch);
     std::unordered_set<const void*> used;

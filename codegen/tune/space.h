@@ -44,4 +44,7 @@ struct Variant {
 std::vector<Variant> tuning_variants(const ir::Function& function, const Options& options,
                                      const std::function<void()>& poll);
 
+/// A function whose kernels come from spaces, with its indices simplified and named for people to read.
+ir::Function tidy(ir::Function function);
+
 }  // namespace tir2cl::codegen

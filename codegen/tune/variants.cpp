@@ -97,4 +97,10 @@ std::vector<Variant> tuning_variants(const Function& function, const Options& op
   return variants;
 }
 
+Function tidy(Function function) {
+  const Options options;
+  Diagnostics ignored;
+  return name_values(simplify_kernels(std::move(function), {options, ignored}, false), {options, ignored});
+}
+
 }  // namespace tir2cl::codegen

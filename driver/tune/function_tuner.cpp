@@ -27,6 +27,7 @@ constexpr double kRecoveryShare = 0.4;
 constexpr double kSearchShare = 0.85;
 constexpr double kLeastRecoverySeconds = 3;
 constexpr size_t kFinalists = 4;
+constexpr size_t kExplainedRejects = 3;
 constexpr double kRequestSeconds = 30;
 
 /// A candidate on a device, with the arguments of a trial loaded.
@@ -113,7 +114,8 @@ class FunctionTuner {
   }
 
   /// Compiles, builds and checks a candidate. One that fails in any way is counted, and gives nothing.
-  std::optional<Loaded> load_checked(const std::function<ir::Function()>& make, size_t worker) {
+  std::optional<Loaded> load_checked(const Candidate& candidate, const std::function<ir::Function()>& make,
+                                     size_t worker) {
     try {
       ir::Diagnostics ignored;
       runtime::Program program = codegen::generate(make(), {compile_.codegen, ignored}).program;
@@ -121,18 +123,25 @@ class FunctionTuner {
       runtime::Function function(workers_[worker], program, {}, {.cache = false, .filler = kNaN});
       if (std::ranges::all_of(trials_, [&](const Trial& trial) { return passes(function, trial); }))
         return Loaded{std::move(program), std::move(function)};
-      count(result_.wrong);
-    } catch (const InputError&) {
-      count(result_.failed);
-    } catch (const DeviceError&) {
-      count(result_.failed);
+      reject(candidate, result_.wrong, "a candidate that gave wrong results");
+    } catch (const InputError& error) {
+      fail(candidate, error);
+    } catch (const DeviceError& error) {
+      fail(candidate, error);
     }
     return std::nullopt;
   }
 
-  void count(size_t& counter) {
+  /// The first few are explained, since they point to a fault in the driver or in the compiler.
+  void reject(const Candidate& candidate, size_t& counter, const std::string& subject) {
     const std::lock_guard lock(state_);
-    ++counter;
+    if (++counter <= kExplainedRejects)
+      std::ranges::move(search_->explain(candidate, subject), std::back_inserter(result_.notes));
+  }
+
+  void fail(const Candidate& candidate, const std::exception& error) {
+    const std::string_view reason = error.what();
+    reject(candidate, result_.failed, fmt::format("a candidate that failed ({})", reason.substr(0, reason.find('\n'))));
   }
 
   bool passes(runtime::Function& function, const Trial& trial) {
@@ -181,15 +190,16 @@ class FunctionTuner {
 
   void work(size_t worker) {
     while (const auto candidate = is_usable_[worker] != 0 ? next() : std::nullopt) {
-      auto loaded = load_checked([&] { return search_->build(*candidate); }, worker);
+      auto loaded = load_checked(
+          *candidate, [&] { return search_->build(*candidate); }, worker);
       if (!loaded) continue;
       try {
         const std::vector<double> times = time_kernels(*loaded);
         const std::lock_guard lock(state_);
         search_->record(*candidate, times);
         fastest_ = std::min(fastest_, std::reduce(times.begin(), times.end()));
-      } catch (const DeviceError&) {
-        count(result_.failed);
+      } catch (const DeviceError& error) {
+        fail(*candidate, error);
       }
     }
   }
@@ -205,31 +215,34 @@ class FunctionTuner {
         finalists.size(),
         [&](size_t i) {
           loaded[i] = load_checked(
+              finalists[i],
               [&] { return tuned_function(texts[i] = to_string(search_->build(finalists[i])), function_); },
               worker_of(i));
         },
         workers_.size());
-    result_.notes = search_->obstacles();
+    ir::Diagnostics winner;
     double best_ratio = 1;
     for (size_t i = 0; i < finalists.size(); ++i) {
-      const auto speed = loaded[i] ? race_plain(loaded[i]->function, worker_of(i)) : std::nullopt;
+      const auto speed = loaded[i] ? race_plain(finalists[i], loaded[i]->function, worker_of(i)) : std::nullopt;
       if (!speed || speed->is_noise() || speed->ratio <= best_ratio) continue;
       best_ratio = speed->ratio;
       result_.plain_time = speed->old_time.median;
       result_.tuned_time = speed->old_time.median / speed->ratio;
       result_.tir = texts[i];
-      result_.notes = search_->explain(finalists[i]);
+      winner = search_->explain(finalists[i], "the winner");
     }
+    std::ranges::copy(search_->obstacles(), std::back_inserter(result_.notes));
+    std::ranges::move(winner, std::back_inserter(result_.notes));
   }
 
-  std::optional<SpeedRatio> race_plain(runtime::Function& finalist, size_t worker) {
+  std::optional<SpeedRatio> race_plain(const Candidate& candidate, runtime::Function& finalist, size_t worker) {
     try {
       runtime::Function plain(workers_[worker], plain_);
       plain.load(trials_[0].arguments);
       finalist.load(trials_[0].arguments);
       return race(plain, finalist, {0.02, 0.12});
-    } catch (const DeviceError&) {
-      count(result_.failed);
+    } catch (const DeviceError& error) {
+      fail(candidate, error);
       return std::nullopt;
     }
   }

@@ -1,5 +1,7 @@
 #include "driver/tune/search.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -180,18 +182,17 @@ std::vector<Candidate> Search::finalists(size_t count) const {
 ir::Function Search::build(const Candidate& candidate) const {
   const codegen::Variant& variant = variants_[candidate.variant];
   size_t position = 0;
-  return ir::map_kernels(variant.function, [&](ir::Kernel kernel, ir::Location) {
+  return codegen::tidy(ir::map_kernels(variant.function, [&](ir::Kernel kernel, ir::Location) {
     const auto& spaces = variant.spaces[position];
     const Choice& choice = candidate.choices[position++];
     return choice.space ? spaces[*choice.space]->build(choice.knobs) : std::move(kernel);
-  });
+  }));
 }
 
-ir::Diagnostics Search::explain(const Candidate& candidate) const {
+ir::Diagnostics Search::explain(const Candidate& candidate, std::string_view subject) const {
   const codegen::Variant& variant = variants_[candidate.variant];
   ir::Diagnostics notes{
-      {ir::Diagnostic::Note, variant.function.location, "the fastest form of this function is " + variant.name}};
-  notes.insert(notes.end(), variant.notes.begin(), variant.notes.end());
+      {ir::Diagnostic::Note, variant.function.location, fmt::format("{} has this function {}", subject, variant.name)}};
   size_t position = 0;
   ir::map_kernels(variant.function, [&](ir::Kernel kernel, ir::Location location) {
     const auto& spaces = variant.spaces[position];

@@ -71,8 +71,8 @@ class Search {
   /// Which kernels cannot be scheduled anew, and why.
   const ir::Diagnostics& obstacles() const { return variants_[0].notes; }
 
-  /// What became of each kernel, at its line.
-  ir::Diagnostics explain(const Candidate& candidate) const;
+  /// What became of each kernel, at its line. `subject` is what the first note calls the candidate.
+  ir::Diagnostics explain(const Candidate& candidate, std::string_view subject) const;
 
  private:
   struct State {

@@ -24,7 +24,7 @@ class Tuner {
     if (options.compile.codegen.keep_launches) throw UsageError("`--keep-launches` leaves nothing to tune");
     if (!(options.seconds > 0)) throw UsageError("the time budget must be a positive number of seconds");
     functions_ = parse(source, options.compile.function, warnings_);
-    if (!options.records.empty() && std::filesystem::exists(options.records)) records_ = Records(options.records);
+    if (!options.records.empty() && std::filesystem::exists(options.records)) records_ = Records::load(options.records);
     for (runtime::DeviceOptions each : options.devices) {
       each.isolated = true;
       const DevicePtr& device = devices_.emplace_back(runtime::open_device(each));

@@ -56,6 +56,8 @@ std::string_view resolve(void* library, Api& api) {
 }
 
 Api load() {
+  // PoCL 3.1's default method vectorises across work-items, and then ignores the mask in `p[(id * 5) & 63]`.
+  setenv("POCL_WORK_GROUP_METHOD", "loops", 0);
   Api api;
   const char* chosen = std::getenv("TIR2CL_OPENCL_LIBRARY");
   const bool is_chosen = chosen != nullptr && *chosen != 0;

@@ -51,6 +51,38 @@ TEST(Scheduled, LoopsOfOneTagMayDifferInExtentAndPassLocalMemory) {
                 B[group * 32 + item * 2 + i] = held[group * 32 + 31 - item * 2 - i])")));
 }
 
+TEST(Scheduled, AWindowKeepsWhatEarlierIterationsWrote) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    held = T.alloc_buffer((4, 16), scope="local")
+    for item in T.thread_binding(4, thread="threadIdx.x"):
+        for i in range(16):
+            held[item, i] = A[item * 16 + i]
+            B[item * 16 + i] = held[item, i] + T.if_then_else(i > 0, held[item, i - 1], T.float32(0)))")));
+}
+
+TEST(Scheduled, ASymbolicTensorShrinksThoughOnlyOneSideNamesAUnitLoop) {
+  EXPECT_TRUE(is_right(function_of("a: T.handle, b: T.handle", R"(
+    n = T.int32()
+    A = T.match_buffer(a, (n, 8))
+    B = T.match_buffer(b, (n, 8))
+    held = T.alloc_buffer((n, 8), scope="local")
+    for row in T.thread_binding(n, thread="blockIdx.x"):
+        for one in T.thread_binding(1, thread="vthread.x"):
+            for item in T.thread_binding(8, thread="threadIdx.x"):
+                held[row + one, item] = A[row, item]
+                B[row, item] = held[row, item])")));
+}
+
+TEST(Scheduled, BuffersShrinkAlsoBesideAnExplicitBarrier) {
+  const auto source = function_of(R"(
+    held = T.alloc_buffer((64, 4096), scope="local")
+    for item in T.thread_binding(64, thread="threadIdx.x"):
+        held[item, 7] = A[item]
+        T.tvm_storage_sync("shared")
+        B[item] = held[item, 7])");
+  EXPECT_THAT(opencl(source), HasSubstr("float held[1];"));
+}
+
 TEST(Scheduled, LocalMemoryOutlivesAKernelIfTheNextReadsIt) {
   EXPECT_TRUE(is_right(function_of(R"(
     held = T.alloc_buffer((64,), scope="local")

@@ -29,7 +29,8 @@ void expect_schedules_are_right(const driver::Source& source) {
     if (!space.estimate(knobs)) continue;
     const ir::Function scheduled =
         ir::map_kernels(variant.function, [&](const ir::Kernel&, ir::Location) { return space.build(knobs); });
-    EXPECT_TRUE(implements(driver::tuned_function(to_string(scheduled), function), function)) << space.describe(knobs);
+    EXPECT_TRUE(implements(driver::tuned_function(to_string(codegen::tidy(scheduled)), function), function))
+        << space.describe(knobs);
     ++checked;
   }
 }

@@ -196,6 +196,14 @@ def main(A: T.Buffer((8,))):
               holds("T.launch_thread(\"threadIdx.x\", 8) as i"));
 }
 
+TEST(Dialects, AScalarThatOneWorkItemWritesForAllIsShared) {
+  const std::string use = "\n    if tx == 0:\n        x = A[9]\n    T.tvm_storage_sync(\"shared\")\n    A[tx] = x";
+  EXPECT_THAT(reprint(kernel("x: T.float32" + use)), holds("scope=\"shared\""));
+  EXPECT_THAT(reprint(kernel("x: T.float32\n    x = A[9]\n    A[tx] = x")), holds("scope=\"local\""));
+  EXPECT_THAT(Reading(kernel("x: T.float32\n    x = A[1]" + use)).messages().at(0),
+              holds("4: error: `x`", "T.shared_scalar"));
+}
+
 TEST(Dialects, HandThreadedExcusesAKernelOnlyIfItCoversAllSharedMemory) {
   const std::string body = R"(S = T.alloc_shared((8,))
     with T.attr(0, "hand_threaded", 0):

@@ -63,7 +63,7 @@ class Tune(Case):
         self.assertIn("no record matches", self.call("run", "f.tir", "--records=r"))
 
     def test_a_newer_format_or_another_file_is_refused_and_kept(self):
-        for text, message in (('{"tir2cl_record": 2}\n', "r:1: this record has format 2"), ("notes\n", "r:1: this is")):
+        for text, message in (('{"tir2cl_record": 2}\n', "this record has format 2"), ("notes\n", "line 1: this is")):
             (self.folder / "r").write_text(text)
             self.assertIn(message, self.call("tune", "f.tir", "--records=r", status=1))
             self.assertEqual((self.folder / "r").read_text(), text)
