@@ -76,7 +76,7 @@ class Bench:
         if self.call("run", path, "--device", device, "--timeout", 20, *words).returncode != 0:
             return None
         arrays = [np.load(self.work / f"out{i}.npy") for i in range(count)]
-        return [np.where(array != array, np.full_like(array, 99), array).tobytes() for array in arrays]
+        return [np.where(np.isnan(array), np.full_like(array, 99), array).tobytes() for array in arrays]
 
     def changes_outputs(self, old: Path, new: Path, params: list[dict]) -> bool:
         for seed, (floats, integers) in enumerate(RANGES):
@@ -126,13 +126,21 @@ def main() -> int:
                 continue
             changes, verdict = bench.changes_outputs(old, new, params), bench.verdict(old, new)
             counts[changes, verdict] += 1
-            if verdict != ("different" if changes else "identical"):
+            if verdict not in (("different", "undefined") if changes else ("identical",)):
                 print(f"{old}:{edit[1]} changes {'the' if changes else 'no'} outputs: {verdict}", flush=True)
 
     print(f"{counts.total()} edits compiled; the compiler refused {refused} more")
     for (changes, verdict), count in sorted(counts.items()):
         print(f"{count:5} that change {'the' if changes else 'no'} outputs: {verdict}")
-    return int(any(verdict.startswith("failed") or changes == (verdict == "identical") for changes, verdict in counts))
+    # An undefined result, as after a race, may come out the same by luck.
+    right = {
+        (False, "identical"),
+        (True, "different"),
+        (True, "within rounding"),
+        (False, "undefined"),
+        (True, "undefined"),
+    }
+    return int(not set(counts) <= right)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ def guarded(count: int) -> str:
 
 def kernels(count: int) -> str:
     launch = '    with T.launch_thread("threadIdx.x", 64) as tx:\n'
-    steps = (f"    t{i + 1} = T.decl_buffer((64,))\n{launch}        t{i + 1}[tx] = t{i}[63 - tx]\n" for i in range(count))
+    steps = (
+        f"    t{i + 1} = T.decl_buffer((64,))\n{launch}        t{i + 1}[tx] = t{i}[63 - tx]\n" for i in range(count)
+    )
     first = "    t0 = T.Buffer((64,), data=A.data)\n"
     return HEAD.format(name="main") + first + "".join(steps) + f"{launch}        B[tx] = t{count}[tx]\n"
 
@@ -56,7 +58,8 @@ ABSURD = {
     + "".join(f"{'    ' * (n + 1)}for i{n} in T.unroll(1000):\n" for n in range(3))
     + "                B[tx] += A[i0 + i1 + i2]\n",
     "a billion virtual threads": START + '    vt = T.launch_thread("vthread", 1000000000)\n    B[vt] = A[tx]\n',
-    "a billion launches": HEAD.format(name="main") + f"    for i in range(1000000000):\n    {THREADS}        B[tx] += 1\n",
+    "a billion launches": HEAD.format(name="main")
+    + f"    for i in range(1000000000):\n    {THREADS}        B[tx] += 1\n",
 }
 
 

@@ -95,7 +95,9 @@ class Differ {
   void make_trials() {
     model_ = sides_[0].tir() == nullptr && sides_[1].tir() != nullptr ? 1 : 0;
     if (const ir::Function* tir = sides_[model_].tir()) {
-      result_.chosen_sizes = reference_.emplace(*tir, options_.reference).inputs().chosen_sizes();
+      result_.chosen_sizes = sides_[model_].implementation.locating_errors(
+          [&] { return reference_.emplace(*tir, options_.reference).inputs().chosen_sizes(); });
+      is_blank_ = reference_->inputs().is_blank();
     } else {
       InputMaker inputs(params(0), options_.reference.inputs, kDefaultSize);
       inputs.keep_integers_small();
@@ -126,8 +128,8 @@ class Differ {
   }
 
   Outcome interpret_new(runtime::Arguments& arguments) const {
-    return interpret(*sides_[1].tir(), arguments, reference_ ? reference_->inputs().is_blank() : std::vector<bool>(),
-                     options_.reference.interpreter);
+    return sides_[1].implementation.locating_errors(
+        [&] { return interpret(*sides_[1].tir(), arguments, is_blank_, options_.reference.interpreter); });
   }
 
   void compare_outputs(const Trial& trial) {
@@ -157,6 +159,7 @@ class Differ {
   /// The side that the inputs were made for.
   size_t model_ = 0;
   std::optional<Reference> reference_;
+  std::vector<bool> is_blank_;
   std::vector<Trial> plain_trials_;
   std::vector<runtime::Function> loaded_;
   DiffResult result_;

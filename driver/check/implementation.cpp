@@ -27,7 +27,8 @@ const ir::Function* Implementation::find(const std::string& name) const {
 
 runtime::FunctionPlan Implementation::params(const std::string& name) const {
   const ir::Function* function = find(name);
-  return function != nullptr || !kernels ? signature_of(*function) : find_function(kernels->plan, name);
+  if (function == nullptr && kernels) return find_function(kernels->plan, name);
+  return locating_errors([&] { return signature_of(*function); });
 }
 
 runtime::Program Implementation::program(const std::string& name, const runtime::DeviceInfo& device) const {

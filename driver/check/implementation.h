@@ -34,6 +34,16 @@ struct Implementation {
   /// One function's kernels and plan, for `device`. Throws CompileError.
   runtime::Program program(const std::string& name, const runtime::DeviceInfo& device) const;
   runtime::Function load(const std::string& name, const DevicePtr& device) const;
+
+  /// Calls `work`, and turns a fault that it finds in the TIR into a CompileError, which shows the line.
+  template <class F>
+  auto locating_errors(F work) const {
+    try {
+      return work();
+    } catch (const ir::ProgramError& error) {
+      throw CompileError(source, {error.diagnostic});
+    }
+  }
 };
 
 /// Throws CompileError.

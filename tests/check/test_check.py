@@ -54,7 +54,7 @@ class Check(ProgramCase):
         self.assertIn("float16[32]", self.call(*words, status=1))
 
     def test_a_dump_is_checked_function_by_function(self):
-        name = self.write("a<&\"\x01.tir", DENSE + RACE.replace("dense", "racing") + ENDLESS)
+        name = self.write('a<&"\x01.tir', DENSE + RACE.replace("dense", "racing") + ENDLESS)
         results = self.results("check", name, "--junit=out.xml", "--while-limit=0.1", status=1)
         self.assertEqual([result["status"] for result in results], ["passed", "faulty", "faulty"])
         suite = ElementTree.parse(self.folder / "out.xml").find("testsuite")

@@ -14,12 +14,18 @@ class Walkthrough(Case):
     def test_commands_print_what_the_page_shows(self):
         shutil.copytree(ROOT / "samples", self.folder / "samples")
         self.env["PATH"] = f"{TIR2CL.parent}:{self.env['PATH']}"
-        blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.S)
-        steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M)
+        blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.DOTALL)
+        steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.MULTILINE)
         self.assertGreater(len(steps), 5)
         for command, shown in steps:
             printed = subprocess.run(
-                f"{command} 2>&1", shell=True, cwd=self.folder, env=self.env, capture_output=True, text=True, check=False
+                f"{command} 2>&1",
+                shell=True,
+                cwd=self.folder,
+                env=self.env,
+                capture_output=True,
+                text=True,
+                check=False,
             )
             self.assertEqual(printed.returncode, int(bool(re.search(": (different|undefined)", shown))), printed.stdout)
             for line in shown.splitlines():

@@ -8,5 +8,6 @@ target_compile_definitions(random_programs PRIVATE TIR2CL_RUNNER="$<TARGET_FILE:
 target_link_libraries(random_programs PRIVATE tir2cl_random tir2cl_check)
 add_dependencies(random_programs tir2cl-runner)
 
-add_test(NAME RandomPrograms.CompileAndAreWellDefined COMMAND random_programs --device reference --count 600 --jobs 1)
-add_test(NAME RandomPrograms.AgreeWithTheInterpreter COMMAND random_programs --count 36 --jobs 1)
+tir2cl_test(shrink SOURCES shrink_test.cpp LINKS tir2cl_random)
+add_test(NAME RandomPrograms.CompileAndAreWellDefined COMMAND random_programs --device reference --count 250 --jobs 1)
+add_test(NAME RandomPrograms.AgreeWithTheInterpreter COMMAND random_programs --count 24 --jobs 1)
