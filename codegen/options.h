@@ -13,6 +13,10 @@ struct Options {
   bool keep_launches = false;
   /// Adds a note for each thing that the optimiser does.
   bool explain = false;
+  /// TVM allocates the images, so they may be larger than their textures, and image arrays hold floats.
+  bool tvm_memory = false;
+
+  bool uses_tvm_memory() const { return tvm_memory || keep_launches; }
 };
 
 /// What every pass may need: the options, and somewhere to put warnings and notes. Errors are thrown.

@@ -132,7 +132,7 @@ class Guard : public Mutator {
       const Image& image = memory->image;
       Expr inside = check(access, {access.indices[2], image.layers, "layer"});
       // The sampler gives zero outside the image, but TVM's images may be larger than their textures.
-      if (!access.is_write && !context_.options.keep_launches) return {inside};
+      if (!access.is_write && !context_.options.uses_tvm_memory()) return {inside};
       inside = both(inside, check(access, {access.indices[0], image.width, "column"}));
       return {both(inside, check(access, {access.indices[1], image.height, "row"}))};
     }

@@ -27,7 +27,7 @@ Type texel_channel(const MemoryNode& texture, const Options& options) {
   const Type type = texture.type;
   const int bytes = type.bytes() * texture.image.lanes;
   // TVM passes every packed texel through a float image. Only integer images keep all bit patterns everywhere.
-  if (options.keep_launches && texture.image.is_array && texture.image.lanes > 1)
+  if (options.uses_tvm_memory() && texture.image.is_array && texture.image.lanes > 1)
     return bytes == 16 ? kFloat32 : kFloat16;
   if (texture.image.lanes == 1 || (texture.image.lanes == 4 && type.bits <= 32)) return type;
   return {Type::UInt, static_cast<uint8_t>(bytes * 2)};

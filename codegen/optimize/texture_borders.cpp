@@ -45,7 +45,7 @@ class BorderUser : public Mutator {
     const Facts::Scope scope(facts);
     facts.assume(condition, false);
     const Image& image = texel->memory->image;
-    const bool is_ours = !context_.options.keep_launches && !parameters_.contains(texel->memory);
+    const bool is_ours = !context_.options.uses_tvm_memory() && !parameters_.contains(texel->memory);
     const auto is_outside = [&](const Expr& at, const Expr& extent) {
       const Interval values = facts.range(at);
       return values.high < 0 || (is_ours && values.low >= facts.range(extent).high);
