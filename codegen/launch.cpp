@@ -36,13 +36,22 @@ const std::string& argument_name(const Parameter& argument) {
   return (*memory)->buffer_name.empty() ? (*memory)->name : (*memory)->buffer_name;
 }
 
-std::vector<Parameter> free_arguments(const Kernel& kernel) {
+std::vector<Parameter> free_arguments(const Kernel& kernel, bool with_extents) {
   std::unordered_set<Parameter> seen;
   for (const auto& axis : kernel.axes) seen.insert(axis.var);
   std::vector<Parameter> found;
   const auto note = [&](const Parameter& used) {
     if (seen.insert(used).second) found.push_back(used);
   };
+  const auto note_all = [&](const Expr& expr) {
+    visit(expr, [&](const Expr& part) {
+      if (part->var) note(part->var);
+      if (part->memory) note(part->memory);
+    });
+  };
+  for (const auto& axis : kernel.axes) {
+    if (with_extents) note_all(axis.extent);
+  }
   visit(kernel.body, [&](const Stmt& stmt) {
     if (const auto* let = stmt->as<Let>()) seen.insert(let->var);
     if (const auto* counted = stmt->as<For>()) seen.insert(counted->var);
@@ -51,12 +60,7 @@ std::vector<Parameter> free_arguments(const Kernel& kernel) {
       for (const auto* vars : {&reduce->left, &reduce->right}) seen.insert(vars->begin(), vars->end());
     }
     if (const auto* store = stmt->as<Store>()) note(store->memory);
-    for_each_expr(stmt, [&](const Expr& expr) {
-      visit(expr, [&](const Expr& part) {
-        if (part->var) note(part->var);
-        if (part->memory) note(part->memory);
-      });
-    });
+    for_each_expr(stmt, note_all);
   });
   std::ranges::stable_sort(found, {}, [](const Parameter& argument) {
     return std::pair(argument.index(), std::string_view(argument_name(argument)));

@@ -23,7 +23,8 @@ bool can_regroup(const ir::Kernel& kernel);
 const std::string& argument_name(const ir::Parameter& argument);
 
 /// What a kernel takes from outside, in TVM's order: memories and then scalars, each sorted by name.
-std::vector<ir::Parameter> free_arguments(const ir::Kernel& kernel);
+/// From 0.16 TVM also passes the sizes that only the kernel's extents use, which `with_extents` adds.
+std::vector<ir::Parameter> free_arguments(const ir::Kernel& kernel, bool with_extents = false);
 
 /// A grid of independent work-items, `extents[d]` on each axis, in groups of `group`, to be filled with a body.
 struct Grid {

@@ -25,7 +25,7 @@ using ir::Kernel;
 Function settle_arguments(Function function, bool keep_launches) {
   return ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location) {
     if (!keep_launches) kernel.arguments.clear();
-    if (keep_launches && kernel.arguments.empty()) kernel.arguments = free_arguments(kernel);
+    if (keep_launches && kernel.arguments.empty()) kernel.arguments = free_arguments(kernel, true);
     return kernel;
   });
 }
