@@ -5,6 +5,7 @@ add_executable(tir2cl
   check_command.cpp
   comparing.cpp
   compile_command.cpp
+  completion_command.cpp
   devices_command.cpp
   diff_command.cpp
   disasm_command.cpp
