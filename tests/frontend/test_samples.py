@@ -7,10 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TIR2CL = os.environ.get("TIR2CL", ROOT / "build/bin/tir2cl")
-SAMPLES = {
-    path.name: path.read_text(encoding="utf-8")
-    for path in sorted((ROOT / "samples").glob("*.tir"))
-}
+SAMPLES = {path.name: path.read_text(encoding="utf-8") for path in sorted((ROOT / "samples").glob("*.tir"))}
 
 
 def saved_forms(text):
@@ -54,9 +51,7 @@ class SamplesTest(unittest.TestCase):
         for name, text in SAMPLES.items():
             for stage in ["parsed", "lowered", "optimized", "final"]:
                 with self.subTest(name, stage=stage):
-                    dumped = self.call(
-                        "compile", "--dump-ir", stage, text=text.encode()
-                    )
+                    dumped = self.call("compile", "--dump-ir", stage, text=text.encode())
                     self.assertIn(dumped, self.call("fmt", text=dumped))
 
     def test_every_way_of_saving_reads_the_same(self):

@@ -1,6 +1,7 @@
 """The C that `host` writes, compiled strictly and run."""
 
 import numpy as np
+
 from harness import SAXPY, Case, buffer
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
@@ -11,7 +12,9 @@ KERNELS = {
         const int i = get_global_id(0);
         t[i] = read_imagef(in, (int2)(i, 0)).x * scale * (twice ? 2 : 1);
     }""",
-    "advance": "__kernel void advance(__global float* t, long add, float times) { t[get_global_id(0)] += add * times; }",
+    "advance": """__kernel void advance(__global float* t, long add, float times) {
+        t[get_global_id(0)] += add * times;
+    }""",
     "store": """__kernel void store(__global const float* t, __write_only image2d_array_t out) {
         const int i = get_global_id(0);
         write_imagef(out, (int4)(0, 0, i, 0), (float4)(t[i], 1, 2, 3));
@@ -36,10 +39,12 @@ class Host(Case):
         steps = [
             {"assert": ["and", ["gt", "n", 1], ["not", ["eq", "n", 9]]], "message": 'n must be "large" %s'},
             {"let": "twice", "value": ["mul", "n", 2]},
-            {"kernel": "spread", "args": [params[0]["name"], "t", {"dtype": "float32", "value": "d"}, "NULL"], "global": ["n"]},
+            {"kernel": "spread", "args": [params[0]["name"], "t", {"dtype": "float32", "value": "d"}, "NULL"],
+             "global": ["n"]},
             {"for": "i", "begin": 0, "end": ["ceil_log2", "twice"], "steps": [
                 {"if": ["ne", "i", 1], "then": [
-                    {"kernel": "advance", "args": ["t", add, {"dtype": "float32", "value": 0.5}], "global": ["n"], "local": [1]}]}]},
+                    {"kernel": "advance", "args": ["t", add, {"dtype": "float32", "value": 0.5}],
+                     "global": ["n"], "local": [1]}]}]},
             {"kernel": "store", "args": ["t", "self"], "global": ["n"]},
             {"return": True},
             {"kernel": "store", "args": ["t", "self"], "global": [1000]},

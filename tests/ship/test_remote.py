@@ -96,7 +96,8 @@ class Ssh(RemoteCase):
         (self.folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {key.with_suffix('.pub').read_text()}")
         (self.folder / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\n"
-            f"AuthenticationMethods publickey\nPidFile {self.folder}/sshd.pid\nSetEnv XDG_CACHE_HOME={self.folder}/home\n"
+            f"AuthenticationMethods publickey\nPidFile {self.folder}/sshd.pid\n"
+            f"SetEnv XDG_CACHE_HOME={self.folder}/home\n"
         )
         (self.folder / "ssh_config").write_text(
             f"Host board\nHostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nIdentitiesOnly yes\n"

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+
 from harness import SAXPY, Case, buffer, is_running, wait_until
 
 
