@@ -1,8 +1,28 @@
-# The two programs, and the runtime as the library tir2cl::runtime for find_package(tir2cl).
+# The two programs, shell completion, and the runtime as the library tir2cl::runtime for find_package(tir2cl).
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 install(TARGETS tir2cl tir2cl-runner COMPONENT programs)
+
+set(completions ${PROJECT_BINARY_DIR}/completions)
+add_custom_command(
+  OUTPUT ${completions}/tir2cl ${completions}/_tir2cl ${completions}/tir2cl.fish
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${completions}
+  COMMAND tir2cl completion bash > ${completions}/tir2cl
+  COMMAND tir2cl completion zsh > ${completions}/_tir2cl
+  COMMAND tir2cl completion fish > ${completions}/tir2cl.fish
+  DEPENDS tir2cl
+  COMMENT "Writing shell completions")
+add_custom_target(tir2cl_completions ALL DEPENDS ${completions}/tir2cl)
+
+function(tir2cl_install_completions data_dir component)
+  install(FILES ${completions}/tir2cl DESTINATION ${data_dir}/bash-completion/completions COMPONENT ${component})
+  install(FILES ${completions}/_tir2cl DESTINATION ${data_dir}/zsh/vendor-completions COMPONENT ${component})
+  install(FILES ${completions}/tir2cl.fish DESTINATION ${data_dir}/fish/vendor_completions.d COMPONENT ${component})
+endfunction()
+tir2cl_install_completions(${CMAKE_INSTALL_DATADIR} programs)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT docs)
+install(DIRECTORY docs samples DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT docs PATTERN __pycache__ EXCLUDE)
 
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/tir2cl)
 foreach(library support plan runtime)

@@ -6,14 +6,9 @@
 
 #include "driver/cli/terminal.h"
 #include "ir/render.h"
+#include "runtime/foreign_kernels.h"
 
 namespace tir2cl::driver {
-namespace {
-
-/// TVM's own kernels read a little past the end of their weights, and need zeros there.
-constexpr size_t kPaddingForForeignKernels = 16384;
-
-}  // namespace
 
 bool is_opencl_path(const std::string& path) { return std::filesystem::path(path).extension() == ".cl"; }
 
@@ -55,7 +50,7 @@ LoadedProgram ProgramFlags::load(const std::string& path, const std::optional<ru
     print_diagnostics(source, compiled.diagnostics);
     return {std::move(compiled.program)};
   }
-  LoadedProgram loaded{runtime::load_program(path), {.padding = kPaddingForForeignKernels}};
+  LoadedProgram loaded{runtime::load_program(path), {.padding = runtime::kPaddingForForeignKernels}};
   runtime::Plan& plan = loaded.program.plan;
   if (!function.empty()) plan.functions = {runtime::find_function(plan, function)};
   if (!build_options.empty()) plan.build_options = build_options;

@@ -1,0 +1,2 @@
+add_executable(timed_calls EXCLUDE_FROM_ALL timed_calls.cpp)
+target_link_libraries(timed_calls PRIVATE tir2cl_runtime)

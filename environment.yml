@@ -1,0 +1,27 @@
+# All that building and testing need, for a system whose ANTLR tool and runtime do not match. See docs/install.md.
+name: tir2cl
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - antlr=4.13.1
+  - antlr-cpp-runtime=4.13.1
+  - cli11
+  - cmake>=3.25
+  - cxx-compiler
+  - fmt
+  - gmock
+  - gtest
+  - nanobind
+  - ninja
+  - nlohmann_json
+  - numpy
+  - ocl-icd
+  - opencl-headers
+  - pip
+  - pocl
+  - pytest
+  - python>=3.10
+  - rapidcheck
+  - scikit-build-core
+  - xxhash

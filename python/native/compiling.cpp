@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+#include <nanobind/stl/filesystem.h>
+
+#include "ir/render.h"
+#include "python/native/binding.h"
+
+namespace tir2cl::python {
+namespace {
+
+using driver::CompileOptions;
+using driver::Source;
+using runtime::Program;
+using Path = std::filesystem::path;
+using Texts = std::vector<std::pair<std::string, std::string>>;
+
+Texts texts_of(const std::vector<runtime::KernelSource>& kernels) {
+  Texts texts;
+  for (const runtime::KernelSource& kernel : kernels) texts.emplace_back(kernel.name, kernel.source);
+  return texts;
+}
+
+void construct_options(CompileOptions* self, const std::string& function, int level, const std::string& target,
+                       bool keep_launches, bool tvm_memory, bool explain, const std::string& build_options,
+                       const Path& records) {
+  if (level < 0 || level > 2) throw UsageError(fmt::format("`level` is 0, 1 or 2, and not {}", level));
+  new (self) CompileOptions{
+      {target.empty() ? codegen::adreno() : codegen::adreno(target), level, keep_launches, explain, tvm_memory},
+      function,
+      build_options,
+      records};
+}
+
+Job compile(const Source& source, const CompileOptions& options) {
+  return Job::start([=](const driver::Monitor&) { return Output(source, driver::compile(source, options)); });
+}
+
+/// A plan that has only each function's parameters.
+Job signatures(const Source& source) {
+  return Job::start([=](const driver::Monitor&) {
+    ir::Diagnostics warnings;
+    runtime::Plan plan;
+    for (const ir::Function& each : driver::parse(source, "", warnings))
+      plan.functions.push_back(driver::signature(each));
+    return runtime::to_json(plan);
+  });
+}
+
+void write_files(const Texts& files) {
+  std::vector<OutputFile> outputs;
+  for (const auto& [path, contents] : files) outputs.push_back({path, contents});
+  replace_files(outputs);
+}
+
+}  // namespace
+
+std::vector<Message> messages_of(const ir::Diagnostics& diagnostics) {
+  std::vector<Message> messages;
+  for (const auto& [severity, location, text, help] : diagnostics)
+    messages.emplace_back(severity, location.line, location.column, Text{text}, Text{help});
+  return messages;
+}
+
+Output::Output(const Source& source, driver::Compiled compiled)
+    : compiled(std::move(compiled)), rendered{ir::render(this->compiled.diagnostics, source.name, source.text, false)} {
+  this->compiled.functions.clear();
+}
+
+void bind_compiling(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<Source>(module, "Source").def(nb::init<std::string, std::string>()).def_ro("name", &Source::name);
+  nb::class_<CompileOptions>(module, "Options")
+      .def("__init__", construct_options, "function"_a, "level"_a, "target"_a, "keep_launches"_a, "tvm_memory"_a,
+           "explain"_a, "build_options"_a, "records"_a)
+      .def("aim_at", [](CompileOptions& self, const runtime::DeviceInfo& device) {
+        self.codegen.target = codegen::target_of(device);
+      });
+  nb::class_<Program>(module, "Program")
+      .def("source", [](const Program& self) { return runtime::join_kernels(self.kernels); })
+      .def("kernels", [](const Program& self) { return texts_of(self.kernels); })
+      .def("plan", [](const Program& self) { return runtime::to_json(self.plan); });
+  nb::class_<Output>(module, "Output")
+      .def_prop_ro("program", [](const Output& self) -> const Program& { return self.compiled.program; })
+      .def_ro("rendered", &Output::rendered)
+      .def("messages", [](const Output& self) { return messages_of(self.compiled.diagnostics); })
+      .def("save", [](const Output& self, const Path& path, const std::vector<Path>& inputs) {
+        driver::write_outputs(self.compiled, path, inputs);
+      });
+
+  module.def("read_source", driver::read_source);
+  module.def("compile", compile);
+  module.def("signatures", signatures);
+  module.def("load_program", runtime::load_program);
+  module.def("split_kernels", [](const std::string& text) { return texts_of(runtime::split_kernels(text)); });
+  module.def("write_files", write_files);
+}
+
+}  // namespace tir2cl::python

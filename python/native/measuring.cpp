@@ -1,0 +1,155 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "driver/check/report.h"
+#include "driver/tune/tune.h"
+#include "ir/render.h"
+#include "python/native/binding.h"
+
+namespace tir2cl::python {
+namespace {
+
+using namespace driver;
+using Tensors = std::vector<std::optional<runtime::Tensor>>;
+
+/// What an Implementation is made of. That holds IR, and so has to be made and freed within a job.
+struct Subject {
+  std::optional<Source> tir;
+  /// Kernels to run in place of compiling the TIR: a `.cl` file, or a program.
+  std::string path;
+  std::optional<runtime::Program> program;
+  CompileOptions options;
+  bool targets_device = true;
+
+  Implementation read() const {
+    Implementation result = !path.empty() ? from_opencl(path, tir, options)
+                            : tir         ? from_tir(*tir, options)
+                                          : Implementation{.options = options};
+    if (program) result.kernels = program;
+    result.targets_device = targets_device;
+    return result;
+  }
+};
+
+/// The parameters and sizes of a subject's functions.
+struct Signatures {
+  std::vector<runtime::FunctionPlan> functions;
+
+  Tensors tensors(const nb::dict& values) const {
+    if (values.size() == 0) return {};
+    if (functions.size() != 1) {
+      throw UsageError(
+          fmt::format("arrays are for one function, and there are {}; choose with `function=`", functions.size()));
+    }
+    return tensors_of(functions[0], values);
+  }
+
+  Tensors outputs(const nb::dict& values) const {
+    Tensors given = tensors(values);
+    for (size_t i = 0; i < given.size(); ++i) {
+      const runtime::Variable& param = functions[0].params[i];
+      if (given[i] && !may_write(param.access)) throw InputError(fmt::format("`{}` is not an output", param.name));
+    }
+    return given;
+  }
+
+  InputOptions inputs(const nb::dict& values, const Sizes& sizes, uint64_t seed) const {
+    for (const auto& size : sizes) {
+      const auto has_it = [&](const auto& function) {
+        return std::ranges::count(symbolic_sizes(function), size.first);
+      };
+      if (std::ranges::none_of(functions, has_it))
+        throw InputError(fmt::format("no function has a size `{}`", size.first));
+    }
+    return {tensors(values), bindings_of(sizes), seed};
+  }
+};
+
+Job signatures(const Subject& subject) {
+  return Job::start([=](const Monitor&) {
+    const Implementation implementation = subject.read();
+    Signatures result;
+    for (const std::string& name : implementation.names()) result.functions.push_back(implementation.params(name));
+    return result;
+  });
+}
+
+/// Nothing stands for the reference interpreter.
+using Where = std::optional<runtime::DeviceOptions>;
+
+std::vector<DevicePtr> open(const Where& where) { return {where ? runtime::open_device(*where) : nullptr}; }
+
+std::string render(const ir::Diagnostics& diagnostics, const Implementation& side) {
+  return ir::render(diagnostics, side.source.name, side.source.text, false);
+}
+
+/// The results as JSON, and each as the lines that `describe` gives.
+template <class Result, class Describe>
+std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& results, Describe describe) {
+  std::vector<Text> texts;
+  texts.reserve(results.size());
+  for (const Result& result : results) texts.push_back({describe(result)});
+  return {to_json(results), texts};
+}
+
+Job start_check(const Subject& subject, const Where& where, const InputOptions& inputs, const Signatures& signatures,
+                const nb::dict& expect, std::optional<double> rtol, std::optional<double> atol) {
+  const CheckOptions options{{inputs, {rtol, atol}}, signatures.outputs(expect)};
+  return Job::start([=](const Monitor& monitor) {
+    const Implementation side = subject.read();
+    return report(check(side, open(where), options, monitor), [&](const CheckResult& result) {
+      return render(result.diagnostics, side) + details(result, side.source.name);
+    });
+  });
+}
+
+Job start_diff(const Subject& old_subject, const Subject& new_subject, const Where& where, const InputOptions& inputs,
+               std::optional<double> rtol, std::optional<double> atol, double seconds) {
+  const DiffOptions options{{inputs, {rtol, atol}}, {.seconds = seconds}};
+  return Job::start([=](const Monitor& monitor) {
+    const Implementation old_side = old_subject.read();
+    const Implementation new_side = new_subject.read();
+    return report(diff(old_side, new_side, open(where), options, monitor), [&](const DiffResult& result) {
+      return render(result.old_diagnostics, old_side) + render(result.new_diagnostics, new_side) + details(result) +
+             (result.speed ? fmt::format("  {}\n", describe(*result.speed)) : "");
+    });
+  });
+}
+
+Job start_bench(const Subject& subject, const Where& where, const InputOptions& inputs, double warmup, double seconds) {
+  return Job::start([=](const Monitor& monitor) {
+    return report(bench(subject.read(), open(where), {inputs, {warmup, seconds}}, monitor),
+                  [](const BenchResult& result) { return details(result); });
+  });
+}
+
+Job start_tune(const Source& source, const CompileOptions& compile, const runtime::DeviceOptions& where,
+               const InputOptions& inputs, double seconds, size_t trials, size_t jobs) {
+  const TuneOptions options{compile, {where}, seconds, trials, jobs, inputs, compile.records};
+  return Job::start([=](const Monitor& monitor) {
+    Tuned tuned = tune(source, options, monitor);
+    std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool>> rows;
+    for (const TuneResult& result : tuned.results) {
+      rows.emplace_back(result.function, result.device, result.plain_time, result.tuned_time, result.tried,
+                        result.wrong, result.failed, result.is_from_records);
+    }
+    return std::tuple(Output(source, std::move(tuned.compiled)), tuned.tir, rows);
+  });
+}
+
+}  // namespace
+
+void bind_measuring(nb::module_& module) {
+  nb::class_<Subject>(module, "Subject")
+      .def(nb::init<std::optional<Source>, std::string, std::optional<runtime::Program>, CompileOptions, bool>())
+      .def("signatures", signatures);
+  [[maybe_unused]] const nb::class_<InputOptions> opaque(module, "Inputs");
+  nb::class_<Signatures>(module, "Signatures").def("inputs", &Signatures::inputs);
+  module.def("check", start_check);
+  module.def("diff", start_diff);
+  module.def("bench", start_bench);
+  module.def("tune", start_tune);
+}
+
+}  // namespace tir2cl::python

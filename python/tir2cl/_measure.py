@@ -1,0 +1,182 @@
+"""`check`, `diff`, `bench` and `tune`. Each keeps the driver in a child process, so that its crash is an exception."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import _native
+from ._device import DeviceLike, as_device, is_reference, options_of
+from ._errors import UsageError
+from ._jobs import POLL_SECONDS, Progress, wait
+from ._module import CompiledModule, Module
+from ._results import BenchResult, CheckResult, DiffResult, FunctionTune, TuneInterrupted, TuneResult, from_json
+from ._source import Options, PathLike, Tir, native_options, opencl_path, read
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Kernels = Tir | Module
+"""TIR, the path of a `.cl` file, or a module."""
+Values = Mapping[Any, object]
+"""Arrays and numbers, by a parameter's name or position."""
+Result = TypeVar("Result")
+
+
+def _subject(kernels: Kernels, options: Options, tir: Tir | None = None) -> _native.Subject:
+    """`tir` is what kernels that come without TIR of their own implement."""
+    source = None if tir is None else read(tir)
+    path = opencl_path(kernels) or ""
+    program = None
+    if isinstance(kernels, Module):
+        program = kernels._program
+        if isinstance(kernels, CompiledModule) and source is None:
+            source = kernels._tir
+            if len(kernels) == 1:
+                options = {"function": kernels.function.name, **options}
+    elif not path:
+        source = read(kernels)
+    return _native.Subject(source, path, program, native_options(options), "target" not in options)
+
+
+def _inputs(
+    subject: _native.Subject, values: Values | None, sizes: Mapping[str, int] | None, seed: int
+) -> _native.Inputs:
+    return wait(subject.signatures()).inputs(dict(values or {}), sizes or {}, seed)
+
+
+def _where(device: DeviceLike) -> _native.DeviceOptions | None:
+    chosen = as_device(device)
+    return None if is_reference(chosen) else options_of(chosen, isolated=True)
+
+
+def _refuse_negative(**numbers: float | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and not number >= 0:
+            raise UsageError(f"`{name}` needs a number that is not negative")
+
+
+def _report(kind: type[Result], job: _native.Job[tuple[str, list[str]]], progress: Progress | None) -> Result:
+    text, details = wait(job, progress)
+    document = json.loads(text)
+    for function, lines in zip(document["functions"], details, strict=True):
+        function["details"] = lines
+    result: Result = from_json(kind, document)
+    return result
+
+
+def check(
+    tir: Tir | CompiledModule,
+    *,
+    kernels: PathLike | Module | None = None,
+    device: DeviceLike = None,
+    inputs: Values | None = None,
+    expect: Values | None = None,
+    sizes: Mapping[str, int] | None = None,
+    seed: int = 0,
+    rtol: float | None = None,
+    atol: float | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> CheckResult:
+    """Runs each function on the device and in the reference interpreter, and compares.
+
+    `kernels` runs in place of compiling `tir`. Inputs that are not given are seeded random values, and `expect` gives
+    outputs to compare with too. The device `reference` runs the interpreter's sanitiser alone.
+    """
+    _refuse_negative(rtol=rtol, atol=atol, seed=seed)
+    if opencl_path(tir) or (isinstance(tir, Module) and (kernels is not None or not isinstance(tir, CompiledModule))):
+        raise UsageError("`check` needs TIR as its reference; give the kernels as `kernels=`")
+    if kernels is not None and not (isinstance(kernels, Module) or opencl_path(kernels)):
+        raise UsageError("`kernels` needs a module or a .cl file")
+    if kernels is not None and _where(device) is None:
+        raise UsageError("the reference interpreter runs TIR, and not `kernels`")
+    subject = _subject(tir, options) if kernels is None or isinstance(tir, Module) else _subject(kernels, options, tir)
+    signatures = wait(subject.signatures())
+    given = signatures.inputs(dict(inputs or {}), sizes or {}, seed)
+    job = _native.check(subject, _where(device), given, signatures, dict(expect or {}), rtol, atol)
+    return _report(CheckResult, job, progress)
+
+
+def diff(
+    old: Kernels,
+    new: Kernels,
+    *,
+    launches_from: Tir | None = None,
+    device: DeviceLike = None,
+    inputs: Values | None = None,
+    sizes: Mapping[str, int] | None = None,
+    seed: int = 0,
+    rtol: float | None = None,
+    atol: float | None = None,
+    seconds: float = 0.5,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> DiffResult:
+    """Runs the same inputs through both sides, compares the outputs, and races them for `seconds` if they agree.
+
+    `launches_from` is the TIR that says how to launch a `.cl` file that has no plan, such as TVM's.
+    """
+    _refuse_negative(rtol=rtol, atol=atol, seed=seed, seconds=seconds)
+    before, after = (_subject(side, options, launches_from if opencl_path(side) else None) for side in (old, new))
+    job = _native.diff(before, after, _where(device), _inputs(before, inputs, sizes, seed), rtol, atol, seconds)
+    return _report(DiffResult, job, progress)
+
+
+def bench(
+    kernels: Kernels,
+    *,
+    device: DeviceLike = None,
+    inputs: Values | None = None,
+    sizes: Mapping[str, int] | None = None,
+    seed: int = 0,
+    warmup: float = 0.1,
+    seconds: float = 0.5,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> BenchResult:
+    """Times each kernel by the device's clock: each function for `seconds`, after `warmup` seconds of calls."""
+    _refuse_negative(seed=seed, warmup=warmup, seconds=seconds)
+    subject = _subject(kernels, options)
+    job = _native.bench(subject, _where(device), _inputs(subject, inputs, sizes, seed), warmup, seconds)
+    return _report(BenchResult, job, progress)
+
+
+def tune(
+    tir: Tir,
+    *,
+    device: DeviceLike = None,
+    budget: float = 20,
+    trials: int = 0,
+    jobs: int = 0,
+    inputs: Values | None = None,
+    sizes: Mapping[str, int] | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> TuneResult:
+    """Searches equivalent kernels on the device, for up to `budget` seconds and `trials` candidates a function.
+
+    Ctrl-C raises TuneInterrupted, which holds the best so far.
+    """
+    _refuse_negative(budget=budget, trials=trials, jobs=jobs, seed=seed)
+    if opencl_path(tir):
+        raise UsageError("`tune` takes TIR, and not OpenCL")
+    if "target" in options:
+        raise UsageError("`tune` keeps to the limits of its device, and takes no `target`")
+    source, settings, chosen = read(tir), native_options(options), as_device(device)
+    given = _inputs(_native.Subject(source, "", None, settings, True), inputs, sizes, seed)
+    job = _native.tune(source, settings, options_of(chosen, isolated=True), given, budget, trials, jobs)
+
+    def gather(outcome: _native.Tuned) -> TuneResult:
+        output, winners, rows = outcome
+        return TuneResult(CompiledModule(source, output, chosen), winners, tuple(FunctionTune(*row) for row in rows))
+
+    try:
+        return gather(wait(job, progress))
+    except KeyboardInterrupt:
+        # The search ends with the candidate that it is on. A second Ctrl-C gives that up too.
+        while not job.wait(POLL_SECONDS):
+            pass
+        raise TuneInterrupted(gather(job.result())) from None

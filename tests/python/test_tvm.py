@@ -1,0 +1,348 @@
+"""`tir2cl.tvm`, with real builds of TVM. Their kernels run through `stand_in`."""
+
+import itertools
+import json
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tir2cl
+from programs import AXPY, TWICE, blur, blurred, counting
+from tir2cl.tvm import PutBackError, dump, load, override
+
+tvm = pytest.importorskip("tvm", reason="TVM is not installed")
+stand_in = pytest.importorskip("stand_in")
+SAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "samples/round_trip/model.py"))
+NUMBERS = itertools.count()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def opencl():
+    stand_in.install()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "dump"
+
+
+@pytest.fixture
+def ship(tmp_path):
+    """Exports a module and loads it again, as a phone would."""
+
+    def export_and_load(module):
+        path = str(tmp_path / f"library{next(NUMBERS)}.so")
+        module.export_library(path)
+        stand_in.launches.clear()
+        return tvm.runtime.load_module(path)
+
+    return export_and_load
+
+
+def call(function, *arguments):
+    """Gives the arguments afterwards."""
+    values = [stand_in.tensor(each) if isinstance(each, np.ndarray) else each for each in arguments]
+    function(*values)
+    return [each.numpy() for each in values if hasattr(each, "numpy")]
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text, text
+    path.write_text(text.replace(old, new))
+
+
+def build_difference(size=32, names=("a", "b"), host="llvm", divisor=None):
+    """`difference(first, second, out)`, in groups of 8. With `divisor`, the size divided by it is added twice."""
+    extent = tvm.tirx.Var(size, "int32") if isinstance(size, str) else size
+    first, second = (tvm.te.placeholder((extent,), name=name) for name in names)
+    bias = (extent // divisor).astype("float32") if divisor else 0
+    out = tvm.te.compute((extent,), lambda i: (first[i] + bias) - second[i] + bias, name="out")
+    function = tvm.te.create_prim_func([first, second, out]).with_attr("global_symbol", "difference")
+    schedule = tvm.s_tir.Schedule(function)
+    groups, items = schedule.split(*schedule.get_loops(schedule.get_sblock("out")), [None, 8])
+    schedule.bind(groups, "blockIdx.x")
+    schedule.bind(items, "threadIdx.x")
+    return tvm.tirx.build(schedule.mod, tvm.target.Target("opencl", host=host))
+
+
+def subtract(library, size=32):
+    return call(library["difference"], counting(size) * 3, counting(size), np.zeros(size, np.float32))[2]
+
+
+@pytest.fixture
+def dumped(folder):
+    with dump(folder):
+        build_difference()
+    return folder / "difference.tir"
+
+
+def raise_floor(path):
+    """Has the ReLU clip at 2."""
+    path.write_text(re.sub(r"(T\.max\(.*T\.float32)\(0\.0\)", r"\1(2.0)", path.read_text()))
+
+
+def run_model(library):
+    """What the model gives, and what its pooling sees before the ReLU."""
+    random = np.random.default_rng(0)
+    image, filters = (random.uniform(-1, 1, shape).astype(np.float32) for shape in ((1, 8, 14, 14), (16, 8, 3, 3)))
+    windows = sliding_window_view(np.pad(image, ((0, 0), (0, 0), (1, 1), (1, 1))), (3, 3), (2, 3))
+    pooled = np.einsum("nchwij,ocij->nohw", windows, filters).reshape(1, 16, 7, 2, 7, 2).max((3, 5))
+    machine = tvm.relax.VirtualMachine(library, tvm.opencl())
+    return machine["main"](stand_in.tensor(image), stand_in.tensor(filters)).numpy(), pooled
+
+
+def test_a_model_does_what_the_edit_says_and_goes_on_to_do_so_when_tuned(folder, ship):
+    with dump(folder) as dumping:
+        actual, pooled = run_model(ship(SAMPLE["build"]()))
+    assert_allclose(actual, np.maximum(pooled, 0), atol=1e-5)
+    assert len(dumping.files) == 2
+    for path in dumping.files.values():
+        assert tir2cl.check(path, kernels=path.with_suffix(".cl"))
+    convolution = folder / "fused_conv2d_relu.tir"
+    raise_floor(convolution)
+    for _ in "edited", "tuned":
+        with override(folder) as overriding:
+            built = SAMPLE["build"]()
+        assert overriding.used == [convolution]
+        assert_allclose(run_model(ship(built))[0], np.maximum(pooled, 2), atol=1e-5)
+        convolution.write_text(tir2cl.tune(convolution, trials=2).tir)
+
+
+@pytest.fixture
+def texture_pipeline():
+    """TVM's pipeline for textures, which in some releases lacks the final passes that its caller expects."""
+    passes = tvm.tirx.get_default_tir_pipeline(tvm.target.Target("qcom/adreno-opencl"))
+    if not isinstance(passes, tuple):
+        passes = (passes, *tvm.tirx.get_tir_pipeline("default")[1:])
+    tvm.tirx.register_tir_pipeline("textures", lambda: passes)
+    return "textures"
+
+
+def test_a_model_on_textures_compiles_whole_and_takes_an_edit(folder, ship, texture_pipeline):
+    with dump(folder) as dumping:
+        SAMPLE["build"]("qcom/adreno-opencl-texture", tir_pipeline=texture_pipeline)
+    modules = {stem: tir2cl.compile(path) for stem, path in dumping.files.items()}
+    (stem,) = (stem for stem in modules if "conv2d" in stem)
+    params = modules[stem].function.params
+    assert params[0]["memory"] == "image2d_array"
+    raise_floor(dumping.files[stem])
+    with override(folder):
+        library = ship(SAMPLE["build"]("qcom/adreno-opencl-texture", tir_pipeline=texture_pipeline))
+
+    arrays = [counting(*param["shape"]) % 5 - 2 for param in params]
+    tensors = [stand_in.tensor(array) for array in arrays]
+    with stand_in.as_images(tensors, params):
+        library.imports[0][stem](*tensors)
+    (relu,) = modules[stem].function.run(*arrays[:-1])
+    assert relu.min() < 2 < relu.max()
+    assert_array_equal(tensors[-1].numpy(), np.maximum(relu, 2))
+
+
+def test_a_dump_holds_the_function_and_tvms_kernel(dumped):
+    assert list(tir2cl.compile(dumped)) == ["difference"]
+    assert dumped.with_suffix(".cl").read_text().startswith("// Function: difference_kernel\n")
+    assert (dumped.parent / "original" / dumped.name).read_text() == dumped.read_text()
+
+
+@pytest.mark.parametrize("suffix", [".tir", ".cl"])
+def test_a_dump_renews_files_until_they_are_edited(folder, dumped, suffix):
+    path = dumped.with_suffix(suffix)
+    with dump(folder):
+        build_difference(names=("left", "right"))
+    edit(path, "left", "mine")
+    before = {file: file.read_bytes() for file in folder.rglob("*.*")}
+    with pytest.warns(tir2cl.TirWarning, match="is kept"), dump(folder):
+        build_difference(64)
+    assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before
+
+
+def test_a_dump_spares_a_file_that_it_did_not_write(folder):
+    folder.mkdir()
+    (folder / "difference.tir").write_text("mine")
+    with pytest.warns(tir2cl.TirWarning, match="is kept"), dump(folder):
+        build_difference()
+    assert (folder / "difference.tir").read_text() == "mine"
+
+
+def test_functions_of_one_name_are_told_apart(folder, ship):
+    with dump(folder):
+        build_difference(16)
+        build_difference(32)
+    edit(folder / "difference-2.tir", " - ", " + ")
+    with override(folder):
+        short, long = build_difference(16), build_difference(32)
+    assert_array_equal(subtract(ship(short), 16), counting(16) * 2)
+    assert_array_equal(subtract(ship(long)), counting(32) * 4)
+
+
+def test_files_that_are_not_edited_are_left_to_tvm(folder, dumped):
+    with override(folder) as overriding:
+        source = build_difference().imports[0].inspect_source()
+    assert (source, overriding.used) == (build_difference().imports[0].inspect_source(), [])
+
+
+@pytest.mark.parametrize("names", [("x.b", "x_a"), ("x", "x"), ("p2", "p10")])
+def test_arguments_arrive_whatever_tvm_sorts_them_by(folder, ship, names):
+    with dump(folder):
+        build_difference(names=names)
+    edit(folder / "difference.tir", " - ", " * T.float32(2) - ")
+    with tvm.transform.PassContext(instruments=[override(folder)]):
+        built = build_difference(names=names)
+    assert_array_equal(subtract(ship(built)), counting(32) * 5)
+
+
+def test_a_symbolic_size_and_what_tvm_computes_from_it_reach_the_edited_kernel(folder, ship):
+    with dump(folder):
+        build_difference("n", divisor=5)
+    assert re.search(r"__kernel.*cse_v", (folder / "difference.cl").read_text())
+    edit(folder / "difference.tir", " - b", " + b")
+    with override(folder):
+        library = ship(build_difference("n", divisor=5))
+    for size in 21, 0:
+        assert_array_equal(subtract(library, size), counting(size) * 4 + size // 5 * 2)
+    assert stand_in.launches == [("difference_kernel", [24, 1, 1], [8, 1, 1])]
+
+
+REWRITTEN = """
+@T.prim_func
+def renamed(x: T.Buffer((32,), "float32"), y: T.Buffer((32,), "float32"), z: T.Buffer((32,), "float32")):
+    scaled = T.decl_buffer((32,), "float32")
+    with T.launch_thread("threadIdx.y", 32) as i:
+        scaled[i] = x[i] * T.float32(10)
+    b = T.launch_thread("blockIdx.x", 2)
+    t = T.launch_thread("threadIdx.x", 16)
+    z[b * 16 + t] = scaled[31 - b * 16 - t] - y[b * 16 + t]
+"""
+
+
+@pytest.mark.parametrize("as_opencl", [False, True])
+def test_an_edit_may_change_kernels_and_launches(folder, dumped, ship, as_opencl):
+    if as_opencl:
+        tir2cl.compile(REWRITTEN).save(dumped.with_suffix(".cl"))
+    else:
+        dumped.write_text(REWRITTEN)
+    with override(folder):
+        built = build_difference()
+    assert_array_equal(subtract(ship(built)), counting(32)[::-1] * 30 - counting(32))
+    assert [launch[1:] for launch in stand_in.launches] == [([1, 32, 1], [1, 32, 1]), ([32, 1, 1], [16, 1, 1])]
+
+
+def test_an_edit_of_tvms_own_opencl_goes_in(folder, dumped, ship):
+    edit(dumped.with_suffix(".cl"), " - ", " + ")
+    with override(folder):
+        built = build_difference()
+    assert_array_equal(subtract(ship(built)), counting(32) * 4)
+
+
+def test_a_dump_serves_for_another_host(folder, dumped):
+    edit(dumped, " - ", " * T.float32(77) - ")
+    with override(folder):
+        built = build_difference(host={"kind": "llvm", "mtriple": "aarch64-linux-android"})
+    assert "77" in built.imports[0].inspect_source()
+
+
+def test_the_users_own_callback_and_context_are_kept(folder, dumped):
+    edit(dumped, " - ", " + ")
+    name = "tvm_callback_opencl_postproc"
+    tvm.register_global_func(name, lambda code, target: code + "// theirs\n", override=True)
+    try:
+        with tvm.transform.PassContext(opt_level=1, config={"tirx.disable_vectorize": True}), override(folder):
+            context = tvm.transform.PassContext.current()
+            build_difference()
+        assert (context.opt_level, dict(context.config)) == (1, {"tirx.disable_vectorize": True})
+        assert "// theirs" in build_difference().imports[0].inspect_source()
+    finally:
+        stand_in.tvm_ffi.remove_global_func(name)
+
+
+def edit_both(path):
+    edit(path, " - ", " + ")
+    edit(path.with_suffix(".cl"), " - ", " + ")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.with_name("other.tir").write_text(TWICE), "other.tir` matches no function"),
+        (lambda path: path.with_name("tir2cl.json").unlink(), "is no dump"),
+        (lambda path: path.with_name("tir2cl.json").write_text(json.dumps({"format": 2})), "format 2"),
+        (lambda path: path.write_text(TWICE), "2 parameters, and the model passes 3"),
+        (lambda path: path.write_text(REWRITTEN.replace("z: T.Buffer((32,", "z: T.Buffer((64,")), "parameter `z`"),
+        (lambda path: path.write_text(REWRITTEN + TWICE), "2 functions"),
+        (lambda path: edit(path, " - ", " - nothing - "), r"difference\.tir:\d+:\d+: error"),
+        (lambda path: edit(path.with_suffix(".cl"), "float*", "int*"), "with TVM's parameters"),
+        (lambda path: edit(path.parent / "original" / path.name, " - ", " + "), "only for comparing"),
+        (lambda path: tir2cl.compile(REWRITTEN, build_options="-w").save(path.with_suffix(".cl")), "no options"),
+        (edit_both, "both"),
+    ],
+)
+def test_what_cannot_go_back_is_an_error(folder, dumped, spoil, message):
+    spoil(dumped)
+    with pytest.raises(tir2cl.InputError, match=message), override(folder):
+        build_difference()
+    assert tvm.get_global_func("tvm_callback_opencl_postproc", allow_missing=True) is None
+
+
+def test_an_edit_that_the_build_does_not_use_is_an_error(folder, dumped):
+    edit(dumped, " - ", " + ")
+    with pytest.raises(PutBackError, match="original has changed"), override(folder):
+        build_difference(64)
+    with pytest.raises(PutBackError, match="matches no function of this build"), override(folder):
+        SAMPLE["build"]()
+    with pytest.raises(PutBackError, match="drops its instruments"), override(folder), tvm.transform.PassContext():
+        build_difference()
+    with pytest.raises(ZeroDivisionError), override(folder):
+        build_difference(1 // 0)
+
+
+def test_load_takes_sizes_and_scalars(tmp_path, ship):
+    tir2cl.compile(AXPY + TWICE).save(tmp_path / "out.cl")
+    library = ship(load(tmp_path / "out.cl"))
+    assert_array_equal(call(library["axpy"], counting(13), counting(13), 0.5)[1], counting(13) * 0.5 + 1)
+    with pytest.raises(Exception, match="Mismatched A"):
+        call(library["twice"], counting(8, 4), counting(4, 8))
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*`image`:tir2cl.TirWarning")
+def test_load_allocates_images_as_this_tvm_does(ship):
+    library = ship(load(blur(is_array=True)))
+    assert_array_equal(call(library["blur"], counting(60), counting(60))[1], blurred(counting(60)))
+    assert not stand_in.images
+    with pytest.raises(PutBackError, match="`image` is an image2d,"):
+        load(blur())
+
+
+def test_load_keeps_the_hosts_loops_branches_and_assertions(ship):
+    library = ship(
+        load("""
+@T.prim_func
+def digits(A: T.Buffer((1,), "int32"), n: T.int32):
+    assert n < 9, "too many digits"
+    for i in range(1, n + 1):
+        if i % 3 != 0 and i != 4:
+            t = T.launch_thread("threadIdx.x", 1)
+            A[t] = A[t] * 10 + i
+""")
+    )
+    assert call(library["digits"], np.zeros(1, np.int32), 7)[0][0] == 1257
+    with pytest.raises(Exception, match="too many digits"):
+        call(library["digits"], np.zeros(1, np.int32), 9)
+
+
+def test_a_loaded_module_travels_over_rpc(tmp_path):
+    load(TWICE).export_library(str(tmp_path / "twice.so"))
+    server = stand_in.start_server()
+    try:
+        remote = tvm.rpc.connect("127.0.0.1", server.port)
+        remote.upload(str(tmp_path / "twice.so"))
+        values, out = (tvm.runtime.tensor(counting(4, 8), remote.device("opencl")) for _ in range(2))
+        remote.load_module("twice.so")["twice"](values, out)
+        assert_array_equal(out.numpy(), counting(4, 8) * 2)
+    finally:
+        server.terminate()
