@@ -57,12 +57,12 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
-def build_difference(size=32, names=("a", "b"), host="llvm", divisor=None):
-    """`difference(first, second, out)`, in groups of 8. With `divisor`, the size divided by it is added twice."""
+def build_difference(size=32, names=("a", "b"), host="llvm", adds_groups=False):
+    """`difference(first, second, out)`, in groups of 8. With `adds_groups`, their number is added to it."""
     extent = tvm.tirx.Var(size, "int32") if isinstance(size, str) else size
     first, second = (tvm.te.placeholder((extent,), name=name) for name in names)
-    bias = (extent // divisor).astype("float32") if divisor else 0
-    out = tvm.te.compute((extent,), lambda i: (first[i] + bias) - second[i] + bias, name="out")
+    bias = ((extent + 7) // 8).astype("float32") if adds_groups else 0
+    out = tvm.te.compute((extent,), lambda i: first[i] - second[i] + bias, name="out")
     function = tvm.te.create_prim_func([first, second, out]).with_attr("global_symbol", "difference")
     schedule = tvm.s_tir.Schedule(function)
     groups, items = schedule.split(*schedule.get_loops(schedule.get_sblock("out")), [None, 8])
@@ -199,13 +199,13 @@ def test_arguments_arrive_whatever_tvm_sorts_them_by(folder, ship, names):
 
 def test_a_symbolic_size_and_what_tvm_computes_from_it_reach_the_edited_kernel(folder, ship):
     with dump(folder):
-        build_difference("n", divisor=5)
+        build_difference("n", adds_groups=True)
     assert re.search(r"__kernel.*cse_v", (folder / "difference.cl").read_text())
     edit(folder / "difference.tir", " - b", " + b")
     with override(folder):
-        library = ship(build_difference("n", divisor=5))
+        library = ship(build_difference("n", adds_groups=True))
     for size in 21, 0:
-        assert_array_equal(subtract(library, size), counting(size) * 4 + size // 5 * 2)
+        assert_array_equal(subtract(library, size), counting(size) * 4 + (size + 7) // 8)
     assert stand_in.launches == [("difference_kernel", [24, 1, 1], [8, 1, 1])]
 
 
