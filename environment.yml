@@ -10,7 +10,6 @@ dependencies:
   - cmake>=3.25
   - cxx-compiler
   - fmt
-  - gmock
   - gtest
   - nanobind
   - ninja

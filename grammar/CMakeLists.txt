@@ -1,4 +1,8 @@
 find_program(ANTLR4_EXECUTABLE antlr4 REQUIRED)
+# The runtime must suit the tool, so that beside the tool comes first.
+cmake_path(GET ANTLR4_EXECUTABLE PARENT_PATH tool_dir)
+cmake_path(GET tool_dir PARENT_PATH tool_prefix)
+list(PREPEND CMAKE_PREFIX_PATH ${tool_prefix})
 find_path(ANTLR4_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
 # The static library saves the loader's work at every start, and leaves one file fewer to ship.
 find_library(ANTLR4_LIBRARY NAMES libantlr4-runtime.a libantlr4-runtime-static.a antlr4-runtime REQUIRED)
