@@ -1,4 +1,6 @@
 # All that building and testing need, for a system whose ANTLR tool and runtime do not match. See docs/install.md.
+# antlr-cpp-runtime overwrites the files of gtest with older ones, so follow it with
+# `micromamba install --force-reinstall gtest`.
 name: tir2cl
 channels:
   - conda-forge
