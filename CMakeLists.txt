@@ -22,6 +22,10 @@ if(TIR2CL_RUNNER_ONLY)
 endif()
 
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Keeps fmt::format in <fmt/core.h>, which is the quicker header to compile in older releases.
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(support)
