@@ -22,7 +22,9 @@ tir2cl_library(codegen
     opencl/names.cpp
     opencl/preamble.cpp
     opencl/storage.cpp
+    optimize/avoid_branches.cpp
     optimize/fuse.cpp
+    optimize/merge_loads.cpp
     optimize/name_values.cpp
     optimize/producer.cpp
     optimize/regroup.cpp

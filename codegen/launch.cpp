@@ -84,9 +84,10 @@ Grid::Grid(const std::array<Expr, 3>& extents, const std::array<int64_t, 3>& gro
 }
 
 Kernel Grid::kernel(Block body) const {
-  const auto code = std::ranges::stable_partition(body, [](const Stmt& stmt) { return stmt->as<Alloc>() != nullptr; });
-  Kernel result{axes_, Block(body.begin(), code.begin())};
-  append(result.body, when(inside_, Block(code.begin(), code.end())));
+  const auto code =
+      std::stable_partition(body.begin(), body.end(), [](const Stmt& stmt) { return stmt->as<Alloc>() != nullptr; });
+  Kernel result{axes_, Block(body.begin(), code)};
+  append(result.body, when(inside_, Block(code, body.end())));
   return result;
 }
 

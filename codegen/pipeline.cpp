@@ -68,13 +68,16 @@ Function finish(Function function, const Context& context) {
   function = guard_bounds(std::move(function), context);
   // After the guards, which this may remove again where a texture's border does their work.
   if (tidies) function = use_texture_borders(std::move(function), context);
+  if (tidies) function = merge_loads(std::move(function), context);
   // After the guards too, which need each temporary's own size.
   if (tidies && !context.options.keep_launches) function = share_temporaries(std::move(function), context);
   // An all-reduce counts as one barrier here, and brings its own.
   function = insert_barriers(std::move(function));
   function = lower_all_reduce(std::move(function));
-  // Naming comes last, so that the channels of one texel are seen to be one read.
-  return name_values(legalize(std::move(function)), context);
+  // Naming follows legalising, so that the channels of one texel are seen to be one read.
+  function = name_values(legalize(std::move(function)), context);
+  // After naming, which takes the reads of global memory out of conditions.
+  return tidies ? avoid_branches(std::move(function)) : function;
 }
 
 Generated emit(Function function, const Options& options, const std::set<std::string>& taken) {

@@ -6,6 +6,9 @@
 
 namespace tir2cl::ir {
 
+/// Whether only the first operand is sure to be evaluated.
+constexpr bool is_lazy(Op op) { return op == Op::IfThenElse || op == Op::And || op == Op::Or; }
+
 template <class T>
 constexpr T floor_quotient(T a, T b) {
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);

@@ -1,6 +1,7 @@
 #include "ir/mutator.h"
 
 #include "ir/build.h"
+#include "ir/fold.h"
 
 namespace tir2cl::ir {
 namespace {
@@ -34,10 +35,9 @@ Block Mutator::mutate(const Block& block) {
 }
 
 Expr Mutator::mutate(const Expr& expr) {
-  const bool is_lazy = expr->op == Op::IfThenElse || expr->op == Op::And || expr->op == Op::Or;
   size_t position = 0;
   return map_args(expr, [&](const Expr& arg) {
-    if (position++ == 0 || !is_lazy || arg->args.empty()) return mutate(arg);
+    if (position++ == 0 || !is_lazy(expr->op) || arg->args.empty()) return mutate(arg);
     return assuming(expr->args[0], position == 2 && expr->op != Op::Or, [&] { return mutate(arg); });
   });
 }

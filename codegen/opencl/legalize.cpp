@@ -47,6 +47,11 @@ class Legalizer : public Mutator {
       case Op::FloorMod: return floor_division(expr);
       case Op::ShiftLeft:
       case Op::ShiftRight: return shift(expr);
+      case Op::Cast:
+        // NVIDIA's assembler miscompiles a division of a float that was converted straight to 16 bits.
+        if (args[0]->type.is_float() && expr->type.is_integer() && expr->type.bits < 32)
+          return mutate(cast(expr->type, cast(kInt32.with_lanes(lanes), args[0])));
+        return Mutator::mutate(expr);
       case Op::BitNot: return expr->type.is_bool() ? negate(mutate(args[0])) : Mutator::mutate(expr);
       case Op::Ramp: {
         const Expr steps = per_lane(lanes, [&](int lane) { return constant(args[0]->type, lane); });

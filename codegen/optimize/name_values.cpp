@@ -2,6 +2,7 @@
 
 #include "codegen/optimize/passes.h"
 #include "ir/build.h"
+#include "ir/fold.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {
@@ -170,14 +171,13 @@ class Namer {
     }
     if (const auto found = names_.find(expr); found != names_.end()) return found->second;
 
-    const bool is_lazy = expr->op == Op::IfThenElse || expr->op == Op::And || expr->op == Op::Or;
     const auto purpose_of = [&](size_t i) { return expr->op == Op::Load ? Purpose{expr->memory.get(), i} : purpose; };
     Value result{.is_stable = !expr->memory || !written_.contains(expr->memory), .is_safe = !may_fault(expr)};
     std::vector<Value> parts;
     parts.reserve(expr->args.size());
     for (size_t i = 0; i < expr->args.size(); ++i) {
       const Value& part =
-          parts.emplace_back(rewrite(expr->args[i], purpose_of(i), is_conditional || (is_lazy && i > 0)));
+          parts.emplace_back(rewrite(expr->args[i], purpose_of(i), is_conditional || (is_lazy(expr->op) && i > 0)));
       result.home = std::max(result.home, part.home);
       result.is_stable &= part.is_stable;
       result.is_safe &= part.is_safe;
@@ -186,7 +186,7 @@ class Namer {
     size_t i = 0;
     result.expr = map_args(expr, [&](const Expr& arg) {
       hoist(arg, parts[i], stays ? levels_.size() : place_for(result), purpose_of(i),
-            is_conditional || (is_lazy && i > 0));
+            is_conditional || (is_lazy(expr->op) && i > 0));
       return parts[i++].expr;
     });
     const bool is_repeated = can_bind(result, is_conditional) && uses_[expr] > 1;

@@ -21,6 +21,13 @@ ir::Function regroup(ir::Function function, const Context& context);
 /// Lets a texture's zero border stand in for the conditions around reads of it.
 ir::Function use_texture_borders(ir::Function function, const Context& context);
 
+/// Reads a whole aligned vector where a block reads most of its elements one by one. Bounds must be guarded already.
+ir::Function merge_loads(ir::Function function, const Context& context);
+
+/// Evaluates both sides of an `and` or an `or` that compares registers, as in an argmax, where a branch would cost
+/// more.
+ir::Function avoid_branches(ir::Function function);
+
 /// Lets temporaries that are never in use together share their memory.
 ir::Function share_temporaries(ir::Function function, const Context& context);
 

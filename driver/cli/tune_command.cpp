@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <ctime>
 
 #include "driver/check/report.h"
 #include "driver/cli/comparing.h"
@@ -13,14 +14,16 @@
 namespace tir2cl::driver {
 namespace {
 
-std::atomic<bool> is_interrupted = false;
+std::atomic<std::time_t> interrupted_at = 0;
 
-/// The first Ctrl-C ends the search and keeps its best. A second ends the program.
-void catch_interrupt() {
-  struct sigaction action {};
-  action.sa_handler = [](int) { is_interrupted = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
+/// The first Ctrl-C ends the search and keeps its best. A later one ends the program; one that follows at once, as
+/// when a script signals both the process and its group, counts as the same.
+void on_interrupt(int signal) {
+  const std::time_t now = std::time(nullptr);
+  if (interrupted_at == 0) interrupted_at = now;
+  if (now - interrupted_at < 2) return;
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 std::string summary(const TuneResult& result) {
@@ -66,9 +69,9 @@ class TuneCommand : public Command {
     tune_.jobs = jobs_;
     tune_.inputs = input_options(inputs_, implementation);
     tune_.records = program_.records;
-    catch_interrupt();
+    std::signal(SIGINT, on_interrupt);
     const Tuned tuned =
-        tune(implementation.source, tune_, {ProgressBar().monitor().progress, [] { return is_interrupted.load(); }});
+        tune(implementation.source, tune_, {ProgressBar().monitor().progress, [] { return interrupted_at != 0; }});
 
     std::vector<OutputFile> files;
     if (!tir_.empty()) files.push_back({tir_, tuned.tir});

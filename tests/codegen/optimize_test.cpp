@@ -86,6 +86,15 @@ TEST(Optimize, TemporariesThatNeverMeetShareMemory) {
   EXPECT_TRUE(is_right(source));
 }
 
+TEST(Optimize, NeighbouringScalarsAreOneReadUnlessGuarded) {
+  const auto source = function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    B[tx] = A[tx * 4] + A[tx * 4 + 1] * A[tx * 4 + 3]
+    B[tx + 16] = A[tx * 8 + 4] + A[tx * 8 + 5] + A[tx * 8 + 6])");
+  EXPECT_EQ(occurrences(opencl(source), "float4*)A)["), 1);
+  EXPECT_TRUE(is_right(source));
+}
+
 TEST(Optimize, AReadOfMemoryThatChangesIsNotReused) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 64)

@@ -80,6 +80,7 @@ class Tune(Case):
         os.kill(second, signal.SIGKILL)
         wait_until(lambda: set(children(process)) - {first, second})
         process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGINT)
         output, errors = process.communicate(timeout=120)
         self.assertEqual(process.returncode, 0, errors)
         self.assertIn("interrupted", errors)
