@@ -4,9 +4,8 @@
 
 #include "codegen/optimize/passes.h"
 #include "ir/build.h"
-#include "ir/facts.h"
 #include "ir/fold.h"
-#include "ir/walk.h"
+#include "ir/simplify.h"
 
 namespace tir2cl::codegen {
 namespace {
