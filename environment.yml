@@ -13,6 +13,7 @@ dependencies:
   - cxx-compiler
   - fmt
   - gtest
+  - mimalloc
   - nanobind
   - ninja
   - nlohmann_json

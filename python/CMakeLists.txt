@@ -36,12 +36,12 @@ foreach(source IN LISTS sources ITEMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tir2cl-r
 endforeach()
 
 if(SKBUILD)
-  # The libraries of ANTLR and fmt travel in the wheel, where the package and the programs each find their own.
+  # The libraries of ANTLR, fmt and mimalloc travel in the wheel, where the package and the programs each find their own.
   set_target_properties(tir2cl_python tir2cl tir2cl-runner PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib/tir2cl")
   install(TARGETS tir2cl_python tir2cl-runner RUNTIME_DEPENDENCY_SET package DESTINATION tir2cl COMPONENT python)
   install(TARGETS tir2cl tir2cl-runner RUNTIME_DEPENDENCY_SET programs
     DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
-  set(bundled COMPONENT python PRE_INCLUDE_REGEXES antlr4 libfmt PRE_EXCLUDE_REGEXES .)
+  set(bundled COMPONENT python PRE_INCLUDE_REGEXES antlr4 libfmt libmimalloc PRE_EXCLUDE_REGEXES .)
   install(RUNTIME_DEPENDENCY_SET package DESTINATION tir2cl ${bundled})
   install(RUNTIME_DEPENDENCY_SET programs DESTINATION ${SKBUILD_DATA_DIR}/lib/tir2cl ${bundled})
   tir2cl_install_completions(${SKBUILD_DATA_DIR}/share python)

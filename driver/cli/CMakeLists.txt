@@ -20,6 +20,12 @@ add_executable(tir2cl
   tune_command.cpp)
 target_compile_options(tir2cl PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_tune tir2cl_check tir2cl_compiler tir2cl_runtime)
+# Compiling is mostly making and dropping small nodes, and takes a third less time with mimalloc.
+# A sanitizer needs its own allocator.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(tir2cl PRIVATE -Wl,--no-as-needed mimalloc)
+endif()
 # CLI11 takes long to optimise, and runs once.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0
