@@ -40,8 +40,10 @@ cl_int BuiltProgram::load_binary(const BuildTarget& target, const std::string& b
 }
 
 void BuiltProgram::compile(const BuildTarget& target, const BuildRequest& request) {
-  const char* text = request.source.c_str();
-  const size_t size = request.source.size();
+  // Oclgrind's compiler defines this macro although its device lacks the extension.
+  const std::string source = (target.info.fp16 ? "" : "#undef cl_khr_fp16\n#line 1\n") + request.source;
+  const char* text = source.c_str();
+  const size_t size = source.size();
   cl_int status = CL_SUCCESS;
   program_.reset(cl().CreateProgramWithSource(target.context, 1, &text, &size, &status));
   check(status, "clCreateProgramWithSource", name_);
