@@ -381,10 +381,10 @@ void locate_texel(const Instruction& instruction, Frame& frame) {
 template <class F>
 Operation with_cell_type(const Region& region, F function) {
   switch (region.cell_bytes()) {
-    case 1: return {function(uint8_t())};
-    case 2: return {function(uint16_t())};
-    case 4: return {function(uint32_t())};
-    default: return {function(uint64_t()), true};
+    case 1: return {function(uint8_t{0})};
+    case 2: return {function(uint16_t{0})};
+    case 4: return {function(uint32_t{0})};
+    default: return {function(uint64_t{0}), true};
   }
 }
 

@@ -40,9 +40,9 @@ Operation lanewise(F /*function*/) {
 template <class F>
 Operation with_register_type(Type type, F function) {
   const bool is_wide = type.bits == 64;
-  if (type.is_float()) return is_wide ? function(double()) : function(float());
-  if (type.kind == Type::Int) return is_wide ? function(int64_t()) : function(int32_t());
-  return is_wide ? function(uint64_t()) : function(uint32_t());
+  if (type.is_float()) return is_wide ? function(0.0) : function(0.0F);
+  if (type.kind == Type::Int) return is_wide ? function(int64_t{0}) : function(int32_t{0});
+  return is_wide ? function(uint64_t{0}) : function(uint32_t{0});
 }
 
 template <class T>
