@@ -4,6 +4,7 @@ import shutil
 from xml.etree import ElementTree
 
 import numpy as np
+
 from harness import ROOT
 from programs import DENSE, ENDLESS, RACE, ProgramCase
 
