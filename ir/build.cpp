@@ -1,6 +1,7 @@
 #include "ir/build.h"
 
 #include "ir/fold.h"
+#include "ir/walk.h"
 
 namespace tir2cl::ir {
 namespace {
@@ -9,6 +10,8 @@ Expr widen(const Expr& value, Type type) {
   const auto known = as_int(value);
   return known ? constant(type.element(), *known) : cast(type.with_lanes(value->type.lanes), value);
 }
+
+bool is_gather(const Expr& expr) { return expr->op == Op::Load && !dense_base(expr->args.back()); }
 
 /// The result, if an integer or boolean operand is neutral or decides alone.
 Expr shortcut(Op op, const Expr& a, const Expr& b) {
@@ -59,6 +62,16 @@ Expr lane_of(const Expr& vector, int lane) {
   if (vector->op == Op::Broadcast) return vector->args[0];
   if (vector->op == Op::Vector) return vector->args[lane];
   if (vector->op == Op::Ramp) return vector->args[0] + vector->args[1] * lane;
+  // A vector that is put together lane by lane is taken apart, or each of its lanes would carry all the others.
+  const bool is_lanewise =
+      vector->op == Op::Cast || (vector->op >= Op::Add && vector->op <= Op::IfThenElse) || vector->op == Op::Call;
+  if (is_gather(vector) ||
+      (is_lanewise && contains(vector, [](const Expr& part) { return part->op == Op::Vector || is_gather(part); }))) {
+    ExprNode node = *vector;
+    node.type = vector->type.element();
+    for (Expr& arg : node.args) arg = lane_of(arg, lane);
+    return make(std::move(node));
+  }
   return make(Op::Lane, {vector, int32(lane)});
 }
 

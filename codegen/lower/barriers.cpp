@@ -91,9 +91,7 @@ class Synchroniser : public Mutator {
     if (stmt->as<Store>() != nullptr && !kernel->hand_threaded && reads_what_others_write(own))
       return split_store(stmt, out);
     Block result;
-    const Effect effect = stmt->as<If>() != nullptr                                    ? visit_branch(stmt, own, result)
-                          : stmt->as<For>() != nullptr || stmt->as<While>() != nullptr ? visit_loop(stmt, own, result)
-                                                                                       : visit_leaf(stmt, own, result);
+    const Effect effect = visit_any(stmt, own, result);
     if (!kernel->hand_threaded &&
         (any_needs_order(effect_.tail, effect.head) || (effect_.tail.size() > kMaxPending && divergent_ == 0))) {
       place_barrier(stmt->location, out);
@@ -148,7 +146,9 @@ class Synchroniser : public Mutator {
     for (const Stmt& step : steps) mutate(step, out);
   }
 
-  Effect visit_leaf(const Stmt& stmt, Effect own, Block& out) {
+  Effect visit_any(const Stmt& stmt, Effect own, Block& out) {
+    if (stmt->as<If>() != nullptr) return visit_branch(stmt, own, out);
+    if (stmt->as<For>() != nullptr || stmt->as<While>() != nullptr) return visit_loop(stmt, own, out);
     Mutator::mutate(stmt, out);
     if (stmt->as<Barrier>() != nullptr) return kFence;
     if (stmt->as<AllReduce>() == nullptr) return own;
@@ -172,8 +172,8 @@ class Synchroniser : public Mutator {
     const bool diverges = uniformity_->diverges(stmt, &facts);
     Effect effect = assuming(branch.condition, true, [&] { return visit_body(branch.then_body, own, diverges); });
     // Work-items that part ways run the branches one after the other.
-    const Effect other = assuming(branch.condition, false,
-                                  [&] { return visit_body(branch.else_body, diverges ? effect : own, diverges); });
+    Effect other = assuming(branch.condition, false,
+                            [&] { return visit_body(branch.else_body, diverges ? effect : own, diverges); });
     if (!diverges) {
       out.push_back(make_stmt(std::move(branch), stmt->location));
       add(effect.head, other.head);

@@ -52,6 +52,9 @@ class Legalizer : public Mutator {
         if (args[0]->type.is_float() && expr->type.is_integer() && expr->type.bits < 32)
           return mutate(cast(expr->type, cast(kInt32.with_lanes(lanes), args[0])));
         return Mutator::mutate(expr);
+      case Op::And:
+      case Op::Or:
+        return lanes > 1 ? mutate(make(expr->op == Op::And ? Op::BitAnd : Op::BitOr, args)) : Mutator::mutate(expr);
       case Op::BitNot: return expr->type.is_bool() ? negate(mutate(args[0])) : Mutator::mutate(expr);
       case Op::Ramp: {
         const Expr steps = per_lane(lanes, [&](int lane) { return constant(args[0]->type, lane); });

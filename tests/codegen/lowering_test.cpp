@@ -28,6 +28,13 @@ TEST(Vectorize, KeepsALoopWhoseIterationsDependOnEachOther) {
         B[tx * 8 + c + 1] = B[tx * 8 + c] + T.float32(1))")));
 }
 
+TEST(Vectorize, NestedGathersGrowWithTheLanesAndNotTheirPowers) {
+  EXPECT_TRUE(is_right(function_of(R"(I: T.Buffer((40,), "int32"), B: T.Buffer((32,), "int32"))", R"(
+    tx = T.launch_thread("threadIdx.x", 2)
+    for i in T.vectorized(16):
+        B[tx * 16 + i] = I[I[I[I[I[i * i % 47] % 47] % 47] % 47] % 32])")));
+}
+
 TEST(VirtualThreads, ExchangeSharedMemoryStatementByStatement) {
   EXPECT_TRUE(is_right(function_of(R"(
     vt = T.launch_thread("vthread", 4)
