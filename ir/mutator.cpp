@@ -60,7 +60,9 @@ bool Mutator::learn(const Var& var, const Expr& value) {
   if (value->type.is_float()) return false;
   const Expr simple = value->reads_memory ? value : facts.simplify(value);
   facts.declare(var, facts.range(simple));
-  const bool is_inlined = !simple->reads_memory && simple->size <= kMaxInlinedSize;
+  // What comes of floats says nothing about ranges, and the host may have types that the device lacks.
+  const auto is_float = [](const Expr& part) { return part->type.is_float(); };
+  const bool is_inlined = !simple->reads_memory && simple->size <= kMaxInlinedSize && !contains(simple, is_float);
   if (is_inlined) facts.bind(var, simple);
   return is_inlined;
 }

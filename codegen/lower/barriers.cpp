@@ -126,6 +126,11 @@ class Synchroniser : public Mutator {
     for_each_access(stmt, [&](const Access& access) {
       if (access.memory->scope == Scope::Shared) own.head.emplace_back(access, *kernel, facts);
     });
+    // An atomic's own read and write are reported last.
+    for_each_expr(stmt, [&](const Expr& expr) {
+      if (expr->op == Op::Atomic && expr->memory->scope == Scope::Shared)
+        own.head.back().is_atomic = own.head.end()[-2].is_atomic = true;
+    });
     own.tail = own.head;
     return own;
   }

@@ -107,9 +107,9 @@ class ThreadLoopRemover {
   Block remove(const Block& block) {
     Block out;
     Footprint before;
+    const bool has_threads = has_thread_loop(block);
     for (const Stmt& stmt : block) {
-      if (has_thread_loop(block) && exchanges_global_memory(stmt, before))
-        out.push_back(make_stmt(Barrier{}, stmt->location));
+      if (has_threads && exchanges_global_memory(stmt, before)) out.push_back(make_stmt(Barrier{}, stmt->location));
       if (const For* counted = as_thread_loop(stmt)) {
         Expr& extent = extents_[std::ranges::find(axes_, counted->tag, &Kernel::Axis::tag) - axes_.begin()];
         const Expr outer = std::exchange(extent, counted->extent);

@@ -10,7 +10,7 @@ namespace tir2cl::codegen {
 using namespace ir;
 
 SharedAccess::SharedAccess(const Access& access, const Kernel& kernel, Simplifier& facts)
-    : memory(access.memory), is_write(access.is_write), location(access.location) {
+    : memory(access.memory), is_write(access.is_write) {
   for (const auto& axis : kernel.axes) {
     if (axis.tag.is_item) items.emplace_back(axis.var, facts.range(ref(axis.var)));
   }
@@ -56,7 +56,8 @@ std::vector<SharedAccess::Term> difference(const SharedAccess& a, const SharedAc
 }  // namespace
 
 bool needs_order(const SharedAccess& a, const SharedAccess& b) {
-  if (a.memory != b.memory || (!a.is_write && !b.is_write) || !a.span.overlaps(b.span)) return false;
+  if (a.memory != b.memory || (!a.is_write && !b.is_write) || (a.is_atomic && b.is_atomic) || !a.span.overlaps(b.span))
+    return false;
   // The addresses are equal where these terms and the offset sum to zero. Read them as digits, largest first: the
   // terms from one position on must cancel a multiple of what divides all before it.
   const auto terms = difference(a, b);

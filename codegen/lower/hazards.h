@@ -19,7 +19,8 @@ struct SharedAccess {
 
   ir::Memory memory;
   bool is_write = false;
-  ir::Location location;
+  /// Atomics need no order among themselves.
+  bool is_atomic = false;
   /// The byte address, which lies in `span`, is `offset` plus the terms.
   std::vector<Term> terms;
   ir::Wide offset = 0;

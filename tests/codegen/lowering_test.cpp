@@ -72,6 +72,21 @@ TEST(Barriers, SplitAConditionAndALoopThatDifferBetweenWorkItems) {
     B[tx] = s[63 - tx])")));
 }
 
+TEST(Barriers, DoNotComeBetweenAtomics) {
+  const auto source = function_of(R"(B: T.Buffer((4,), "int32"))", R"(
+    tx = T.launch_thread("threadIdx.x", 4)
+    s = T.decl_buffer((4,), "int32", scope="shared")
+    i = T.decl_buffer((1,), "int32", scope="local")
+    s[tx] = 0
+    i[0] = tx
+    while i[0] < 9:
+        T.call_extern("int32", "atomic_add", T.address_of(s[i[0] % 4]), 1)
+        i[0] = i[0] + 1
+    B[tx] = s[tx])");
+  EXPECT_EQ(occurrences(opencl(source), "barrier("), 2);
+  EXPECT_TRUE(is_right(source));
+}
+
 TEST(Barriers, AreLeftToTheUserUnderHandThreaded) {
   EXPECT_THAT(opencl(function_of(R"(
     T.attr(0, "hand_threaded", 0)
@@ -132,6 +147,16 @@ TEST(Texels, ReadingANeighbourOfAWrittenTextureIsAnError) {
     tx = T.launch_thread("threadIdx.x", 15)
     T.texture2d_store(B.data, tx, 0, T.texture2d_load(B.data, tx + 1, 0, T.Ramp(0, 1, 4))))")),
               HasSubstr("4: error: this kernel writes texture `B`"));
+}
+
+TEST(Plans, CountTheStepsOfAScanOnTheHost) {
+  EXPECT_TRUE(is_right(function_of("a: T.handle", R"(
+    n = T.int32()
+    A = T.match_buffer(a, (n,), "int32")
+    steps: T.int32 = T.Cast("int32", T.ceil(T.log2(T.Cast("float64", n))))
+    for i in range(steps):
+        bx = T.launch_thread("blockIdx.x", n)
+        A[bx] = A[bx] + steps - i)")));
 }
 
 TEST(Plans, WriteOutAFixedHostLoopAndKeepASymbolicOne) {
