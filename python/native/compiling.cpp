@@ -45,6 +45,13 @@ Job signatures(const Source& source) {
   });
 }
 
+nb::bytes tvm_bytes(const Output& output, bool since_021) {
+  using enum runtime::TvmLayout;
+  const runtime::TvmModule module{output.compiled.tvm_kernels, runtime::join_kernels(output.compiled.program.kernels)};
+  const std::string bytes = to_tvm_bytes(module, since_021 ? Since021 : Before021);
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
 void write_files(const Texts& files) {
   std::vector<OutputFile> outputs;
   for (const auto& [path, contents] : files) outputs.push_back({path, contents});
@@ -82,6 +89,7 @@ void bind_compiling(nb::module_& module) {
       .def_prop_ro("program", [](const Output& self) -> const Program& { return self.compiled.program; })
       .def_ro("rendered", &Output::rendered)
       .def("messages", [](const Output& self) { return messages_of(self.compiled.diagnostics); })
+      .def("tvm_bytes", tvm_bytes)
       .def("save", [](const Output& self, const Path& path, const std::vector<Path>& inputs) {
         driver::write_outputs(self.compiled, path, inputs);
       });

@@ -135,6 +135,10 @@ class CompiledModule(Module):
         """Writes the `.cl` file, and the plan and TVM's metadata beside it: all of them or none."""
         self._output.save(path, [self._tir.name])
 
+    def tvm_bytes(self, release: tuple[int, int]) -> bytes:
+        """The kernels as a release of TVM, such as `(0, 19)`, serialises an OpenCL module."""
+        return self._output.tvm_bytes(release >= (0, 21))
+
 
 def compile_source(
     source: _native.Source, device: DeviceLike, options: Options, *, tvm_memory: bool = False

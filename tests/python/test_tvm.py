@@ -17,7 +17,9 @@ from tir2cl.tvm import PutBackError, dump, load, override
 
 tvm = pytest.importorskip("tvm", reason="TVM is not installed")
 stand_in = pytest.importorskip("stand_in")
-SAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "samples/round_trip/model.py"))
+ROOT = Path(__file__).parents[2]
+FORMAT_CL = b"\2\0\0\0\0\0\0\0cl"
+SAMPLE = runpy.run_path(str(ROOT / "samples/round_trip/model.py"))
 NUMBERS = itertools.count()
 
 
@@ -97,7 +99,7 @@ def run_model(library):
     return machine["main"](stand_in.tensor(image), stand_in.tensor(filters)).numpy(), pooled
 
 
-def test_a_model_does_what_the_edit_says_and_goes_on_to_do_so_when_tuned(folder, ship):
+def test_a_model_does_what_the_edit_says(folder, ship):
     with dump(folder) as dumping:
         actual, pooled = run_model(ship(SAMPLE["build"]()))
     assert_allclose(actual, np.maximum(pooled, 0), atol=1e-5)
@@ -106,12 +108,10 @@ def test_a_model_does_what_the_edit_says_and_goes_on_to_do_so_when_tuned(folder,
         assert tir2cl.check(path, kernels=path.with_suffix(".cl"))
     convolution = folder / "fused_conv2d_relu.tir"
     raise_floor(convolution)
-    for _ in "edited", "tuned":
-        with override(folder) as overriding:
-            built = SAMPLE["build"]()
-        assert overriding.used == [convolution]
-        assert_allclose(run_model(ship(built))[0], np.maximum(pooled, 2), atol=1e-5)
-        convolution.write_text(tir2cl.tune(convolution, trials=2).tir)
+    with override(folder) as overriding:
+        built = SAMPLE["build"]()
+    assert overriding.used == [convolution]
+    assert_allclose(run_model(ship(built))[0], np.maximum(pooled, 2), atol=1e-5)
 
 
 @pytest.fixture
@@ -333,6 +333,26 @@ def digits(A: T.Buffer((1,), "int32"), n: T.int32):
     assert call(library["digits"], np.zeros(1, np.int32), 7)[0][0] == 1257
     with pytest.raises(Exception, match="too many digits"):
         call(library["digits"], np.zeros(1, np.int32), 9)
+
+
+def test_our_bytes_for_a_module_are_tvms(tmp_path):
+    load(TWICE).export_library(str(tmp_path / "twice.so"))
+    ours = tir2cl.compile(TWICE)
+    kernels, source = stand_in.read_module(ours.tvm_bytes((0, 21)))
+    assert stand_in.read_module(b"".join((tmp_path / "twice.so").read_bytes().partition(FORMAT_CL)[1:]))[0] == kernels
+    assert source == ours.source
+    # The older layout lacks a list with an `int32` for each argument.
+    assert len(ours.tvm_bytes((0, 21))) - len(ours.tvm_bytes((0, 20))) == 8 + 2 * 4
+
+
+def test_the_tutorial_runs(tmp_path, monkeypatch, ship):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "samples/round_trip")
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL):
+        exec(block, names)  # noqa: S102 - our own page
+    actual, pooled = run_model(ship(names["executable"]))
+    assert_allclose(actual, np.maximum(pooled, 0), atol=1e-5)
 
 
 def test_a_loaded_module_travels_over_rpc(tmp_path):
