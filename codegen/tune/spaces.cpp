@@ -1,6 +1,6 @@
 #include "codegen/tune/spaces.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
