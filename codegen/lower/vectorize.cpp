@@ -17,8 +17,8 @@ class Widener {
       : facts_(facts), var_(counted.var), first_(counted.min), lanes_(static_cast<int>(*as_int(counted.extent))) {}
 
   std::optional<Block> run(const Block& original) {
-    const Block body =
-        inline_lets(original, [](const Expr& value) { return !value->type.is_float() && !value->reads_memory; });
+    const Block body = inline_lets(widen_locals(original),
+                                   [](const Expr& value) { return !value->type.is_float() && !value->reads_memory; });
     if (!iterations_are_independent(body)) return std::nullopt;
     Block result = widen(body);
     return failed_ ? std::nullopt : std::optional(std::move(result));
@@ -28,6 +28,22 @@ class Widener {
   bool varies(const Expr& expr) const {
     return contains(expr,
                     [&](const Expr& part) { return part->var && (part->var == var_ || vectors_.contains(part->var)); });
+  }
+
+  /// Gives each iteration its own lane of the local arrays that the loop allocates.
+  Block widen_locals(const Block& body) {
+    std::unordered_map<Memory, Memory> wider;
+    visit(body, [&](const Stmt& stmt) {
+      const auto* alloc = stmt->as<Alloc>();
+      if (alloc == nullptr || alloc->memory->scope != Scope::Local) return;
+      const Memory& memory = alloc->memory;
+      wider[memory] = make_memory(memory->name, memory->type, Scope::Local, memory->shape[0]->int_value * lanes_);
+    });
+    if (wider.empty()) return body;
+    const auto interleave = [&](const Memory& memory, Exprs& indices, Type) {
+      if (wider.contains(memory)) indices[0] = indices[0] * lanes_ + (ref(var_) - first_);
+    };
+    return replace_memories(map_accesses(body, interleave), wider);
   }
 
   /// An index as `rest + stride * var`, if it is that.
@@ -140,7 +156,8 @@ class Widener {
         out.push_back(map_parts(
             stmt, [&](const Expr& expr) { return keep_scalar(expr); }, [&](const Block& body) { return widen(body); }));
       } else {
-        failed_ = true;
+        failed_ |= stmt->as<Alloc>() == nullptr;
+        out.push_back(stmt);
       }
     }
     return out;

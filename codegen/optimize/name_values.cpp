@@ -102,6 +102,8 @@ class Namer {
   }
 
   Stmt rewrite(const Stmt& stmt) {
+    // Its expressions use variables that only it binds.
+    if (stmt->as<AllReduce>() != nullptr) return stmt;
     location_ = stmt->location;
     if (const auto* store = stmt->as<Store>()) {
       Store result = *store;

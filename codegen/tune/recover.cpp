@@ -253,19 +253,24 @@ class Fitter {
       if (leaf.is_padded) operand.padding = leaf.padding;
       if (!inside && leaf.memory && !leaf.is_padded && is_inside(*leaf.memory, leaf.place)) inside = digits;
     });
-    if (operand.padding && inside) fit_bounds(operand, pick, *inside);
-    if (operand.padding && !inside) throw NotRecoverable{"its padding is irregular"};
-    return operand;
+    if (!operand.padding) return operand;
+    // One digit may run across the last axes, as along a row of RGB pixels. They are then one axis.
+    for (Exprs shape = operand.memory->shape; inside && !shape.empty(); shape.pop_back()) {
+      if (fit_bounds(operand, shape, pick, *inside)) return operand;
+      if (shape.size() > 1) shape.end()[-2] = shape.end()[-2] * shape.back();
+    }
+    throw NotRecoverable{"its padding is irregular"};
   }
 
   /// Padding usually means that each index of the tensor's own shape must stay in range. This supposes so, works those
   /// indices out from one point that is not padded, and tests it on all others.
-  void fit_bounds(Contraction::Operand& operand, const Pick& pick, const Numbers& inside) {
+  bool fit_bounds(Contraction::Operand& operand, const Exprs& shape, const Pick& pick, const Numbers& inside) {
+    operand.bounds.clear();
     Affine rest = through_unit_steps(
         [&](int64_t position, int64_t term) { return position_of(pick(sampler_.at(position), term)); });
     const int64_t known = value_at(rest, inside);
     int64_t stride = element_count(operand.memory)->int_value;
-    for (const Expr& axis_extent : operand.memory->shape) {
+    for (const Expr& axis_extent : shape) {
       const int64_t extent = axis_extent->int_value;
       stride /= extent;
       if (extent == 1) continue;
@@ -274,16 +279,17 @@ class Fitter {
       index.base = known / stride % extent - value_at(index, inside);
       operand.bounds.emplace_back(std::move(index), extent);
     }
+    bool agrees = true;
     for_each_leaf(pick, [&](const Sample::Leaf& leaf, const Numbers& digits) {
       const bool is_in_range = std::ranges::all_of(operand.bounds, [&](const auto& bound) {
         return value_at(bound.first, digits) >= 0 && value_at(bound.first, digits) < bound.second;
       });
       const bool reads_zero = !leaf.is_padded && !is_inside(*leaf.memory, leaf.place);
-      const bool agrees = is_in_range      ? !leaf.is_padded
-                          : leaf.is_padded ? equal(leaf.padding, operand.padding)
-                                           : reads_zero && is_constant(operand.padding, 0);
-      if (!agrees) throw NotRecoverable{"its padding is irregular"};
+      agrees &= is_in_range      ? !leaf.is_padded
+                : leaf.is_padded ? equal(leaf.padding, operand.padding)
+                                 : reads_zero && is_constant(operand.padding, 0);
     });
+    return agrees;
   }
 
   Sampler sampler_;

@@ -134,6 +134,18 @@ TEST(Texels, ALoopOverChannelsBecomesOneStore) {
   EXPECT_TRUE(is_right(source));
 }
 
+TEST(Texels, EachChannelMayHaveALocalOfItsOwn) {
+  const auto source = function_of(kTextureOut, R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    for c in T.vectorized(4):
+        r = T.decl_buffer((2,), scope="local")
+        for i in range(2):
+            r[i] = A[c * 16 + tx] * A[i]
+        T.texture2d_store(B.data, tx, 0, r[0] - r[1]))");
+  EXPECT_EQ(compiled(source).program.kernels.size(), 1);
+  EXPECT_TRUE(is_right(source));
+}
+
 TEST(Texels, AWorkItemMayAccumulateInItsOwn) {
   EXPECT_TRUE(is_right(function_of(kTextureOut, R"(
     tx = T.launch_thread("threadIdx.x", 16)

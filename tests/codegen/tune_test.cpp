@@ -50,6 +50,17 @@ TEST(Recover, APoolThatPadsWithItsLowestValue) {
         B[c, t // 5, t % 5] = T.max(B[c, t // 5, t % 5], T.if_then_else(0 <= y and y < 9 and 0 <= x and x < 9, A[c, y, x], T.float32(-9))))"));
 }
 
+TEST(Recover, APaddedRowOfRgbPixels) {
+  expect_schedules_are_right(function_of(
+      R"(A: T.Buffer((6, 6, 3), "float32"), W: T.Buffer((3, 3, 4), "float32"), B: T.Buffer((6, 6, 4), "float32"))", R"(
+    y = T.launch_thread("blockIdx.x", 6)
+    x = T.launch_thread("threadIdx.x", 6)
+    for f in range(4):
+        B[y, x, f] = T.float32(0)
+        for dx, c in T.grid(3, 3):
+            B[y, x, f] += T.if_then_else(1 <= x + dx and x + dx < 7, A[y, x + dx - 1, c], T.float32(0)) * W[dx, c, f])"));
+}
+
 TEST(Recover, ASumAcrossThreadsOfPackedWeights) {
   expect_schedules_are_right(
       function_of(R"(W: T.Buffer((12, 8), "uint32"), X: T.Buffer((64,), "float32"), Y: T.Buffer((12,), "float32"))", R"(
@@ -71,6 +82,11 @@ TEST(Recover, SaysWhyItCannotAndStillRegroups) {
   driver::Search search(variants_of(function), 1);
   EXPECT_THAT(search.obstacles().at(0).text, HasSubstr("not affine"));
   for (int i = 0; i < 3; ++i) EXPECT_TRUE(implements(search.build(search.propose().value()), function));
+}
+
+TEST(Variants, KeepAnAllReduceWhole) {
+  const ir::Function function = compiled(sample("softmax")).functions[0];
+  EXPECT_TRUE(implements(codegen::tidy(variants_of(function)[0].function), function));
 }
 
 TEST(Variants, AreAllRight) {
