@@ -1,7 +1,9 @@
 #include "codegen/host_expr.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "codegen/launch.h"
 #include "ir/build.h"
 #include "ir/intrinsic.h"
 #include "ir/walk.h"
@@ -33,8 +35,36 @@ bool is_call(const Expr& expr, std::string_view name) { return expr->op == Op::C
 Expr ceil_log2_operand(const Expr& expr) {
   if (!is_call(expr, "ceil") || !is_call(expr->args[0], "log2")) return nullptr;
   const Expr& operand = expr->args[0]->args[0];
-  if (operand->op == Op::Const) return constant(kInt64, static_cast<int64_t>(operand->float_value));
-  return operand->op == Op::Cast ? operand->args[0] : nullptr;
+  return operand->op == Op::Cast && operand->args[0]->type.is_integer() ? operand->args[0] : nullptr;
+}
+
+/// TVM leaves that count unfolded even for a fixed length.
+Expr fold_ceil_log2(const Expr& expr) {
+  const Expr* ceiling = expr->op == Op::Cast && expr->type.is_integer() ? expr->args.data() : nullptr;
+  if (ceiling == nullptr || !is_call(*ceiling, "ceil") || !is_call((*ceiling)->args[0], "log2")) return expr;
+  const Expr& length = (*ceiling)->args[0]->args[0];
+  const bool is_known = length->op == Op::Const && length->type == kFloat64 && length->float_value >= 1 &&
+                        std::isfinite(length->float_value);
+  return is_known ? constant(expr->type, static_cast<int64_t>(std::ceil(std::log2(length->float_value)))) : expr;
+}
+
+/// Has the host count the passes for a kernel, since TVM does so in float64, which an Adreno lacks.
+void hoist_pass_counts(const Stmt& stmt, Block& out) {
+  Kernel kernel = *stmt->as<Kernel>();
+  const std::vector<Parameter> outer = free_arguments(kernel);
+  std::unordered_map<Expr, Expr, ExprHash, ExprEqual> counts;
+  const auto hoist = [&](const Expr& expr) {
+    const bool is_count = expr->op == Op::Cast && expr->type.is_integer() && expr->args[0]->type == kFloat64 &&
+                          ceil_log2_operand(expr->args[0]);
+    const auto is_inner = [&](const Expr& part) {
+      return part->memory || (part->var && std::ranges::count(outer, Parameter(part->var)) == 0);
+    };
+    if (!is_count || contains(expr, is_inner)) return expr;
+    Expr& count = counts[expr];
+    return count ? count : count = hold("passes", expr, stmt->location, out);
+  };
+  kernel.body = map_exprs(kernel.body, [&](const Expr& expr) { return rewrite(expr, hoist); });
+  out.push_back(make_stmt(std::move(kernel), stmt->location));
 }
 
 /// A host computes in 64 bits, so a value of a narrow or unsigned type has to be wrapped by hand.
@@ -67,6 +97,17 @@ std::optional<SizeExpr> to_size_expr(const Expr& expr, const std::function<std::
   const auto* found = std::ranges::find(kOperators, expr->op, &std::pair<Op, SizeExpr::Op>::first);
   if (found == std::end(kOperators)) return std::nullopt;
   return wrapped(SizeExpr(found->second, std::move(operands)), expr->type);
+}
+
+Function count_passes_on_host(Function function, bool keep_launches) {
+  bool has_any = false;
+  visit_exprs(function.body, [&](const Expr& expr) { has_any |= is_call(expr, "log2"); });
+  if (!has_any) return function;
+  function.body = map_exprs(function.body, [](const Expr& expr) { return rewrite(expr, fold_ceil_log2); });
+  function.body = rewrite(function.body, [&](const Stmt& stmt, Block& out) {
+    stmt->as<Kernel>() != nullptr && !keep_launches ? hoist_pass_counts(stmt, out) : out.push_back(stmt);
+  });
+  return function;
 }
 
 Function inline_host_values(Function function) {

@@ -45,6 +45,7 @@ runtime::TvmKernelInfo describe_for_tvm(const Kernel& kernel) {
 Function lower(Function function, const Context& context) {
   function = bind_threads(std::move(function));
   function = inline_host_values(std::move(function));
+  function = count_passes_on_host(std::move(function), context.options.keep_launches);
   function = flatten_memory(std::move(function));
   function = settle_arguments(std::move(function), context.options.keep_launches);
   // Before loops are split up, when one iteration's store would look like one that is always outside.

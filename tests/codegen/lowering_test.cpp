@@ -168,7 +168,7 @@ TEST(Plans, CountTheStepsOfAScanOnTheHost) {
     steps: T.int32 = T.Cast("int32", T.ceil(T.log2(T.Cast("float64", n))))
     for i in range(steps):
         bx = T.launch_thread("blockIdx.x", n)
-        A[bx] = A[bx] + steps - i)")));
+        A[bx] = A[bx] + steps - i + T.Cast("int32", T.ceil(T.log2(T.float64(300)))) * T.Cast("int32", T.ceil(T.log2(T.Cast("float64", n + 40)))))")));
 }
 
 TEST(Plans, WriteOutAFixedHostLoopAndKeepASymbolicOne) {
