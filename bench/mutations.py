@@ -16,6 +16,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -65,11 +66,11 @@ class Bench:
     def call(self, *words: object) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.tir2cl, *map(str, words)], capture_output=True, text=True, check=False)
 
-    def params(self, path: Path) -> list[dict] | None:
+    def params(self, path: Path) -> list[dict[str, Any]] | None:
         """None if the file does not compile."""
         if self.call(path, "-o", self.work / "out.cl").returncode != 0:
             return None
-        return json.loads((self.work / "out.plan.json").read_text())["functions"][0]["params"]
+        return list(json.loads((self.work / "out.plan.json").read_text())["functions"][0]["params"])
 
     def outputs(self, path: Path, count: int, device: str) -> list[bytes] | None:
         words = [f"--{way}={i}={self.work}/{way}{i}.npy" for i in range(count) for way in ("in", "out")]
@@ -78,7 +79,7 @@ class Bench:
         arrays = [np.load(self.work / f"out{i}.npy") for i in range(count)]
         return [np.where(np.isnan(array), np.full_like(array, 99), array).tobytes() for array in arrays]
 
-    def changes_outputs(self, old: Path, new: Path, params: list[dict]) -> bool:
+    def changes_outputs(self, old: Path, new: Path, params: list[dict[str, Any]]) -> bool:
         for seed, (floats, integers) in enumerate(RANGES):
             rng = np.random.default_rng(seed)
             for i, param in enumerate(params):

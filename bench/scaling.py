@@ -84,7 +84,8 @@ def main(program: str, path: Path) -> None:
             figures.append(min((measure(program, path) for _ in range(3)), key=lambda run: run[1]))
         (_, time, memory, _), (_, more_time, more_memory, outcome) = figures
         print(
-            f"{name:32}{path.stat().st_size / 1e6:5.1f} MB  {more_time:5.2f} s of CPU ({more_time / max(time, 0.01):4.1f}x)"
+            f"{name:32}{path.stat().st_size / 1e6:5.1f} MB  "
+            f"{more_time:5.2f} s of CPU ({more_time / max(time, 0.01):4.1f}x)"
             f"  {more_memory:4.0f} MB ({more_memory / memory:4.1f}x)  {outcome}"
         )
     for name in [*ABSURD, "a 1 GB file"]:

@@ -36,7 +36,7 @@ foreach(source IN LISTS sources ITEMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tir2cl-r
 endforeach()
 
 if(SKBUILD)
-  # The libraries of ANTLR, fmt and mimalloc travel in the wheel, where the package and the programs each find their own.
+  # ANTLR, fmt and mimalloc travel in the wheel, where the package and the programs each find their own.
   set_target_properties(tir2cl_python tir2cl tir2cl-runner PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib/tir2cl")
   install(TARGETS tir2cl_python tir2cl-runner RUNTIME_DEPENDENCY_SET package DESTINATION tir2cl COMPONENT python)
   install(TARGETS tir2cl tir2cl-runner RUNTIME_DEPENDENCY_SET programs

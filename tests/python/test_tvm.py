@@ -335,6 +335,25 @@ def digits(A: T.Buffer((1,), "int32"), n: T.int32):
         call(library["digits"], np.zeros(1, np.int32), 9)
 
 
+def test_tvm_computes_a_plans_expressions_as_we_do(tmp_path, ship):
+    binary = "add sub mul min max bitand bitor bitxor floordiv floormod div mod eq ne lt le gt ge and or"
+    values = [[operator, "a", "b"] for operator in binary.split(" ")]
+    values += [["shl", "b", 3], ["shr", "a", 1], ["not", "a"], ["select", "a", "b", 9], ["ceil_log2", "b"]]
+    source = "// Function: put\n__kernel void put(__global long* out, int at, long value) { out[at] = value; }\n"
+    params = [{"name": "out", "dtype": "int64", "shape": [len(values)], "memory": "buffer"}]
+    params += [{"name": name, "dtype": "int32", "shape": [], "memory": "scalar"} for name in "ab"]
+    arguments = [["out", {"dtype": "int32", "value": i}, {"dtype": "int64", "value": v}] for i, v in enumerate(values)]
+    steps = [{"kernel": "put", "args": each, "global": [1], "local": [1]} for each in arguments]
+    function = {"name": "f", "params": params, "temporaries": [], "steps": steps}
+    (tmp_path / "f.cl").write_text(source)
+    (tmp_path / "f.plan.json").write_text(json.dumps({"format": 1, "functions": [function]}))
+    library, ours = ship(load(tmp_path / "f.cl")), tir2cl.load(tmp_path / "f.cl")
+    for a, b in (-7, 5), (0, 1), (8, 8):
+        expected = np.zeros(len(values), np.int64)
+        ours(expected, a, b)
+        assert_array_equal(call(library["f"], np.zeros_like(expected), a, b)[0], expected)
+
+
 def test_our_bytes_for_a_module_are_tvms(tmp_path):
     load(TWICE).export_library(str(tmp_path / "twice.so"))
     ours = tir2cl.compile(TWICE)
