@@ -92,9 +92,10 @@ TEST(Function, TenThousandCallsDoNotGrowMemory) {
     }
     return mallinfo2().uordblks;
   };
-  const size_t before = bytes_after(100);
+  // Long enough for the driver's own pools to fill.
+  const size_t before = bytes_after(2'000);
   EXPECT_LT(bytes_after(10'000), before + 16'000);
-  EXPECT_THAT(values_of(call.y), Each(10'100));
+  EXPECT_THAT(values_of(call.y), Each(12'000));
 }
 
 TEST(Function, TimesEachLaunchOfEachCall) {
