@@ -84,11 +84,12 @@ class FunctionTuner {
         tasks);
   }
 
-  /// A device may allow fewer connections than were wanted.
-  void open(size_t worker) {
+  /// A device may allow fewer connections than were wanted, but one failed start does not show that.
+  void open(size_t worker, bool may_retry = true) {
     try {
       workers_[worker];
     } catch (const DeviceError&) {
+      if (may_retry) return open(worker, false);
       is_usable_[worker] = 0;
     }
   }
