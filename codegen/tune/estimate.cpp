@@ -56,7 +56,8 @@ class Model {
     for (size_t i = 0; i < work_.term_operands.size(); ++i) {
       if (!add_operand(work_.term_operands[i], (schedule_.staged >> i & 1) != 0, traffic)) return std::nullopt;
     }
-    if (traffic.shared_bytes > static_cast<double>(target_.local_memory_bytes)) return std::nullopt;
+    // Drivers keep a few bytes for themselves, and pad arrays.
+    if (traffic.shared_bytes + 256 > static_cast<double>(target_.local_memory_bytes)) return std::nullopt;
 
     const double waves = std::ceil(items / static_cast<double>(target_.wave)) *
                          std::ceil(groups / static_cast<double>(target_.compute_units));

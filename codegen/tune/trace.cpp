@@ -84,8 +84,17 @@ class Trace::Machine {
   }
 
   int64_t number(const Expr& expr, Item& item) {
+    // Most of the time goes to index arithmetic, which needs no lanes.
     if (expr->op == Op::Const && !expr->type.is_float()) return expr->int_value;
-    return number(evaluate(expr, item)[0]);
+    if (expr->op == Op::Var) return number(variable(expr, item)[0]);
+    if (expr->op < Op::Add || expr->op > Op::BitXor || !expr->type.is_integer()) return number(evaluate(expr, item)[0]);
+    return fold(expr->op, expr->type, number(expr->args[0], item), number(expr->args[1], item)).value_or(0);
+  }
+
+  static const Lanes& variable(const Expr& expr, const Item& item) {
+    const auto found = item.vars.find(expr->var.get());
+    if (found == item.vars.end()) throw NotRecoverable{"it takes a scalar argument or a symbolic size"};
+    return found->second;
   }
 
   static int64_t number(Value value) {
@@ -106,6 +115,10 @@ class Trace::Machine {
     if (type.element() != memory->type) throw NotRecoverable{"it accesses memory at another type"};
     std::array<int64_t, 4> place{};
     for (size_t i = 0; i + 1 < indices.size(); ++i) place[i] = number(indices[i], item);
+    if (!type.is_vector()) {
+      place[indices.size() - 1] = number(indices.back(), item);
+      return use(0, place);
+    }
     const Lanes last = evaluate(indices.back(), item);
     for (int lane = 0; lane < type.lanes; ++lane) {
       place[indices.size() - 1] = number(last[lane]);
@@ -174,12 +187,7 @@ class Trace::Machine {
     Lanes out;  // Only the lanes of the type are set, and only those are read.
     switch (expr->op) {
       case Op::Const: out[0] = {expr->int_value, expr->type.is_float() ? constant_of(expr) : nullptr}; break;
-      case Op::Var: {
-        const auto found = item.vars.find(expr->var.get());
-        if (found == item.vars.end()) throw NotRecoverable{"it takes a scalar argument or a symbolic size"};
-        std::copy_n(found->second.begin(), lanes, out.begin());
-        break;
-      }
+      case Op::Var: std::copy_n(variable(expr, item).begin(), lanes, out.begin()); break;
       case Op::Load: load(expr, item, out); break;
       case Op::Broadcast: std::fill_n(out.begin(), lanes, evaluate(args[0], item)[0]); break;
       case Op::Vector:

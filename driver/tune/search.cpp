@@ -21,7 +21,7 @@ constexpr size_t kSeedsFirst = 16;
 constexpr double kHopeless = 6;
 /// Each variant gets this many candidates before they are compared, and afterwards fewer the slower it is.
 constexpr size_t kFairTrial = 6;
-constexpr size_t kPatience = 200;
+constexpr size_t kPatience = 600;
 constexpr double kGain = 0.985;
 
 }  // namespace
