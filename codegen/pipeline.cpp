@@ -22,10 +22,15 @@ using ir::Function;
 using ir::Kernel;
 
 /// With `keep_launches` a kernel's arguments are those of the text, whatever later passes remove.
-Function settle_arguments(Function function, bool keep_launches) {
-  return ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location) {
-    if (!keep_launches) kernel.arguments.clear();
-    if (keep_launches && kernel.arguments.empty()) kernel.arguments = free_arguments(kernel, true);
+Function settle_arguments(Function function, const Context& context) {
+  return ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location location) {
+    if (!context.options.keep_launches) kernel.arguments.clear();
+    if (!context.options.keep_launches || !kernel.arguments.empty()) return kernel;
+    kernel.arguments = free_arguments(kernel, true);
+    if (!kernel.arguments.empty() && std::holds_alternative<ir::Var>(kernel.arguments.back())) {
+      context.warn(location, "this kernel takes scalars, and TVM's later passes may give its own kernel others",
+                   "compare the two signatures, or dump after `SplitHostDevice`, where the text states them");
+    }
     return kernel;
   });
 }
@@ -47,7 +52,7 @@ Function lower(Function function, const Context& context) {
   function = inline_host_values(std::move(function));
   function = count_passes_on_host(std::move(function), context.options.keep_launches);
   function = flatten_memory(std::move(function));
-  function = settle_arguments(std::move(function), context.options.keep_launches);
+  function = settle_arguments(std::move(function), context);
   // Before loops are split up, when one iteration's store would look like one that is always outside.
   refuse_stores_outside(function);
   // Before virtual threads, which would come between a loop over channels and its store.
