@@ -67,7 +67,7 @@ Expr Simplifier::simplify_choice(const Expr& expr) {
     if (expr->op == Op::IfThenElse) assume(condition, truth);
     return simplify(expr->args[truth ? 1 : 2]);
   };
-  const Expr chosen = branch(true);
+  Expr chosen = branch(true);
   const Expr otherwise = branch(false);
   if (equal(chosen, otherwise) && chosen->args.empty()) return chosen;
   if (expr->op == Op::IfThenElse && chosen->op == Op::IfThenElse && equal(chosen->args[2], otherwise)) {

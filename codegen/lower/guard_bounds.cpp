@@ -33,7 +33,7 @@ Expr size_of(const Memory& memory, Type unit) {
 
 struct Trial {
   bool is_exhaustive = false;
-  /// The value furthest outside that the index was seen to take.
+  /// The largest value outside that the index was seen to take.
   std::optional<int64_t> outside;
 };
 
@@ -48,7 +48,7 @@ class Guard : public Mutator {
  private:
   Expr mutate(const Expr& original) override {
     if (!original->reads_memory) return original;
-    const Expr expr = Mutator::mutate(original);
+    Expr expr = Mutator::mutate(original);
     if (expr->op != Op::Load) return expr;
     const Exprs lanes = conditions({expr->memory, expr->args, expr->type, false, expr->location});
     if (lanes.size() == 1) return guarded(lanes[0], expr);
@@ -157,7 +157,7 @@ class Guard : public Mutator {
     if (as_int(limit) && facts.range(bound.index).within({0, limit->int_value - 1})) return boolean(true);
     const Expr index =
         bound.index->type.kind == Type::Int && bound.index->type.bits >= 32 ? bound.index : cast(kInt64, bound.index);
-    const Expr inside = facts.simplify(both(decided(at_least(index, 0)), decided(less(index, limit))));
+    Expr inside = facts.simplify(both(decided(at_least(index, 0)), decided(less(index, limit))));
     if (is_constant(inside, 1)) return inside;
     const Trial trial = search(facts.simplify(index), inside);
     if (trial.is_exhaustive && !trial.outside) return boolean(true);
@@ -212,10 +212,7 @@ class Guard : public Mutator {
     const Column* values = table.evaluate(substitute(index, shifts));
     if (fails == nullptr || values == nullptr) return {};
     for (size_t i = 0; i < fails->size(); ++i) {
-      if ((*fails)[i] != 0 && (!trial.outside || Interval{(*values)[i], (*values)[i]}.magnitude() >
-                                                     Interval{*trial.outside, *trial.outside}.magnitude())) {
-        trial.outside = (*values)[i];
-      }
+      if ((*fails)[i] != 0) trial.outside = std::max((*values)[i], trial.outside.value_or(INT64_MIN));
     }
     return trial;
   }

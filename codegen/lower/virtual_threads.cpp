@@ -86,19 +86,26 @@ class Expander {
            });
   }
 
+  /// Whether this is a loop or a branch that all virtual threads go through alike.
+  bool is_taken_together(const Stmt& stmt) const {
+    if (const auto* branch = stmt->as<If>()) return !uses(branch->condition, loop_.var);
+    const auto* counted = stmt->as<For>();
+    return counted != nullptr && !uses(counted->min, loop_.var) && !uses(counted->extent, loop_.var) &&
+           !holds<Jump>(counted->body);
+  }
+
   Block distribute(const Block& block, const Expr& condition) {
     Block out;
-    const auto varies = [&](const Expr& expr) { return uses(expr, loop_.var); };
     const BlockMap inside = [&](const Block& body) { return distribute(body, condition); };
     for (const Stmt& original : block) {
       const Stmt stmt = kept_.empty() ? original : substitute(Block{original}, kept_)[0];
       const auto* let = stmt->as<Let>();
       const auto* store = stmt->as<Store>();
-      const auto* counted = stmt->as<For>();
       const auto* branch = stmt->as<If>();
       const bool is_effect = stmt->as<Evaluate>() != nullptr || (let != nullptr && let->value->op == Op::Atomic);
-      const bool is_common = !is_effect && !uses({stmt}, loop_.var) &&
-                             (!varies(condition) || stmt->as<Barrier>() != nullptr || stmt->as<Alloc>() != nullptr);
+      const bool is_common =
+          !is_effect && !uses({stmt}, loop_.var) &&
+          (!uses(condition, loop_.var) || stmt->as<Barrier>() != nullptr || stmt->as<Alloc>() != nullptr);
       if (is_common && !holds<Evaluate>({stmt})) {
         out.push_back(stmt);
       } else if (let != nullptr) {
@@ -106,10 +113,7 @@ class Expander {
       } else if (store != nullptr && reads_what_others_write(*store)) {
         const Expr value = keep(store->memory->name + "_next", store->value, condition, out);
         repeat({make_stmt(Store{store->memory, store->indices, value}, stmt->location)}, condition, out);
-      } else if (counted != nullptr && !varies(counted->min) && !varies(counted->extent) &&
-                 !holds<Jump>(counted->body)) {
-        out.push_back(map_parts(stmt, nullptr, inside));
-      } else if (branch != nullptr && !varies(branch->condition)) {
+      } else if (is_taken_together(stmt)) {
         out.push_back(map_parts(stmt, nullptr, inside));
       } else if (branch != nullptr && (holds<Barrier>({stmt}) || footprint({stmt}).touches(Scope::Shared))) {
         const Expr taken =

@@ -137,7 +137,7 @@ class Legalizer : public Mutator {
   }
 
   Expr shift(const Expr& expr) {
-    const Expr result = Mutator::mutate(expr);
+    Expr result = Mutator::mutate(expr);
     const int bits = expr->type.bits;
     if (facts.range(expr->args[1]).within({0, bits - 1})) return result;
     return with_args(result, {result->args[0], binary(Op::BitAnd, result->args[1], bits - 1)});

@@ -56,9 +56,7 @@ class Builder {
 
  private:
   void place_threads() {
-    const std::array<size_t, 3> roles = schedule_.fastest == 0   ? std::array<size_t, 3>{0, 1, 2}
-                                        : schedule_.fastest == 1 ? std::array<size_t, 3>{1, 0, 2}
-                                                                 : std::array<size_t, 3>{2, 0, 1};
+    constexpr size_t kRolesByFastest[3][3] = {{0, 1, 2}, {1, 0, 2}, {2, 0, 1}};
     for (uint8_t role = 0; role < 2; ++role) {
       blocks_[role] = make_var(role == 0 ? "column_group" : "row_group");
       axes_.push_back({{false, role},
@@ -66,7 +64,7 @@ class Builder {
                        int32(ceil_quotient(tile_count(work_, schedule_, role == 0), schedule_.group[role]))});
     }
     for (uint8_t dimension = 0; dimension < 3; ++dimension) {
-      const size_t role = roles[dimension];
+      const size_t role = kRolesByFastest[schedule_.fastest][dimension];
       items_[role] = make_var(std::array{"column", "row", "part"}[role]);
       axes_.push_back({{true, dimension}, items_[role], int32(schedule_.group[role])});
       threads_.emplace_back(items_[role], schedule_.group[role]);

@@ -169,8 +169,8 @@ class FunctionTuner {
     std::vector<double> times(loaded.program.kernels.size());
     const auto& launches = loaded.function.schedule().launches;
     for (size_t launch = 0; launch < launches.size(); ++launch) {
-      std::vector<double> samples;
-      for (const CallTimes& call : calls) samples.push_back(call[launch].duration);
+      std::vector<double> samples(calls.size());
+      std::ranges::transform(calls, samples.begin(), [&](const CallTimes& call) { return call[launch].duration; });
       const auto kernel =
           std::ranges::find(loaded.program.kernels, launches[launch].step->kernel, &runtime::KernelSource::name);
       times[kernel - loaded.program.kernels.begin()] += spread_of(std::move(samples)).median;

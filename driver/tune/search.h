@@ -15,7 +15,8 @@ namespace tir2cl::driver {
 struct Choice {
   std::optional<size_t> space;
   codegen::Knobs knobs;
-  auto operator<=>(const Choice&) const = default;
+  bool operator==(const Choice&) const = default;
+  bool operator<(const Choice& other) const { return std::tie(space, knobs) < std::tie(other.space, other.knobs); }
 };
 
 /// Proposes choices for one kernel: first the best by estimate, then variations of the fastest that were measured.
