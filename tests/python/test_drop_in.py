@@ -46,7 +46,9 @@ def test_without_it_the_kernels_need_an_image_of_their_own(tmp_path):
 
 
 def arguments(tir):
-    (parameters,) = re.findall(r"__kernel [^(]*\(([^)]*)\)", tir2cl.compile(tir, keep_launches=True).source)
+    with pytest.warns(tir2cl.TirWarning, match="this kernel takes scalars"):
+        source = tir2cl.compile(tir, keep_launches=True).source
+    (parameters,) = re.findall(r"__kernel [^(]*\(([^)]*)\)", source)
     return [parameter.split()[-1] for parameter in parameters.split(",")]
 
 
