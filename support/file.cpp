@@ -1,5 +1,6 @@
 #include "support/file.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,20 +34,39 @@ using File = std::unique_ptr<std::FILE, Closer>;
   throw InputError(fmt::format("cannot {} `{}`: {}", action, path.string(), reason));
 }
 
-bool is_stream(const fs::path& path) {
+/// Whether `path` is one of this process's file descriptors, which is where /dev/stdout leads.
+bool is_descriptor(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored);
+  return fs::equivalent(path.parent_path(), "/proc/self/fd", ignored) && fs::is_symlink(path, ignored);
 }
 
-/// The file that a write to `path` would reach, even through a link to a file that does not exist yet.
-fs::path destination(fs::path path) {
+/// Follows links, even to a file that does not exist yet, but not beyond a descriptor.
+fs::path follow_links(fs::path path) {
   constexpr int kMaxLinks = 40;
-  std::error_code error;
-  for (int links = 0; links < kMaxLinks && fs::is_symlink(path, error); ++links) {
-    path = path.parent_path() / fs::read_symlink(path, error);
+  std::error_code ignored;
+  for (int links = 0; links < kMaxLinks && fs::is_symlink(path, ignored) && !is_descriptor(path); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
   }
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
-  return error ? path : resolved;
+  return path;
+}
+
+/// The file that a write to `path` would reach.
+fs::path destination(const fs::path& path) {
+  const fs::path followed = follow_links(path);
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(followed, error), error);
+  return error ? followed : resolved;
+}
+
+File open_stream(const fs::path& path) {
+  const fs::path followed = follow_links(path);
+  if (!is_descriptor(followed)) return File(std::fopen(path.c_str(), "wbe"));
+  // Opening it afresh would truncate a file that the shell has us append to.
+  std::fflush(stdout);
+  const int copy = fcntl(std::stoi(followed.filename()), F_DUPFD_CLOEXEC, 0);
+  File file(fdopen(copy, "wb"));
+  if (!file && copy >= 0) close(copy);
+  return file;
 }
 
 void write_and_close(File file, const OutputFile& output, bool sync) {
@@ -128,6 +148,11 @@ std::string read_file(const fs::path& path, size_t limit) {
   return bytes;
 }
 
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || is_descriptor(follow_links(path));
+}
+
 void refuse_overwriting(const std::vector<fs::path>& outputs, const std::vector<fs::path>& inputs) {
   std::set<fs::path> seen;
   for (const fs::path& output : outputs) {
@@ -156,7 +181,7 @@ void replace_files(const std::vector<OutputFile>& outputs, const std::vector<fs:
     if (!is_stream(output.path)) staged.emplace_back(output).write();
   }
   for (const OutputFile& output : outputs) {
-    if (is_stream(output.path)) write_and_close(File(std::fopen(output.path.c_str(), "wbe")), output, false);
+    if (is_stream(output.path)) write_and_close(open_stream(output.path), output, false);
   }
   for (StagedFile& file : staged) file.commit();
 }

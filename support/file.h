@@ -32,13 +32,16 @@ struct OutputFile {
   std::string_view contents;
 };
 
+/// Whether `path` is a device, a pipe, or a descriptor such as /dev/stdout, whatever that has been redirected to.
+bool is_stream(const std::filesystem::path& path);
+
 /// Throws UsageError if two of `outputs` are one file, or one of them is among `inputs`, under whatever name.
 void refuse_overwriting(const std::vector<std::filesystem::path>& outputs,
                         const std::vector<std::filesystem::path>& inputs);
 
 /// Writes every file in full beside its destination, and only then renames them all into place, so that a failed
-/// write changes nothing and a kill leaves no partial file. Keeps permissions and follows symbolic links; a device or
-/// a pipe is written directly. Applies `refuse_overwriting`, and throws InputError on failure.
+/// write changes nothing and a kill leaves no partial file. Keeps permissions and follows symbolic links; a stream is
+/// written directly. Applies `refuse_overwriting`, and throws InputError on failure.
 void replace_files(const std::vector<OutputFile>& outputs, const std::vector<std::filesystem::path>& inputs = {});
 
 /// Whether `path` has the name of a file that `replace_files` was writing when its process was killed.

@@ -140,7 +140,7 @@ std::string xml_text(std::string_view text) {
     if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {
       escaped += fmt::format("&#{};", static_cast<int>(c));
     } else {
-      escaped += static_cast<unsigned char>(c) < ' ' && c != '\n' ? kReplacement : std::string_view(&c, 1);
+      escaped += static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t' ? kReplacement : std::string_view(&c, 1);
     }
   }
   return escaped;

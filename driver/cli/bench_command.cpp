@@ -40,9 +40,7 @@ class BenchCommand : public Command {
   int run() override {
     if (!(timing_.seconds >= 0 && timing_.warmup_seconds >= 0))
       throw UsageError("a time needs a number of seconds that is not negative");
-    std::vector<std::filesystem::path> read = files_in(inputs_.inputs);
-    read.insert(read.end(), {path_, runtime::plan_path(path_)});
-    if (!trace_.empty()) refuse_overwriting({trace_}, read);
+    if (!trace_.empty()) refuse_overwriting({trace_}, program_.inputs(files_in(inputs_.inputs, {path_})));
     const Implementation implementation = read_implementation(program_, path_);
     const BenchOptions options{input_options(inputs_, implementation), timing_};
     const std::vector<BenchResult> results =

@@ -37,7 +37,8 @@ class CheckCommand : public Command {
     if (!kernels_.empty() && !is_opencl_path(kernels_)) throw UsageError("`--kernels` needs a .cl file");
     if (!kernels_.empty() && device_.is_reference())
       throw UsageError("the reference interpreter runs TIR, not `--kernels`");
-    if (!junit_.empty()) refuse_overwriting({junit_}, files_read());
+    if (!junit_.empty())
+      refuse_overwriting({junit_}, program_.inputs(files_in(expect_, files_in(inputs_.inputs, {path_, kernels_}))));
     const Implementation implementation =
         kernels_.empty() ? read_implementation(program_, path_) : read_implementation(program_, kernels_, path_);
     const CheckOptions options{reference_.options(input_options(inputs_, implementation)),
@@ -58,13 +59,6 @@ class CheckCommand : public Command {
   }
 
  private:
-  std::vector<std::filesystem::path> files_read() const {
-    std::vector<std::filesystem::path> paths = files_in(inputs_.inputs);
-    std::ranges::move(files_in(expect_), std::back_inserter(paths));
-    paths.insert(paths.end(), {path_, kernels_, runtime::plan_path(kernels_)});
-    return paths;
-  }
-
   std::vector<std::optional<runtime::Tensor>> read_expected(const Implementation& implementation) const {
     if (expect_.empty()) return {};
     const runtime::FunctionPlan function = only_function(implementation, "--expect");

@@ -47,13 +47,6 @@ InputOptions input_options(const InputFlags& flags, const Implementation& implem
   return options;
 }
 
-std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values) {
-  std::vector<std::filesystem::path> paths;
-  paths.reserve(values.size());
-  for (const std::string& value : values) paths.emplace_back(value.substr(value.find('=') + 1));
-  return paths;
-}
-
 std::vector<DevicePtr> open_devices(const DeviceFlags& flags) {
   if (flags.is_reference()) return {nullptr};
   std::vector<DevicePtr> devices;

@@ -30,9 +30,6 @@ InputOptions input_options(const InputFlags& flags, const Implementation& implem
 /// The parameters of the only function. Throws UsageError, which names `option`, if there are several.
 runtime::FunctionPlan only_function(const Implementation& implementation, const std::string& option);
 
-/// The files that an option's `P=FILE` values name.
-std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values);
-
 /// Every device that the flags name, or a null one for the interpreter.
 std::vector<DevicePtr> open_devices(const DeviceFlags& flags);
 

@@ -4,6 +4,7 @@
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -25,26 +26,25 @@ class CompileCommand : public Command {
 
   int run() override {
     const Source source = read_source(path_);
-    const bool has_device = !device_.is_reference() && (!device_.device.empty() || !device_.remotes.empty());
-    const CompileOptions options =
-        program_.compile_options(has_device ? std::optional(device_.open()->info()) : std::nullopt);
+    const CompileOptions options = program_.compile_options(device_.named());
     if (!stage_.empty()) {
       ir::Diagnostics warnings;
       const std::string text = dump_ir(source, options, stage_, warnings);
       print_diagnostics(source, warnings);
-      prints() ? fmt::print("{}", text) : replace_files({{output_, text}}, {path_});
+      print_or_save(text, output_, program_.inputs({path_}));
       return 0;
     }
     const Compiled compiled = compile(source, options);
     print_diagnostics(source, compiled.diagnostics);
-    prints() ? fmt::print("{}", runtime::join_kernels(compiled.program.kernels))
-             : write_outputs(compiled, output_, {path_});
+    if (is_standard_output(output_)) {
+      fmt::print("{}", runtime::join_kernels(compiled.program.kernels));
+    } else {
+      write_outputs(compiled, output_, program_.inputs({path_}));
+    }
     return 0;
   }
 
  private:
-  bool prints() const { return output_.empty() || output_ == "-"; }
-
   std::string path_;
   std::string output_;
   std::string stage_;

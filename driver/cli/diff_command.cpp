@@ -60,9 +60,8 @@ class DiffCommand : public Command {
     const std::vector<DevicePtr> devices = open_devices(device_);
     if (!watch_) return compare(devices);
 
-    std::vector<fs::path> paths = files_in(inputs_.inputs);
-    paths.insert(paths.end(),
-                 {old_path_, new_path_, runtime::plan_path(old_path_), runtime::plan_path(new_path_), launches_from_});
+    const std::vector<fs::path> paths =
+        program_.inputs(files_in(inputs_.inputs, {old_path_, new_path_, launches_from_}));
     while (true) {
       const Stamps stamps = stamps_of(paths);
       try {

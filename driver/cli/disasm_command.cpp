@@ -145,7 +145,7 @@ class DisasmCommand : public Command {
     } else {
       fmt::print("{}", text);
     }
-    replace_files(files, {path_, plan_path(path_)});
+    replace_files(files, program_.inputs({path_}));
   }
 
   std::string path_;

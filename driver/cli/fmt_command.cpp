@@ -1,9 +1,7 @@
-#include <fmt/core.h>
-
 #include "driver/cli/command.h"
 #include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
 #include "ir/printer.h"
-#include "support/file.h"
 #include "support/parallel.h"
 
 namespace tir2cl::driver {
@@ -26,7 +24,7 @@ class FmtCommand : public Command {
     parallel_for(texts.size(), [&](size_t i) { texts[i] = to_string(functions[i]); });
     std::string text = "# from tvm.script import tir as T\n";
     for (const std::string& each : texts) text += "\n" + each;
-    output_.empty() || output_ == "-" ? fmt::print("{}", text) : replace_files({{output_, text}}, {path_});
+    print_or_save(text, output_, {path_});
     return 0;
   }
 

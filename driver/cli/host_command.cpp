@@ -21,14 +21,12 @@ class HostCommand : public Command {
 
   int run() override {
     if (output_.empty()) throw UsageError("`host` needs `-o FILE.c`");
-    const bool names_device = !device_.device.empty() || !device_.remotes.empty();
-    const LoadedProgram loaded =
-        names_device ? program_.load(path_, device_.open()->info()) : program_.load(path_, std::nullopt);
+    const LoadedProgram loaded = program_.load(path_, device_.named());
     const std::filesystem::path header = std::filesystem::path(output_).replace_extension(".h");
     host_.header_name = header.filename();
     host_.padding = loaded.function_options.padding;
     const runtime::HostCode code = runtime::generate_host(loaded.program, host_);
-    replace_files({{output_, code.source}, {header, code.header}}, {path_, runtime::plan_path(path_)});
+    replace_files({{output_, code.source}, {header, code.header}}, program_.inputs({path_}));
     return 0;
   }
 

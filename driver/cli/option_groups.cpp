@@ -65,6 +65,11 @@ DeviceOptions DeviceFlags::one() const {
   return all().front();
 }
 
+std::optional<DeviceInfo> DeviceFlags::named() const {
+  if (is_reference() || (device.empty() && remotes.empty())) return std::nullopt;
+  return open()->info();
+}
+
 void InputFlags::declare(Options& options) {
   options.push_back(
       {"--in", "P=FILE", "A .npy file, or a scalar's value, for the parameter with name or position P", &inputs});
@@ -99,6 +104,12 @@ bool has_size(const FunctionPlan& function, const std::string& name) {
     return param.memory == MemoryKind::Scalar && param.name == name;
   };
   return std::ranges::count(symbolic_sizes(function), name) > 0 || std::ranges::any_of(function.params, is_scalar);
+}
+
+std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values,
+                                            std::vector<std::filesystem::path> others) {
+  for (const std::string& value : values) others.emplace_back(value.substr(value.find('=') + 1));
+  return others;
 }
 
 std::vector<ParamValue> parse_param_values(const FunctionPlan& function, const std::string& option,

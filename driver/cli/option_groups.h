@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct DeviceFlags {
   /// The only entry. Throws UsageError for several remotes.
   runtime::DeviceOptions one() const;
   std::shared_ptr<runtime::Device> open() const { return runtime::open_device(one()); }
+  /// The device to generate for, if the flags name one.
+  std::optional<runtime::DeviceInfo> named() const;
 };
 
 /// --in, --size and --seed.
@@ -55,5 +58,9 @@ struct ParamValue {
 /// Reads the values of an option such as `--out`. Throws UsageError for one without `=`, or a parameter given twice.
 std::vector<ParamValue> parse_param_values(const runtime::FunctionPlan& function, const std::string& option,
                                            const std::vector<std::string>& values);
+
+/// `others`, and the files that an option's `P=FILE` values name.
+std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values,
+                                            std::vector<std::filesystem::path> others = {});
 
 }  // namespace tir2cl::driver

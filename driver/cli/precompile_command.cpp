@@ -20,7 +20,7 @@ class PrecompileCommand : public Command {
 
   int run() override {
     if (output_.empty()) throw UsageError("`precompile` needs `-o FILE`");
-    refuse_overwriting({output_}, {path_, plan_path(path_)});
+    refuse_overwriting({output_}, program_.inputs({path_}));
     const std::shared_ptr<Device> device = device_.open();
     const Program program = program_.load(path_, device->info()).program;
     Precompiled binaries;

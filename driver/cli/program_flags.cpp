@@ -57,4 +57,13 @@ LoadedProgram ProgramFlags::load(const std::string& path, const std::optional<ru
   return loaded;
 }
 
+std::vector<std::filesystem::path> ProgramFlags::inputs(std::vector<std::filesystem::path> paths) const {
+  for (size_t index = 0, given = paths.size(); index < given; ++index) {
+    if (is_opencl_path(paths[index]))
+      paths.insert(paths.end(), {runtime::plan_path(paths[index]), runtime::tvm_meta_path(paths[index])});
+  }
+  paths.emplace_back(records);
+  return paths;
+}
+
 }  // namespace tir2cl::driver

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "driver/cli/command.h"
 #include "driver/compile.h"
@@ -31,6 +33,8 @@ struct ProgramFlags {
   /// Reads a `.cl` file and its plan, or compiles TIR for `device`, or without one for an Adreno.
   /// With --function, the plan holds only that one.
   LoadedProgram load(const std::string& path, const std::optional<runtime::DeviceInfo>& device) const;
+  /// What no output may replace: `paths`, the files that belong beside a `.cl` among them, and the records.
+  std::vector<std::filesystem::path> inputs(std::vector<std::filesystem::path> paths) const;
 };
 
 /// Writes warnings and notes to standard error.

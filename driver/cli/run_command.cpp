@@ -93,12 +93,9 @@ class RunCommand : public Command {
  private:
   /// Finds every fault of the command line before any kernel runs.
   Outcome begin(const FunctionPlan& plan) const {
-    std::vector<std::filesystem::path> read{path_, plan_path(path_), precompiled_};
     std::vector<std::filesystem::path> written;
-    for (const ParamValue& input : parse_param_values(plan, "--in", inputs_.inputs)) read.emplace_back(input.value);
     for (const ParamValue& output : parse_param_values(plan, "--out", outputs_)) written.emplace_back(output.value);
-    refuse_overwriting(written, read);
-
+    refuse_overwriting(written, program_.inputs(files_in(inputs_.inputs, {path_, precompiled_})));
     for (const auto& [name, value] : inputs_.bindings()) {
       if (!has_size(plan, name)) throw InputError(fmt::format("`{}` has no size `{}`", plan.name, name));
     }

@@ -6,15 +6,21 @@
 #include <array>
 #include <cstdlib>
 
+#include "support/file.h"
+
 namespace tir2cl::driver {
 namespace {
 
+/// Names and messages quote the input, which must not be able to command the terminal.
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char c : text) result += static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t' ? '?' : c;
+  return result;
+}
+
 void print_message(Style style, std::string_view label, std::string_view text) {
-  std::string line = fmt::format("tir2cl: {} ", styled(stderr, style, label));
-  // Messages quote the input, which must not be able to command the terminal.
-  for (const char c : text) line += static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t' ? '?' : c;
   std::fflush(stdout);
-  std::fputs((line + "\n").c_str(), stderr);
+  std::fputs(fmt::format("tir2cl: {} {}\n", styled(stderr, style, label), printable(text)).c_str(), stderr);
 }
 
 }  // namespace
@@ -30,12 +36,17 @@ bool wants_colour(std::FILE* stream) {
 
 std::string styled(std::FILE* stream, Style style, std::string_view text) {
   constexpr std::array kCodes{"1", "1;31", "1;32", "1;33"};
-  return wants_colour(stream) ? fmt::format("\033[{}m{}\033[0m", kCodes.at(static_cast<size_t>(style)), text)
-                              : std::string(text);
+  return wants_colour(stream) ? fmt::format("\033[{}m{}\033[0m", kCodes.at(static_cast<size_t>(style)), printable(text))
+                              : printable(text);
 }
 
 void print_error(std::string_view text) { print_message(Style::Red, "error:", text); }
 
 void print_warning(std::string_view text) { print_message(Style::Yellow, "warning:", text); }
+
+void print_or_save(std::string_view text, const std::string& output, const std::vector<std::filesystem::path>& inputs) {
+  if (is_standard_output(output)) return fmt::print("{}", text);
+  replace_files({{output, text}}, inputs);
+}
 
 }  // namespace tir2cl::driver

@@ -171,7 +171,8 @@ def tune(
 
     def gather(outcome: _native.Tuned) -> TuneResult:
         output, winners, rows = outcome
-        return TuneResult(CompiledModule(source, output, chosen), winners, tuple(FunctionTune(*row) for row in rows))
+        module = CompiledModule(source, output, chosen, options)
+        return TuneResult(module, winners, tuple(FunctionTune(*row) for row in rows))
 
     try:
         return gather(wait(job, progress))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -124,16 +125,18 @@ class Module(Mapping[str, Function]):
 class CompiledModule(Module):
     """A module that came from TIR."""
 
-    def __init__(self, tir: _native.Source, output: _native.Output, device: Device) -> None:
+    def __init__(self, tir: _native.Source, output: _native.Output, device: Device, options: Options) -> None:
         super().__init__(output.program, device)
         self.diagnostics = diagnostics_of(output.messages())
         """Warnings, and with `explain` the optimiser's notes."""
         self._tir = tir
         self._output = output
+        # The working directory may change before a save.
+        self._inputs = [os.path.abspath(path) for path in (tir.name, options.get("records")) if path]
 
     def save(self, path: PathLike) -> None:
         """Writes the `.cl` file, and the plan and TVM's metadata beside it: all of them or none."""
-        self._output.save(path, [self._tir.name])
+        self._output.save(path, self._inputs)
 
     def tvm_bytes(self, release: tuple[int, int]) -> bytes:
         """The kernels as a release of TVM, such as `(0, 19)`, serialises an OpenCL module."""
@@ -147,7 +150,7 @@ def compile_source(
     if device is not None and "target" not in options:
         settings.aim_at(open_shared(as_device(device)).info())
     output = wait(_native.compile(source, settings))
-    module = CompiledModule(source, output, as_device(device))
+    module = CompiledModule(source, output, as_device(device), options)
     if any(diagnostic.severity == "warning" for diagnostic in module.diagnostics):
         warnings.warn(output.rendered.rstrip("\n"), TirWarning, stacklevel=3)
     return module

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import tir2cl
+from disk import files_of, full_disk
 from programs import AXPY, TWICE, counting
 
 
@@ -162,6 +163,26 @@ def test_saving_does_not_replace_the_source(tmp_path):
     with pytest.raises(tir2cl.UsageError):
         tir2cl.compile(tmp_path / "f.tir").save(tmp_path / "f.tir")
     assert (tmp_path / "f.tir").read_text() == TWICE
+
+
+def test_saving_spares_source_and_records_from_another_working_directory(tmp_path, monkeypatch):
+    (tmp_path / "f.tir").write_text(TWICE)
+    (tmp_path / "out.plan.json").write_text("\n")
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(tir2cl.TirWarning, match="no record"):
+        module = tir2cl.compile("f.tir", records="out.plan.json")
+    monkeypatch.chdir(tmp_path.parent)
+    for name in ("f.tir", "out.cl"):
+        with pytest.raises(tir2cl.UsageError, match="would overwrite"):
+            module.save(tmp_path / name)
+
+
+def test_saving_on_a_full_disk_changes_nothing(tmp_path):
+    tir2cl.compile(TWICE).save(tmp_path / "out.cl")
+    before, module = files_of(tmp_path), tir2cl.compile(AXPY)
+    with pytest.raises(tir2cl.InputError, match="cannot write"), full_disk():
+        module.save(tmp_path / "out.cl")
+    assert files_of(tmp_path) == before
 
 
 def test_a_listed_device_can_be_compiled_for():

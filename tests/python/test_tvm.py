@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tir2cl
+from disk import files_of, full_disk
 from programs import AXPY, TWICE, blur, blurred, counting
 from tir2cl.tvm import PutBackError, dump, load, override
 
@@ -156,10 +157,17 @@ def test_a_dump_renews_files_until_they_are_edited(folder, dumped, suffix):
     with dump(folder):
         build_difference(names=("left", "right"))
     edit(path, "left", "mine")
-    before = {file: file.read_bytes() for file in folder.rglob("*.*")}
+    before = files_of(folder)
     with pytest.warns(tir2cl.TirWarning, match="is kept"), dump(folder):
         build_difference(64)
-    assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before
+    assert files_of(folder) == before
+
+
+def test_a_dump_on_a_full_disk_changes_nothing(folder, dumped):
+    before = files_of(folder)
+    with pytest.raises(tir2cl.InputError, match="cannot write"), full_disk(), dump(folder):
+        build_difference(64)
+    assert files_of(folder) == before
 
 
 def test_a_dump_spares_a_file_that_it_did_not_write(folder):

@@ -34,9 +34,11 @@ class Dump(Instrument):
                 message = f"`{edits[0]}` is kept, as it has been edited, but it is no edit of this build's `{name}`"
                 warnings.warn(message, TirWarning, stacklevel=1)
             return
+        # The old .cl keeps its digest until it is gone, so that a kill in between does not make an edit of it.
+        entry = Entry(name, original, dict(folder.written(stem)))
+        folder.write(stem, entry, {f"{stem}.tir": text, f"{ORIGINALS}/{stem}.tir": text})
         # It would be out of date if the build failed before its kernels.
         (self._path / f"{stem}.cl").unlink(missing_ok=True)
-        folder.write(stem, Entry(name, original), {f"{stem}.tir": text, f"{ORIGINALS}/{stem}.tir": text})
         self._kernels[kernel_prefix(name)] = stem, {}
 
     def on_kernel(self, name: str, source: str) -> str:

@@ -67,9 +67,13 @@ class Folder:
             stem = f"{base}-{number}"
         return stem
 
+    def written(self, stem: str) -> dict[str, str]:
+        """The digests of a function's files."""
+        return self.entries[stem].files if stem in self.entries else {}
+
     def edits(self, stem: str) -> list[Path]:
         """Those of a function's files that hold anything but what was written to them."""
-        written = self.entries[stem].files if stem in self.entries else {}
+        written = self.written(stem)
         names = f"{stem}.tir", f"{stem}.cl", f"{stem}.plan.json", f"{ORIGINALS}/{stem}.tir"
         paths = {name: self.path / name for name in names}
         return [
