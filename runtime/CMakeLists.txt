@@ -33,6 +33,7 @@ tir2cl_library(runtime
     opencl/memory.cpp
     opencl/opencl_device.cpp
     process.cpp
+    regrouping.cpp
     remote/channel.cpp
     remote/client.cpp
     remote/connection.cpp

@@ -79,7 +79,7 @@ std::optional<std::string> BinaryCache::load(const std::string& key) const {
 }
 
 void BinaryCache::store(const std::string& key, std::string_view binary) const {
-  if (!enabled() || binary.empty()) return;
+  if (!enabled()) return;
   try {
     // Whoever can write here chooses the code that we run.
     if (fs::create_directories(directory_)) fs::permissions(directory_, fs::perms::owner_all);

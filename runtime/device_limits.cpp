@@ -11,19 +11,6 @@
 namespace tir2cl::runtime {
 namespace {
 
-/// Whether any name or keyword outside the comments of `source` satisfies `test`.
-template <class Test>
-bool any_word(std::string_view source, Test test) {
-  while (!source.empty()) {
-    size_t length = std::find_if_not(source.begin(), source.end(), is_word_character) - source.begin();
-    if (length > 0 && test(source.substr(0, length))) return true;
-    if (source.starts_with("//")) length = source.find('\n');
-    if (source.starts_with("/*")) length = source.find("*/", 2);
-    source.remove_prefix(std::clamp<size_t>(length, 1, source.size()));
-  }
-  return false;
-}
-
 bool is_type(std::string_view word, std::string_view element) {
   return word.starts_with(element) && word.find_first_not_of("0123456789", element.size()) == std::string_view::npos;
 }
@@ -94,45 +81,6 @@ std::string exceeded_group_limit(const DeviceInfo& device, std::span<const uint6
     }
   }
   return {};
-}
-
-bool can_regroup(const Launch& launch, std::string_view source) {
-  return launch.regroup && !any_word(source, [](std::string_view word) {
-           constexpr std::array<std::string_view, 5> kWords{"barrier", "local", "__local", "get_local_linear_id",
-                                                            "get_enqueued_local_size"};
-           return std::ranges::find(kWords, word) != kWords.end() || word.starts_with("work_group_") ||
-                  word.find("sub_group") != std::string_view::npos;
-         });
-}
-
-std::vector<uint64_t> fit_group(const DeviceInfo& device, const ScheduledLaunch& launch, uint64_t limit) {
-  std::vector<uint64_t> local;
-  limit = std::min(limit, device.max_group_size);
-  for (size_t axis = 0; axis < launch.local.size(); ++axis) {
-    uint64_t extent = std::max<uint64_t>(std::min({launch.local[axis], device.max_group_extents.at(axis), limit}), 1);
-    while (launch.global[axis] % extent != 0) --extent;
-    local.push_back(extent);
-    limit /= extent;
-  }
-  return local;
-}
-
-std::string regroup_prelude(std::span<const uint64_t> planned) {
-  std::string extent;
-  for (size_t axis = 0; axis < planned.size(); ++axis) extent += fmt::format("(d) == {} ? {} : ", axis, planned[axis]);
-  // Some drivers have these as macros already.
-  return fmt::format(R"(#undef get_local_size
-#undef get_local_id
-#undef get_group_id
-#undef get_num_groups
-#define get_local_size(d) ((size_t)({}1))
-#define get_local_id(d) (get_global_id(d) % get_local_size(d))
-#define get_group_id(d) (get_global_id(d) / get_local_size(d))
-#define get_num_groups(d) (get_global_size(d) / get_local_size(d))
-#define reqd_work_group_size(x, y, z)
-#line 1
-)",
-                     extent);
 }
 
 }  // namespace tir2cl::runtime

@@ -27,6 +27,8 @@ class Function::State {
     if (is_prepared && wanted == bindings) return;
     is_prepared = false;
     call_sizes.reset();
+    // Memory that changes size is freed before its successor is allocated, unless a launch still holds it.
+    launcher.unbind();
     schedule = make_schedule(plan, wanted);
     for (size_t index = 0; index < storage.size(); ++index)
       storage[index].resize(schedule.variables[index], options.padding, options.filler);

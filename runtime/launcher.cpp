@@ -2,12 +2,31 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "runtime/device_limits.h"
+#include "runtime/host/c_text.h"
+#include "runtime/regrouping.h"
 #include "runtime/text.h"
 #include "support/error.h"
+#include "support/file.h"
 #include "support/parallel.h"
 
 namespace tir2cl::runtime {
+namespace {
+
+/// The `#line` directive that gives `source` its place in the file `origin`, or nothing if it is not there.
+std::string line_directive(const std::filesystem::path& origin, std::string_view source) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(origin, ignored)) return {};
+  const std::string text = read_file(origin);
+  const size_t start = text.find(source);
+  if (start == std::string::npos) return {};
+  const auto line = std::ranges::count(std::string_view(text).substr(0, start), '\n') + 1;
+  return fmt::format("#line {} {}\n", line, c_string(origin.string()));
+}
+
+}  // namespace
 
 Launcher::Launcher(Device& device, const Program& program, const FunctionPlan& function, const FunctionOptions& options)
     : device_(device), options_(options), build_options_(program.plan.build_options), origin_(program.origin) {
@@ -63,7 +82,7 @@ void Launcher::refuse_groups(size_t index, const std::string& limit) const {
 
 void Launcher::build_and_bind() {
   // Nothing may run with half of the old binding, should this throw.
-  sequence_ = {};
+  unbind();
   std::vector<Variant> variants;
   std::vector<size_t> unbuilt;
   std::set<Variant> seen;

@@ -22,6 +22,9 @@ class Launcher {
   /// Builds what the schedule needs, and sets the arguments. The schedule must stay until the next `bind`.
   void bind(const Schedule& schedule, const std::vector<Storage>& storage);
 
+  /// Lets go of the memory that the arguments name.
+  void unbind() { sequence_ = {}; }
+
   /// Runs launches `first` to `first + count - 1`, and waits.
   void run(size_t first, size_t count);
 

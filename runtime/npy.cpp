@@ -86,7 +86,9 @@ class HeaderParser {
     const std::string_view code = text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0);
     for (int index = 0; index <= static_cast<int>(DType::Float64); ++index) {
       header_.dtype = static_cast<DType>(index);
-      if (type_code(header_.dtype) == code) return;
+      // NumPy writes the first form, and reads all three.
+      if (code == type_code(header_.dtype) || text == to_string(header_.dtype)) return;
+      if (code == "?" && header_.dtype == DType::Bool) return;
     }
     throw InputError(
         fmt::format("its dtype `{}` is not a boolean, an integer, or a float of 16 to 64 bits", text.substr(0, 40)));
@@ -101,7 +103,7 @@ class HeaderParser {
     expect("(");
     while (!accept(")")) {
       // Python 2 wrote an L after long integers.
-      const auto extent = Scalar::parse(DType::Int64, std::string(take_until(rest_.find_first_of("L,) "))));
+      const auto extent = Scalar::parse(DType::Int64, std::string(take_until(rest_.find_first_of("L,) \t\r\n"))));
       if (!extent || header_.shape.size() == kMaxRank) fail();
       header_.shape.push_back(extent->to_integer());
       accept("L");
@@ -158,7 +160,10 @@ Tensor parse_npy(std::string_view bytes) {
   return tensor;
 }
 
-Tensor load_npy(const std::filesystem::path& path) { return parse_file(path, parse_npy, kMaxTensorBytes); }
+Tensor load_npy(const std::filesystem::path& path) {
+  constexpr size_t kRoomForHeader = size_t{1} << 16;
+  return parse_file(path, parse_npy, kMaxTensorBytes + kRoomForHeader);
+}
 
 std::string to_npy(const Tensor& tensor) {
   if (tensor.shape.size() > kMaxRank) throw InputError(fmt::format("a .npy file holds at most {} axes", kMaxRank));

@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 
-#include "runtime/json.h"
 #include "runtime/text.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -91,16 +90,6 @@ std::filesystem::path plan_path(const std::filesystem::path& source_path) {
 Program load_program(const std::filesystem::path& source_path) {
   std::vector<KernelSource> kernels = parse_file(source_path, split_kernels);
   return {std::move(kernels), parse_file(plan_path(source_path), parse_plan), source_path};
-}
-
-std::string line_directive(const std::filesystem::path& origin, std::string_view source) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(origin, ignored)) return {};
-  const std::string text = read_file(origin);
-  const size_t start = text.find(source);
-  if (start == std::string::npos) return {};
-  const auto line = std::ranges::count(std::string_view(text).substr(0, start), '\n') + 1;
-  return fmt::format("#line {} {}\n", line, json_string(origin.string()));
 }
 
 }  // namespace tir2cl::runtime

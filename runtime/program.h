@@ -44,7 +44,4 @@ std::filesystem::path plan_path(const std::filesystem::path& source_path);
 /// Reads a `.cl` file and the plan beside it. Throws InputError.
 Program load_program(const std::filesystem::path& source_path);
 
-/// The `#line` directive that gives `source` its place in the file `origin`, or nothing if it is not there.
-std::string line_directive(const std::filesystem::path& origin, std::string_view source);
-
 }  // namespace tir2cl::runtime

@@ -38,6 +38,19 @@ constexpr bool is_identifier(std::string_view text) {
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::all_of(text.begin(), text.end(), is_word_character);
 }
 
+/// Whether any name or keyword outside the comments of the C text `source` satisfies `test`.
+template <class Test>
+bool any_word(std::string_view source, Test test) {
+  while (!source.empty()) {
+    size_t length = std::find_if_not(source.begin(), source.end(), is_word_character) - source.begin();
+    if (length > 0 && test(source.substr(0, length))) return true;
+    if (source.starts_with("//")) length = source.find('\n');
+    if (source.starts_with("/*")) length = source.find("*/", 2);
+    source.remove_prefix(std::clamp<size_t>(length, 1, source.size()));
+  }
+  return false;
+}
+
 /// Without the white space at either end.
 constexpr std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";

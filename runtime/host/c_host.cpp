@@ -93,7 +93,7 @@ cl_int {f}_call({f}_state *self{host_params}) {{
   if (!self->ready) return d->status;
   d->status = CL_SUCCESS;
 {uploads}  if (d->status == CL_SUCCESS) {f}_enqueue(self{enqueue_args});
-  t2c_check(d, clFinish(d->queue), "clFinish", "{f}");
+  t2c_finish(d, "{f}");
 {downloads}  return d->status;
 }}
 
@@ -101,7 +101,9 @@ const char *{f}_error(const {f}_state *self) {{ return self->device.status == CL
 
 void {f}_destroy({f}_state *self) {{
   if (self == NULL) return;
-  for (cl_kernel *kernel = self->kernels; *kernel; ++kernel) clReleaseKernel(*kernel);
+  for (size_t index = 0; index < sizeof self->kernels / sizeof *self->kernels; ++index) {{
+    if (self->kernels[index]) clReleaseKernel(self->kernels[index]);
+  }}
   for (size_t index = 0; index < sizeof self->memory / sizeof *self->memory; ++index) t2c_free(&self->memory[index]);
   t2c_close(&self->device);
   free(self);

@@ -18,6 +18,7 @@ typedef struct {
   cl_command_queue queue;
   cl_context context;
   cl_device_id id;
+  cl_event last_launch;
   cl_int status;
   char message[4096];
 } t2c_device;
@@ -30,6 +31,14 @@ static int t2c_check(t2c_device *d, cl_int status, const char *what, const char 
   return d->status == CL_SUCCESS;
 }
 
+static int t2c_is_usable(cl_device_id id) {
+  char version[1024] = "";
+  cl_bool available = CL_FALSE;
+  clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+  clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
+  return available && strcmp(version, "OpenCL 1.2") >= 0;
+}
+
 /* The first GPU, or else the first device. */
 static cl_device_id t2c_default_id(void) {
   const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
@@ -39,7 +48,7 @@ static cl_device_id t2c_default_id(void) {
   for (int type = 0; type < 2; ++type) {
     for (cl_uint platform = 0; platform < count && platform < 16; ++platform) {
       cl_device_id id;
-      if (clGetDeviceIDs(platforms[platform], types[type], 1, &id, NULL) == CL_SUCCESS) return id;
+      if (clGetDeviceIDs(platforms[platform], types[type], 1, &id, NULL) == CL_SUCCESS && t2c_is_usable(id)) return id;
     }
   }
   return NULL;
@@ -51,7 +60,10 @@ static void t2c_open(t2c_device *d, cl_command_queue queue) {
   if (queue == NULL) {
     d->id = t2c_default_id();
     if (!t2c_check(d, d->id ? CL_SUCCESS : CL_DEVICE_NOT_FOUND, "clGetDeviceIDs", "every platform")) return;
-    d->context = clCreateContext(NULL, 1, &d->id, NULL, NULL, &status);
+    cl_platform_id platform = NULL;
+    clGetDeviceInfo(d->id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    const cl_context_properties on_platform[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    d->context = clCreateContext(on_platform, 1, &d->id, NULL, NULL, &status);
     if (!t2c_check(d, status, "clCreateContext", "the device")) return;
     d->queue = clCreateCommandQueue(d->context, d->id, 0, &status);
     t2c_check(d, status, "clCreateCommandQueue", "the device");
@@ -66,7 +78,20 @@ static void t2c_open(t2c_device *d, cl_command_queue queue) {
   if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) t2c_check(d, CL_INVALID_COMMAND_QUEUE, "ordering", "the queue");
 }
 
+static void t2c_note_launch(t2c_device *d, cl_event event) {
+  if (d->last_launch) clReleaseEvent(d->last_launch);
+  d->last_launch = event;
+}
+
+/* clFinish may succeed although a kernel was aborted. Only an event has to say so. */
+static void t2c_finish(t2c_device *d, const char *function) {
+  t2c_check(d, clFinish(d->queue), "clFinish", function);
+  if (d->last_launch) t2c_check(d, clWaitForEvents(1, &d->last_launch), "a kernel", function);
+  t2c_note_launch(d, NULL);
+}
+
 static void t2c_close(t2c_device *d) {
+  t2c_note_launch(d, NULL);
   if (d->queue) clReleaseCommandQueue(d->queue);
   if (d->context) clReleaseContext(d->context);
 }
@@ -183,6 +208,7 @@ static void t2c_upload(t2c_device *d, t2c_memory *m, const t2c_layout *l, const 
     return;
   }
   if (bytes != m->bytes) {
+    memset(m->staging, 0, m->bytes);
     for (size_t at = 0; at < bytes; at += width) memcpy(m->staging + at * l->stride, (const char *)data + at, width);
     data = m->staging;
   }
@@ -223,9 +249,13 @@ static void t2c_launch(t2c_device *d, cl_kernel kernel, const char *name, cl_uin
     t2c_check(d, clSetKernelArg(kernel, index, args[index].size, args[index].value), "clSetKernelArg", name);
   }
   if (d->status != CL_SUCCESS) return;
+  cl_event event = NULL;
   const cl_int status =
-      clEnqueueNDRangeKernel(d->queue, kernel, axes, NULL, global_size, local ? local_size : NULL, 0, NULL, NULL);
-  if (t2c_check(d, status, "clEnqueueNDRangeKernel", name)) return;
+      clEnqueueNDRangeKernel(d->queue, kernel, axes, NULL, global_size, local ? local_size : NULL, 0, NULL, &event);
+  if (t2c_check(d, status, "clEnqueueNDRangeKernel", name)) {
+    t2c_note_launch(d, event);
+    return;
+  }
   clGetKernelWorkGroupInfo(kernel, d->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
   if (group > limit) {
     snprintf(d->message, sizeof d->message, "%s asks for work-groups of %zu, but the limit is %zu", name, group, limit);
@@ -280,9 +310,13 @@ static void *t2c_load(const char *path, size_t bytes) {
 )c"},
     Definition{"t2c_save", R"c(
 static void t2c_save(const char *input_path, const void *data, size_t bytes) {
-  char path[4096];
-  FILE *file = snprintf(path, sizeof path, "%s.out", input_path) < (int)sizeof path ? fopen(path, "wb") : NULL;
-  if (file == NULL || fwrite(data, 1, bytes, file) != bytes || fclose(file) != 0) {
+  /* An earlier result stays until this one is whole. */
+  char path[4096], partial[sizeof path + 16];
+  const int fits = snprintf(path, sizeof path, "%s.out", input_path) < (int)sizeof path;
+  snprintf(partial, sizeof partial, "%s.tir2cl-partial", path);
+  FILE *file = fits ? fopen(partial, "wb") : NULL;
+  if (file == NULL || fwrite(data, 1, bytes, file) != bytes || fclose(file) != 0 || rename(partial, path) != 0) {
+    if (file != NULL) remove(partial);
     fprintf(stderr, "error: cannot write %s.out\n", input_path);
     exit(1);
   }

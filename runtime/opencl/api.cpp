@@ -156,7 +156,7 @@ std::string status_name(cl_int status) {
   const auto invalid = static_cast<size_t>(CL_INVALID_VALUE - int64_t{status});
   if (failure < kFailures.size()) return fmt::format("CL_{} ({})", kFailures[failure], status);
   if (invalid < kInvalidThings.size()) return fmt::format("CL_INVALID_{} ({})", kInvalidThings[invalid], status);
-  return fmt::format("the driver's own error {}", status);
+  return fmt::format("the status {}", status);
 }
 
 void check(cl_int status, std::string_view call, std::string_view kernel) {

@@ -18,7 +18,7 @@ namespace tir2cl::runtime::opencl {
   X(EnqueueFillBuffer) X(EnqueueWriteBuffer) X(EnqueueReadBuffer) X(EnqueueWriteImage) X(EnqueueReadImage)             \
   X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramInfo) X(GetProgramBuildInfo)       \
   X(ReleaseProgram) X(CreateKernel) X(GetKernelInfo) X(GetKernelWorkGroupInfo) X(SetKernelArg) X(ReleaseKernel)        \
-  X(EnqueueNDRangeKernel) X(Finish) X(GetEventProfilingInfo) X(ReleaseEvent)
+  X(EnqueueNDRangeKernel) X(Finish) X(GetEventInfo) X(GetEventProfilingInfo) X(ReleaseEvent)
 // clang-format on
 
 /// The entry points that we use, all from OpenCL 1.2.

@@ -97,6 +97,7 @@ std::string BuiltProgram::binary() const {
   std::vector<size_t> sizes(devices);
   TIR2CL_CL(GetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES, devices * sizeof(size_t), sizes.data(), nullptr);
   const auto ours = std::max_element(sizes.begin(), sizes.end());
+  if (*ours == 0) throw DeviceError(fmt::format("the driver gives no binary for kernel `{}`", name_));
   std::string binary(*ours, '\0');
   std::vector<char*> places(devices);
   places[ours - sizes.begin()] = binary.data();

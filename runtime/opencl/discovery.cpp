@@ -22,6 +22,12 @@ std::vector<Id> list_ids(Function function, Args... args) {
   return ids;
 }
 
+/// OpenCL 1.1, which Mesa's Clover offers beside other drivers, fails our queries and lacks calls that we make.
+bool is_usable(cl_device_id device) {
+  return TIR2CL_CL_QUERY(std::string, GetDeviceInfo, device, CL_DEVICE_VERSION) >= "OpenCL 1.2" &&
+         TIR2CL_CL_QUERY(cl_bool, GetDeviceInfo, device, CL_DEVICE_AVAILABLE) != CL_FALSE;
+}
+
 bool contains_in_any_case(std::string_view text, std::string_view part) {
   const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
   return std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
@@ -35,11 +41,14 @@ std::vector<cl_device_id> all_devices() {
   const std::lock_guard lock(mutex);
   std::vector<cl_device_id> devices;
   for (cl_platform_id platform : list_ids<cl_platform_id>(cl().GetPlatformIDs)) {
-    for (cl_device_id device : list_ids<cl_device_id>(cl().GetDeviceIDs, platform, CL_DEVICE_TYPE_ALL))
-      devices.push_back(device);
+    for (cl_device_id device : list_ids<cl_device_id>(cl().GetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
+      if (is_usable(device)) devices.push_back(device);
+    }
   }
   if (devices.empty()) {
-    throw DeviceError("there is no OpenCL device\nhelp: install a driver; Debian's pocl-opencl-icd runs on any CPU");
+    throw DeviceError(
+        "there is no OpenCL device of version 1.2 or later\nhelp: install a driver; Debian's pocl-opencl-icd runs on "
+        "any CPU");
   }
   return devices;
 }

@@ -8,7 +8,7 @@
 
 namespace tir2cl::runtime::opencl {
 
-/// Every device of every platform. Throws DeviceError if there is none.
+/// Every available device of OpenCL 1.2 or later. Throws DeviceError if there is none.
 std::vector<cl_device_id> all_devices();
 
 DeviceInfo describe_device(cl_device_id device);

@@ -7,7 +7,7 @@
 
 namespace tir2cl::runtime::opencl {
 
-/// A buffer or an RGBA image. Copies wait until they are done.
+/// A buffer or an RGBA image. A copy returns once it has finished with the host's bytes.
 class Memory {
  public:
   Memory(cl_context context, cl_command_queue queue, const AllocateRequest& request);

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <optional>
 
+#include "runtime/device_limits.h"
 #include "runtime/opencl/built_program.h"
 #include "runtime/opencl/discovery.h"
 #include "runtime/opencl/memory.h"
@@ -17,7 +19,7 @@ namespace {
 using namespace opencl;
 
 /// How many launches may wait in the queue. A phone's driver takes memory for each.
-constexpr uint64_t kQueueLength = 256;
+constexpr size_t kQueueLength = 256;
 constexpr uint64_t kMaxTimedLaunches = 10'000'000;
 
 /// A kernel object with its arguments set. It keeps alive what they name.
@@ -27,33 +29,40 @@ struct BoundLaunch {
   OwnedKernel kernel;
   std::vector<size_t> global;
   std::vector<size_t> local;
+  uint64_t group_size = 1;
 
   /// Whether `status`, from enqueuing, is about the size of the work-group.
   bool group_refused(cl_int status) const {
-    uint64_t size = 1;
-    for (const size_t extent : local) size *= extent;
     // NVIDIA's driver answers a group that needs too many registers with a lack of resources.
     return status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE ||
-           (status == CL_OUT_OF_RESOURCES && size > program->info().max_group_size);
+           (status == CL_OUT_OF_RESOURCES && group_size > program->info().max_group_size);
   }
 };
 
 using Sequence = std::vector<BoundLaunch>;
 
+/// A launch that has been put on the queue.
+struct QueuedLaunch {
+  const BoundLaunch* launch;
+  OwnedEvent event;
+
+  /// clFinish may succeed although a kernel was aborted, as by a GPU's watchdog. Only the event has to say so.
+  void check_completed() const {
+    const auto status = TIR2CL_CL_QUERY(cl_int, GetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    if (status < 0)
+      throw DeviceError(fmt::format("kernel `{}` was aborted with {}", launch->program->name(), status_name(status)));
+  }
+};
+
 /// Turns the events of a timed run into times.
 class Stopwatch {
  public:
-  void add(cl_event event) { pending_.emplace_back(event); }
-
-  /// Needs the events to have completed.
-  void collect(std::vector<LaunchTime>& times) {
-    for (const OwnedEvent& event : pending_) {
-      const auto start = TIR2CL_CL_QUERY(cl_ulong, GetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_START);
-      const auto end = TIR2CL_CL_QUERY(cl_ulong, GetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_END);
-      if (times.empty()) origin_ = start;
-      times.push_back({microseconds(start - origin_), microseconds(end - start)});
-    }
-    pending_.clear();
+  /// Needs the event to have completed.
+  LaunchTime read(cl_event event) {
+    const auto start = TIR2CL_CL_QUERY(cl_ulong, GetEventProfilingInfo, event, CL_PROFILING_COMMAND_START);
+    const auto end = TIR2CL_CL_QUERY(cl_ulong, GetEventProfilingInfo, event, CL_PROFILING_COMMAND_END);
+    if (!origin_) origin_ = start;
+    return {microseconds(start - *origin_), microseconds(end - start)};
   }
 
  private:
@@ -61,8 +70,7 @@ class Stopwatch {
     return static_cast<double>(static_cast<int64_t>(nanoseconds)) / 1000;
   }
 
-  std::vector<OwnedEvent> pending_;
-  cl_ulong origin_ = 0;
+  std::optional<cl_ulong> origin_;
 };
 
 OwnedContext make_context(cl_device_id device) {
@@ -170,6 +178,7 @@ class QueueDevice final : public OpenCLDevice {
     launch.kernel = launch.program->make_kernel();
     launch.global.assign(request.global.begin(), request.global.end());
     launch.local.assign(request.local.begin(), request.local.end());
+    launch.group_size = group_size(request.local);
     if (!launch.local.empty() && launch.local.size() != launch.global.size()) {
       throw InputError(fmt::format("the global and local sizes of kernel `{}` have different axes", name));
     }
@@ -204,23 +213,28 @@ class QueueDevice final : public OpenCLDevice {
   RunResult enqueue(std::span<const BoundLaunch> launches, const RunRequest& request) {
     RunResult result;
     Stopwatch stopwatch;
+    // A run that threw has left its own.
+    queued_.clear();
     const auto finish = [&] {
       // Only a launch that runs alone can be blamed.
       check(cl().Finish(queue()), "clFinish", launches.size() == 1 ? launches[0].program->name() : std::string_view());
-      stopwatch.collect(result.times);
+      for (const QueuedLaunch& queued : queued_) {
+        queued.check_completed();
+        if (request.timed) result.times.push_back(stopwatch.read(queued.event.get()));
+      }
+      queued_.clear();
     };
-    uint64_t queued = 0;
     for (uint64_t call = 0; call < request.calls && !result.group_refused; ++call) {
       for (const BoundLaunch& launch : launches) {
         cl_event event = nullptr;
-        const cl_int status = cl().EnqueueNDRangeKernel(
-            queue(), launch.kernel.get(), launch.global.size(), nullptr, launch.global.data(),
-            launch.local.empty() ? nullptr : launch.local.data(), 0, nullptr, request.timed ? &event : nullptr);
+        const cl_int status =
+            cl().EnqueueNDRangeKernel(queue(), launch.kernel.get(), launch.global.size(), nullptr, launch.global.data(),
+                                      launch.local.empty() ? nullptr : launch.local.data(), 0, nullptr, &event);
         result.group_refused = launch.group_refused(status);
         if (result.group_refused) break;
         check(status, "clEnqueueNDRangeKernel", launch.program->name());
-        if (request.timed) stopwatch.add(event);
-        if (++queued % kQueueLength == 0) finish();
+        queued_.push_back({&launch, OwnedEvent(event)});
+        if (queued_.size() == kQueueLength) finish();
       }
     }
     finish();
@@ -239,6 +253,8 @@ class QueueDevice final : public OpenCLDevice {
   Handle next_handle_;
   /// Keeps one run's launches together in the queue.
   std::mutex running_;
+  /// Of the current run. It is a member so that its room serves the next one.
+  std::vector<QueuedLaunch> queued_;
 };
 
 }  // namespace

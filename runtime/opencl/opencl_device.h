@@ -25,6 +25,7 @@ class OpenCLDevice : public Device {
   virtual _cl_command_queue* queue() const = 0;
 
   /// A handle for the application's buffer or RGBA image, which is retained until the handle is released.
+  /// Its flags must allow what the kernels do with it.
   virtual Handle adopt(_cl_mem* memory) = 0;
 };
 

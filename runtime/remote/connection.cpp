@@ -21,16 +21,19 @@ constexpr double kMinConnectSeconds = 60;
 // All that a remote shell is ever told. It is fixed text, so nothing of the user's can be taken for a command, and it
 // is one line without single quotes, so that any login shell passes it on. It finds or receives the runner and then
 // becomes it, so one connection and one password are enough. `head` cannot read too far, since we send nothing more
-// until the runner has greeted us.
+// until the runner has greeted us. A push leaves the four runners that were used last, so that one which another
+// connection is receiving or about to start stays, and removing one that is running does it no harm.
 constexpr std::string_view kBootstrap =
     R"(set -e; umask 077; os=linux; dir="${XDG_CACHE_HOME:-$HOME/.cache}/tir2cl"; )"
     R"(if [ -x /system/bin/getprop ]; then os=android; fi; )"
     R"(if [ -w /data/local/tmp ]; then dir=/data/local/tmp/tir2cl; )"
     R"(export TIR2CL_CACHE_DIR="${TIR2CL_CACHE_DIR:-$dir/binaries}"; fi; )"
     R"sh(echo "tir2cl-machine $os-$(uname -m)"; read -r hash size; runner="$dir/runner-$hash"; )sh"
-    R"(if [ -x "$runner" ] && [ $(wc -c < "$runner") -eq "$size" ]; then echo "tir2cl-has yes"; else )"
+    R"(if [ -x "$runner" ] && [ $(wc -c < "$runner") -eq "$size" ]; then )"
+    R"(touch -c "$runner" || true; echo "tir2cl-has yes"; else )"
     R"(mkdir -p "$dir"; part="$runner.$$"; echo "tir2cl-has no"; )"
     R"(if head -c "$size" > "$part" && [ $(wc -c < "$part") -eq "$size" ]; then chmod 700 "$part"; mv "$part" "$runner"; )"
+    R"((cd "$dir" && ls -td runner-* | tail -n +5 | while read -r old; do rm -f "$old"; done) || true; )"
     R"(else rm -f "$part"; exit 1; fi; fi; exec "$runner" serve)";
 
 /// The system and processor that this build runs on, in the words of the bootstrap.

@@ -39,6 +39,10 @@ std::string npy(const std::string& header, const std::string& data = "") {
 TEST(Npy, ReadsAHeaderInAnyOrderAndStyle) {
   const Tensor tensor = parse_npy(npy(R"({"shape":(2L,2L),"fortran_order":True,"descr":">i2"})", "\0\1\0\2\0\3\0\4"s));
   EXPECT_EQ(tensor, make_tensor(DType::Int16, {2, 2}, {1, 3, 2, 4}));
+  for (const std::string descr : {"|b1", "?", "bool"}) {
+    EXPECT_EQ(parse_npy(npy("{'descr': '" + descr + "', 'fortran_order': False, 'shape': (1,\t2\n)}", "\0\7"s)),
+              make_tensor(DType::Bool, {1, 2}, {0, 1}));
+  }
 }
 
 TEST(Npy, RefusesDamage) {

@@ -19,10 +19,13 @@ struct SmallDevice final : Device {
   uint64_t accepted_group = 4096;
   std::vector<LaunchRequest> bound;
   int allocations = 0;
+  /// The last sequence, until it is released. It keeps its memory alive.
+  Handle sequence = 0;
 
   const DeviceInfo& info() const override { return limits; }
   Handle allocate(const AllocateRequest& request) override {
     ++allocations;
+    EXPECT_EQ(sequence, 0) << "old memory is still held";
     return real->allocate(request);
   }
   AllocateRequest layout(Handle memory) override { return real->layout(memory); }
@@ -34,11 +37,14 @@ struct SmallDevice final : Device {
     return info;
   }
   std::string binary(Handle kernel) override { return real->binary(kernel); }
-  Handle bind(const std::vector<LaunchRequest>& launches) override { return real->bind(bound = launches); }
+  Handle bind(const std::vector<LaunchRequest>& launches) override { return sequence = real->bind(bound = launches); }
   RunResult run(const RunRequest& request) override {
     return group_size(bound.at(request.first).local) > accepted_group ? RunResult{{}, true} : real->run(request);
   }
-  void release(Handle handle) noexcept override { real->release(handle); }
+  void release(Handle handle) noexcept override {
+    if (handle == sequence) sequence = 0;
+    real->release(handle);
+  }
 };
 
 Function saxpy(const std::shared_ptr<Device>& device) { return {device, load_program("samples/embed/saxpy.cl")}; }
