@@ -23,5 +23,5 @@ void tir2cl::fuzz(std::string_view bytes) {
   }
   allow_refusal([&] { parse_precompiled_bytes(bytes); });
   allow_refusal([&] { parse_tvm_meta_json(bytes); });
-  parse_cache_entry(bytes, "key");
+  if (const auto binary = parse_cache_entry(bytes, "key")) require(bytes.ends_with(*binary));
 }

@@ -1,4 +1,8 @@
-// The runner's protocol: requests to a server, and the replies that a client decodes.
+// The runner's protocol: its framing, requests to a server, and the replies that a client decodes.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/remote/channel.h"
 #include "runtime/remote/protocol.h"
 #include "runtime/remote/server.h"
 #include "tests/fuzz/fuzzing.h"
@@ -24,17 +28,59 @@ class IdleDevice final : public Device {
   DeviceInfo info_;
 };
 
+/// A channel that, once rewound, receives what was sent to it and then finds the other side gone.
+class Recording {
+ public:
+  Recording() = default;
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording() { close(file_); }
+
+  remote::Channel& channel() { return channel_; }
+  void rewind() const { require(lseek(file_, 0, SEEK_SET) == 0); }
+
+ private:
+  int file_ = memfd_create("recording", 0);
+  remote::Channel channel_{file_, file_};
+};
+
+void take_message(remote::Server& server, std::string_view message) {
+  // That request has no arguments, and would load the real OpenCL.
+  if (!message.starts_with(to_bytes(remote::Request::List))) server.answer(message);
+  allow_refusal([&] { ByteReader(message).read<std::vector<DeviceInfo>>(); });
+  allow_refusal([&] { ByteReader(message).read<AllocateRequest>(); });
+  allow_refusal([&] { ByteReader(message).read<KernelInfo>(); });
+  allow_refusal([&] { ByteReader(message).read<RunResult>(); });
+}
+
+/// A greeting line, and then messages until the bytes run out or are no message.
+void take_stream(remote::Server& server, std::string_view bytes) {
+  Recording recording;
+  recording.channel().send_raw(bytes);
+  recording.rewind();
+  try {
+    recording.channel().receive_line();
+    while (true) take_message(server, recording.channel().receive());
+  } catch (const remote::ChannelError& error) {
+    require(error.cause != remote::ChannelError::TimedOut);
+  }
+}
+
+void check_framing(std::string_view bytes) {
+  Recording recording;
+  recording.channel().send({bytes.substr(0, bytes.size() / 3), bytes.substr(bytes.size() / 3)});
+  recording.rewind();
+  require(recording.channel().receive() == bytes);
+}
+
 }  // namespace
 }  // namespace tir2cl::runtime
 
 void tir2cl::fuzz(std::string_view bytes) {
   using namespace runtime;
-  using remote::Request;
   remote::Server server([](std::string_view, Handle) { return std::make_shared<IdleDevice>(); });
-  server.answer(to_bytes(Request::Open, std::string(), Handle{1}));
-  // That request has no arguments, and would load the real OpenCL.
-  if (!bytes.starts_with(to_bytes(Request::List))) server.answer(bytes);
-  allow_refusal([&] { ByteReader(bytes).read<std::vector<DeviceInfo>>(); });
-  allow_refusal([&] { ByteReader(bytes).read<KernelInfo>(); });
-  allow_refusal([&] { ByteReader(bytes).read<RunResult>(); });
+  server.answer(to_bytes(remote::Request::Open, std::string(), Handle{1}));
+  take_message(server, bytes);
+  take_stream(server, bytes);
+  check_framing(bytes);
 }

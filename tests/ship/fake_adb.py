@@ -7,6 +7,7 @@ go unquoted to the phone's shell, standard output and error stay apart, and the 
 """
 
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,8 @@ if not phones:
 if len(phones) > 1:
     sys.exit("error: more than one device/emulator")
 
+# A test that limits the size of files means those of this machine.
+resource.setrlimit(resource.RLIMIT_FSIZE, [resource.getrlimit(resource.RLIMIT_FSIZE)[1]] * 2)
 shell = subprocess.Popen(
     ["sh", "-c", "exec " + " ".join(words[2:])], env={**os.environ, "XDG_CACHE_HOME": str(phones[0])}
 )

@@ -14,6 +14,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 TIR2CL = Path(os.environ.get("TIR2CL", ROOT / "build/bin/tir2cl"))
 SAXPY = ROOT / "samples/embed/saxpy.cl"
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
 
 
 def buffer(name, dtype, shape, **more):
@@ -58,6 +59,22 @@ class Case(unittest.TestCase):
 
     def call(self, *words, status=0, program=TIR2CL):
         return self.finish(self.start(*words, program=program), status)
+
+    def install(self, name, script):
+        """Puts a program first on the PATH."""
+        path = self.folder / "bin" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(script)
+        path.chmod(0o755)
+        self.env["PATH"] = f"{path.parent}:{self.env['PATH']}"
+
+    def attach_phone(self):
+        """Has `--remote=adb` reach this machine."""
+        self.install("adb", Path(__file__).with_name("fake_adb.py").read_text())
+        self.phone = self.folder / "phones/one"
+        self.phone.mkdir(parents=True)
+        self.env["FAKE_ADB"] = str(self.phone.parent)
+        self.env.pop("ANDROID_SERIAL", None)
 
     def write_program(self, kernels, params, steps, temporaries=(), name="f"):
         """Writes `f.cl` and its plan."""

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from harness import SAXPY, Case, buffer
-
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
+from harness import SAXPY, STRICT, Case, buffer
 
 KERNELS = {
     "spread": """__kernel void spread(__read_only image2d_t in, __global float* t, float scale, char twice) {

@@ -12,24 +12,10 @@ from harness import Case, is_running, wait_until
 SSHD = shutil.which("sshd", path="/usr/sbin:" + os.environ["PATH"])
 
 
-class RemoteCase(Case):
-    def install(self, name, script):
-        """Puts a program first on the PATH."""
-        path = self.folder / "bin" / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(script)
-        path.chmod(0o755)
-        self.env["PATH"] = f"{path.parent}:{self.env['PATH']}"
-
-
-class Adb(RemoteCase):
+class Adb(Case):
     def setUp(self):
         super().setUp()
-        self.install("adb", Path(__file__).with_name("fake_adb.py").read_text())
-        self.phone = self.folder / "phones/one"
-        self.phone.mkdir(parents=True)
-        self.env["FAKE_ADB"] = str(self.phone.parent)
-        self.env.pop("ANDROID_SERIAL", None)
+        self.attach_phone()
 
     def connections(self):
         log = self.phone / "connections"
@@ -40,10 +26,25 @@ class Adb(RemoteCase):
         (runner,) = self.phone.glob("tir2cl/runner-*")
         pushed = runner.stat()
         self.check_saxpy("--remote=adb:one")
-        self.assertEqual(runner.stat().st_mtime_ns, pushed.st_mtime_ns)
+        self.assertEqual(runner.stat().st_ino, pushed.st_ino)
         self.assertEqual(len(self.connections()), 2)
         runner.write_bytes(b"cut short")
         self.check_saxpy("--remote=adb")
+
+    def test_a_push_leaves_the_four_runners_that_were_used_last(self):
+        home = self.phone / "tir2cl"
+        home.mkdir()
+        for age, name in enumerate(["runner-a", "runner-b", "runner-c", "runner-d", "runner-e.123", "notes"]):
+            (home / name).touch()
+            os.utime(home / name, (0, 100 - age))
+        self.call("devices", "--remote=adb")
+        (ours,) = [path for path in home.iterdir() if path.stat().st_size]
+        self.assertEqual(
+            {path.name for path in home.iterdir()}, {ours.name, "runner-a", "runner-b", "runner-c", "notes"}
+        )
+        os.utime(ours, (0, 0))
+        self.call("devices", "--remote=adb")
+        self.assertGreater(ours.stat().st_mtime, 100)
 
     def test_several_phones(self):
         odd = "two; touch forged $(touch forged)"
@@ -86,7 +87,7 @@ class Adb(RemoteCase):
 
 
 @unittest.skipUnless(SSHD and shutil.which("ssh"), "needs OpenSSH's client and server")
-class Ssh(RemoteCase):
+class Ssh(Case):
     def setUp(self):
         super().setUp()
         with socket.create_server(("127.0.0.1", 0)) as probe:

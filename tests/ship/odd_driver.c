@@ -1,0 +1,52 @@
+// Stands before the real OpenCL, and does one thing that the specification allows and our test drivers never do.
+#define _GNU_SOURCE
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <string.h>
+
+#define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+
+#if defined(ABORTS_KERNELS)
+cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void* value, size_t* size_out) {
+  const cl_int status = REAL(clGetEventInfo)(event, what, size, value, size_out);
+  if (what == CL_EVENT_COMMAND_EXECUTION_STATUS) *(cl_int*)value = CL_OUT_OF_RESOURCES;
+  return status;
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event* events) { return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST; }
+
+#elif defined(GIVES_NO_BINARY)
+cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t size, void* value, size_t* size_out) {
+  if (what == CL_PROGRAM_BINARY_SIZES) memset(value, 0, size);
+  if (what == CL_PROGRAM_BINARY_SIZES || what == CL_PROGRAM_BINARIES) return CL_SUCCESS;
+  return REAL(clGetProgramInfo)(program, what, size, value, size_out);
+}
+
+#elif defined(HAS_AN_OLD_GPU)
+// A first platform, whose only device has OpenCL 1.1 and answers no other question.
+static char old;
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* ids, cl_uint* count) {
+  if (ids) ids[0] = (cl_platform_id)&old;
+  const cl_int status = REAL(clGetPlatformIDs)(ids ? room - 1 : 0, ids ? ids + 1 : NULL, count);
+  if (count) ++*count;
+  return status;
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* ids, cl_uint* count) {
+  if (platform != (cl_platform_id)&old) return REAL(clGetDeviceIDs)(platform, type, room, ids, count);
+  if (ids) ids[0] = (cl_device_id)&old;
+  if (count) *count = 1;
+  return CL_SUCCESS;
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void* value, size_t* size_out) {
+  if (device != (cl_device_id)&old) return REAL(clGetDeviceInfo)(device, what, size, value, size_out);
+  static const char version[] = "OpenCL 1.1 old";
+  if (value && what == CL_DEVICE_AVAILABLE) *(cl_bool*)value = CL_TRUE;
+  if (value && what == CL_DEVICE_VERSION) strcpy(value, version);
+  if (size_out) *size_out = sizeof version;
+  return what == CL_DEVICE_VERSION || what == CL_DEVICE_AVAILABLE ? CL_SUCCESS : CL_INVALID_VALUE;
+}
+#endif

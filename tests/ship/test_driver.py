@@ -1,0 +1,36 @@
+"""The runtime and the generated C, on drivers that use the freedom which the specification gives them."""
+
+from pathlib import Path
+
+from harness import SAXPY, Case
+
+
+class OddDriver(Case):
+    def use_driver(self, oddity):
+        library = self.folder / "odd.so"
+        source = Path(__file__).with_name("odd_driver.c")
+        self.call(
+            "-shared", "-fPIC", f"-D{oddity}", source, "-o", library, "-Wl,--no-as-needed", "-lOpenCL", program="cc"
+        )
+        self.env["TIR2CL_OPENCL_LIBRARY"] = str(library)
+
+    def call_generated_c(self, status=0):
+        self.call("host", SAXPY, "-o", "host.c", "--main")
+        self.call("host.c", "-o", "host", self.folder / "odd.so", "-lOpenCL", program="cc")
+        (self.folder / "raw").write_bytes(bytes(4))
+        return self.call("2", "raw", "raw", "1", program="./host", status=status)
+
+    def test_an_aborted_kernel_gives_no_result(self):
+        self.use_driver("ABORTS_KERNELS")
+        self.assertIn("kernel `saxpy_kernel` was aborted with CL_OUT_OF_RESOURCES", self.finish(self.start_saxpy(), 3))
+        self.assertIn("a kernel failed for saxpy", self.call_generated_c(status=3))
+
+    def test_a_missing_binary_costs_the_cache_and_is_not_shipped(self):
+        self.use_driver("GIVES_NO_BINARY")
+        self.check_saxpy()
+        self.assertIn("gives no binary", self.call("precompile", SAXPY, "-o", "saxpy.bin", status=3))
+
+    def test_an_old_device_does_not_hide_the_others(self):
+        self.use_driver("HAS_AN_OLD_GPU")
+        self.check_saxpy()
+        self.call_generated_c()
