@@ -78,13 +78,6 @@ std::vector<JsonValue> JsonValue::items() const {
   return items;
 }
 
-std::vector<std::string> JsonValue::keys() const {
-  if (!place_->json->is_object()) fail("must be an object");
-  std::vector<std::string> keys;
-  for (const auto& item : place_->json->items()) keys.push_back(item.key());
-  return keys;
-}
-
 std::optional<JsonValue> JsonValue::find(const std::string& key) const {
   if (!place_->json->is_object()) fail("must be an object");
   const auto found = place_->json->find(key);

@@ -27,7 +27,6 @@ class JsonValue {
   int64_t integer() const;
   double number() const;
   std::vector<JsonValue> items() const;
-  std::vector<std::string> keys() const;
   std::optional<JsonValue> find(const std::string& key) const;
   JsonValue operator[](const std::string& key) const;
 

@@ -22,7 +22,6 @@ std::string_view to_string(MemoryKind kind);
 enum class Access : uint8_t { Unknown, None, Read, Write, ReadWrite };
 
 constexpr bool may_write(Access access) { return access != Access::None && access != Access::Read; }
-constexpr bool may_read(Access access) { return access != Access::None && access != Access::Write; }
 
 /// A parameter or a temporary. Names are unique among a function's variables, sizes and host variables.
 struct Variable {

@@ -23,13 +23,11 @@ struct TvmKernelInfo {
 std::filesystem::path tvm_meta_path(const std::filesystem::path& source_path);
 
 std::string to_tvm_meta_json(const std::vector<TvmKernelInfo>& kernels);
-std::vector<TvmKernelInfo> parse_tvm_meta_json(std::string_view json);
 
 struct TvmModule {
   std::vector<TvmKernelInfo> kernels;
   /// The whole `.cl` text.
   std::string source;
-  bool operator==(const TvmModule&) const = default;
 };
 
 /// TVM 0.21 added a list of tags to each kernel's record, and neither side reads the other's bytes.
@@ -37,7 +35,6 @@ enum class TvmLayout { Before021, Since021 };
 
 /// What TVM's `SaveToBinary` or `SaveToBytes` gives for an OpenCL module.
 std::string to_tvm_bytes(const TvmModule& module, TvmLayout layout);
-TvmModule parse_tvm_bytes(std::string_view bytes, TvmLayout layout);
 
 /// One device's program binaries, by kernel name.
 using Precompiled = std::map<std::string, std::string>;

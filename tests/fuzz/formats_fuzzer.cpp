@@ -1,4 +1,4 @@
-// .npy files, .cl files, cache entries and TVM's formats.
+// .npy files, .cl files, cache entries and precompiled programs.
 #include "runtime/binary_cache.h"
 #include "runtime/npy.h"
 #include "runtime/program.h"
@@ -15,13 +15,6 @@ void tir2cl::fuzz(std::string_view bytes) {
     const std::vector<KernelSource> kernels = split_kernels(bytes);
     require(split_kernels(join_kernels(kernels)).size() == kernels.size());
   });
-  for (const TvmLayout layout : {TvmLayout::Before021, TvmLayout::Since021}) {
-    allow_refusal([&] {
-      const TvmModule module = parse_tvm_bytes(bytes, layout);
-      require(parse_tvm_bytes(to_tvm_bytes(module, layout), layout) == module);
-    });
-  }
   allow_refusal([&] { parse_precompiled_bytes(bytes); });
-  allow_refusal([&] { parse_tvm_meta_json(bytes); });
   if (const auto binary = parse_cache_entry(bytes, "key")) require(bytes.ends_with(*binary));
 }

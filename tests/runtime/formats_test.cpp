@@ -68,10 +68,6 @@ TEST(TvmModule, HasTheByteLayoutOfEachEra) {
   const std::string since = start + u64(2) + std::string(8, '\0') + u64(3) + "src";
   EXPECT_EQ(to_tvm_bytes(module, TvmLayout::Before021), before);
   EXPECT_EQ(to_tvm_bytes(module, TvmLayout::Since021), since);
-  EXPECT_EQ(parse_tvm_bytes(before, TvmLayout::Before021), module);
-  EXPECT_EQ(parse_tvm_bytes(since, TvmLayout::Since021), module);
-  EXPECT_THROW(parse_tvm_bytes(since, TvmLayout::Before021), InputError);
-  EXPECT_EQ(parse_tvm_meta_json(to_tvm_meta_json(module.kernels)), module.kernels);
 }
 
 TEST(TvmModule, PrecompiledProgramsAreNamesAndBinaries) {
