@@ -26,8 +26,7 @@ std::optional<std::array<int64_t, 3>> group_shape(const Kernel& kernel) {
 }
 
 bool can_regroup(const Kernel& kernel) {
-  return !holds<Barrier>(kernel.body) && !holds<AllReduce>(kernel.body) &&
-         !footprint(kernel.body).touches(Scope::Shared);
+  return !holds<Barrier>(kernel.body) && !holds<AllReduce>(kernel.body) && !touches(kernel.body, Scope::Shared);
 }
 
 const std::string& argument_name(const Parameter& argument) {

@@ -103,11 +103,11 @@ class PlanBuilder {
   /// A temporary in a loop that is written out must hold its largest size.
   void add_temporary(const Memory& memory) {
     const runtime::Variable variable = describe(memory);
-    const auto known = std::ranges::find(plan_.temporaries, variable.name, &runtime::Variable::name);
-    if (known == plan_.temporaries.end()) return plan_.temporaries.push_back(variable);
+    const auto [known, is_new] = temporaries_.try_emplace(memory, plan_.temporaries.size());
+    if (is_new) return plan_.temporaries.push_back(variable);
     for (const auto field : {&runtime::Variable::shape, &runtime::Variable::image}) {
       for (size_t i = 0; i < (variable.*field).size(); ++i) {
-        SizeExpr& extent = ((*known).*field)[i];
+        SizeExpr& extent = (plan_.temporaries[known->second].*field)[i];
         if (extent != (variable.*field)[i]) extent = SizeExpr(SizeExpr::Max, {extent, (variable.*field)[i]});
       }
     }
@@ -204,6 +204,8 @@ class PlanBuilder {
   runtime::FunctionPlan plan_;
   std::unordered_map<Parameter, std::string> names_;
   std::unordered_set<std::string> taken_;
+  /// Where each stands in the plan.
+  std::unordered_map<Memory, size_t> temporaries_;
   /// Host variables that have no value when temporaries are allocated.
   std::unordered_set<Var> inner_;
 };

@@ -46,7 +46,7 @@ struct Search {
         walk(counted->body, reached);
         loops.pop_back();
       } else {
-        for_each_block(stmt, [&](const Block& body) { is_regular &= !footprint(body).written.contains(memory); });
+        for_each_block(stmt, [&](const Block& body) { is_regular &= !written_memories(body).contains(memory); });
       }
     }
   }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "ir/build.h"
-#include "ir/scope.h"
 #include "ir/walk.h"
 
 namespace tir2cl::frontend {

@@ -110,6 +110,12 @@ Memory make_memory(std::string name, Type type, Scope scope, int64_t count) {
   return std::make_shared<MemoryNode>(MemoryNode{std::move(name), type.element(), scope, {int32(count)}});
 }
 
+Memory with_scope(const Memory& memory, Scope scope) {
+  MemoryNode node = *memory;
+  node.scope = scope;
+  return std::make_shared<MemoryNode>(std::move(node));
+}
+
 Block when(const Expr& condition, Block body) {
   if (is_constant(condition, 1)) return body;
   if (is_constant(condition, 0) || body.empty()) return {};

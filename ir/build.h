@@ -63,6 +63,9 @@ Expr element_count(const Memory& memory);
 /// A one-dimensional memory of `count` scalars.
 Memory make_memory(std::string name, Type type, Scope scope, int64_t count);
 
+/// Another memory like this one, in another scope.
+Memory with_scope(const Memory& memory, Scope scope);
+
 /// Reads at the memory's own type.
 inline Expr read(const Memory& memory, const Expr& index) { return load(memory, {index}, memory->type); }
 

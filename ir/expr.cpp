@@ -9,6 +9,8 @@
 namespace tir2cl::ir {
 namespace {
 
+constexpr uint32_t kMaxSharedSize = 32;
+
 size_t mix(size_t hash, size_t value) { return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15ULL; }
 
 Type result_type(Op op, const Exprs& args) {
@@ -17,6 +19,22 @@ Type result_type(Op op, const Exprs& args) {
   if (op == Op::Vector) return args[0]->type.with_lanes(static_cast<int>(args.size()));
   if (op == Op::Lane) return args[0]->type.element();
   return args[0]->type;
+}
+
+/// Whether two nodes are the same apart from their operands.
+bool is_alike(const ExprNode& a, const ExprNode& b) {
+  return a.hash == b.hash && a.op == b.op && a.type == b.type && a.int_value == b.int_value &&
+         std::bit_cast<int64_t>(a.float_value) == std::bit_cast<int64_t>(b.float_value) && a.var == b.var &&
+         a.memory == b.memory && a.intrinsic == b.intrinsic;
+}
+
+/// Unrolled text repeats the same few terms in every index. Sharing their nodes keeps a long function in the cache.
+Expr shared(ExprNode&& node) {
+  thread_local std::vector<Expr> recent(4096);
+  Expr& slot = recent[node.hash % recent.size()];
+  if (!slot || !is_alike(*slot, node) || slot->args != node.args)
+    slot = std::make_shared<const ExprNode>(std::move(node));
+  return slot;
 }
 
 }  // namespace
@@ -32,11 +50,14 @@ Expr make(ExprNode node) {
   hash = mix(hash, std::bit_cast<size_t>(node.var.get()) ^ std::bit_cast<size_t>(node.memory.get()) ^
                        std::bit_cast<size_t>(node.intrinsic));
   node.reads_memory = node.memory != nullptr;
-  node.depth = node.size = 1;
+  node.scopes = {};
+  if (node.memory) node.scopes.add(node.memory->scope);
+  node.size = node.depth = 1;
   for (const Expr& arg : node.args) {
     hash = mix(hash, arg->hash);
     node.reads_memory |= arg->reads_memory;
-    node.depth = std::max(node.depth, arg->depth + 1);
+    node.scopes.add(arg->scopes);
+    node.depth = std::max<int>(node.depth, arg->depth + 1);
     node.size += arg->size;
   }
   if (node.depth > kMaxExprDepth || node.size > kMaxExprSize) {
@@ -45,8 +66,9 @@ Expr make(ExprNode node) {
                                    kMaxExprDepth, kMaxExprSize),
                        "split it over several statements");
   }
-  node.hash = hash ^ hash >> 32;
-  return std::make_shared<const ExprNode>(std::move(node));
+  node.hash = hash >> 32;
+  const bool is_term = node.location.line == 0 && !node.reads_memory && node.size <= kMaxSharedSize;
+  return is_term ? shared(std::move(node)) : std::make_shared<const ExprNode>(std::move(node));
 }
 
 Expr make(Op op, Exprs args, Location location) {
@@ -114,12 +136,7 @@ bool is_constant(const Expr& expr, int64_t value) {
   return std::bit_cast<int64_t>(expr->float_value) == std::bit_cast<int64_t>(static_cast<double>(value));
 }
 
-bool equal(const Expr& a, const Expr& b) {
-  if (a == b) return true;
-  return a->hash == b->hash && a->op == b->op && a->type == b->type && a->int_value == b->int_value &&
-         std::bit_cast<int64_t>(a->float_value) == std::bit_cast<int64_t>(b->float_value) && a->var == b->var &&
-         a->memory == b->memory && a->intrinsic == b->intrinsic && equal(a->args, b->args);
-}
+bool equal(const Expr& a, const Expr& b) { return a == b || (is_alike(*a, *b) && equal(a->args, b->args)); }
 
 bool equal(const Exprs& a, const Exprs& b) { return std::equal(a.begin(), a.end(), b.begin(), b.end(), ExprEqual()); }
 

@@ -130,9 +130,32 @@ enum class Atomic : uint8_t { Add, Sub, Min, Max, And, Or, Xor, Exchange, Compar
 inline constexpr uint32_t kMaxExprDepth = 20'000;
 inline constexpr uint32_t kMaxExprSize = 4'000'000;
 
+/// A set of the values of a small enumeration.
+template <class T, class Word = uint8_t>
+class SmallSet {
+ public:
+  void add(T value) { bits_ |= Word{1} << static_cast<int>(value); }
+  void add(SmallSet more) { bits_ |= more.bits_; }
+  bool contains(T value) const { return (bits_ >> static_cast<int>(value) & 1) != 0; }
+
+ private:
+  Word bits_ = 0;
+};
+
+/// What walks look at comes first, so that it shares a cache line.
 struct ExprNode {
   Op op = Op::Const;
   Type type;
+
+  // `make` derives these five.
+  bool reads_memory = false;
+  /// Of the memories that it reads.
+  SmallSet<Scope> scopes;
+  uint16_t depth = 1;
+  uint32_t size = 1;
+  /// Equal for expressions that are `equal`. It differs from run to run.
+  uint32_t hash = 0;
+
   Location location;
   Exprs args;
   int64_t int_value = 0;
@@ -140,16 +163,10 @@ struct ExprNode {
   Var var;
   Memory memory;
   const Intrinsic* intrinsic = nullptr;
-
-  // Derived by `make`.
-  bool reads_memory = false;
-  uint32_t depth = 1;
-  uint32_t size = 1;
-  /// Equal for expressions that are `equal`. It differs from run to run.
-  size_t hash = 0;
 };
 
-/// Completes a node. Throws ProgramError past the limits above. Nothing here checks types: `verify` does.
+/// Completes a node, or gives an equal one that was made lately. Throws ProgramError past the limits above.
+/// Nothing here checks types: `verify` does.
 Expr make(ExprNode node);
 
 /// An operator from Add to IfThenElse, or Vector or Lane, whose type follows from its operands. Folds nothing.

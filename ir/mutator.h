@@ -49,6 +49,15 @@ class Mutator {
   const Kernel* kernel = nullptr;
 };
 
+/// A Mutator that leaves expressions as they are.
+class StatementMutator : public Mutator {
+ public:
+  using Mutator::mutate;
+
+ protected:
+  Expr mutate(const Expr& expr) final { return expr; }
+};
+
 /// Declares the function's symbolic sizes, and the scalar parameters that stand for extents, as never negative.
 void declare_sizes(const Function& function, Facts& facts);
 

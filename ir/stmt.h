@@ -138,8 +138,17 @@ struct Kernel {
 struct StmtNode {
   using Form =
       std::variant<Let, Alloc, Store, Evaluate, If, For, While, Jump, Assert, Barrier, AllReduce, Reduction, Kernel>;
-  Form form;
+  /// The position of `T` in `Form`.
+  template <class T>
+  static size_t form_of() {
+    return Form(std::in_place_type<T>).index();
+  }
+
+  /// `make_stmt` derives these two, for the statement and all inside it: their forms, and the scopes that they access.
+  SmallSet<size_t, uint16_t> forms;
+  SmallSet<Scope> scopes;
   Location location;
+  Form form;
 
   /// The statement as a `T`, or null.
   template <class T>
@@ -148,9 +157,7 @@ struct StmtNode {
   }
 };
 
-inline Stmt make_stmt(StmtNode::Form form, Location location = {}) {
-  return std::make_shared<const StmtNode>(StmtNode{std::move(form), location});
-}
+Stmt make_stmt(StmtNode::Form form, Location location = {});
 
 /// A tensor or a scalar.
 using Parameter = std::variant<Memory, Var>;

@@ -32,6 +32,26 @@ void parts(Form& form, const OnExpr& on_expr, const OnBlock& on_block) {
   if constexpr (requires { form.body; }) on_block(form.body);
 }
 
+/// What a map makes of a statement's parts of one type. Most statements stay as they are, and need not be copied.
+template <class Part>
+struct Changes {
+  const std::function<Part(const Part&)>& map;
+  std::vector<std::pair<size_t, Part>> changed;
+  size_t noted = 0;
+  size_t applied = 0;
+
+  void note(const Part& part) {
+    if (!map) return;
+    if (Part mapped = map(part); mapped != part) changed.emplace_back(noted, std::move(mapped));
+    ++noted;
+  }
+
+  void apply(Part& part) {
+    const auto found = std::ranges::find(changed, applied++, &std::pair<size_t, Part>::first);
+    if (found != changed.end()) part = std::move(found->second);
+  }
+};
+
 void report_reads(const Expr& expr, const std::function<void(const Access&)>& function) {
   if (!expr->reads_memory) return;
   for (const Expr& arg : expr->args) report_reads(arg, function);
@@ -42,6 +62,21 @@ void report_reads(const Expr& expr, const std::function<void(const Access&)>& fu
 }
 
 }  // namespace
+
+Stmt make_stmt(StmtNode::Form form, Location location) {
+  auto node = std::make_shared<StmtNode>(StmtNode{.location = location, .form = std::move(form)});
+  node->forms.add(node->form.index());
+  if (const auto* store = node->as<Store>()) node->scopes.add(store->memory->scope);
+  const auto on_expr = [&](const Expr& expr) { node->scopes.add(expr->scopes); };
+  const auto on_block = [&](const Block& block) {
+    for (const Stmt& stmt : block) {
+      node->forms.add(stmt->forms);
+      node->scopes.add(stmt->scopes);
+    }
+  };
+  std::visit([&](const auto& each) { parts(each, on_expr, on_block); }, node->form);
+  return node;
+}
 
 bool may_fault(const Expr& expr) {
   if (expr->op < Op::Div || expr->op > Op::FloorMod || expr->type.is_float()) return expr->memory != nullptr;
@@ -70,18 +105,23 @@ void visit_exprs(const Block& block, const std::function<void(const Expr&)>& fun
 }
 
 Stmt map_parts(const Stmt& stmt, const ExprMap& on_expr, const BlockMap& on_block) {
+  Changes<Expr> exprs{on_expr};
+  Changes<Block> blocks{on_block};
+  std::visit(
+      [&](const auto& form) {
+        parts(
+            form, [&](const Expr& expr) { exprs.note(expr); }, [&](const Block& block) { blocks.note(block); });
+      },
+      stmt->form);
+  if (exprs.changed.empty() && blocks.changed.empty()) return stmt;
   StmtNode::Form copy = stmt->form;
-  bool changed = false;
-  const auto apply = [&](const auto& map) {
-    return [&](auto& part) {
-      if (!map) return;
-      auto mapped = map(part);
-      changed |= mapped != part;
-      part = std::move(mapped);
-    };
-  };
-  std::visit([&](auto& form) { parts(form, apply(on_expr), apply(on_block)); }, copy);
-  return changed ? make_stmt(std::move(copy), stmt->location) : stmt;
+  std::visit(
+      [&](auto& form) {
+        parts(
+            form, [&](Expr& expr) { exprs.apply(expr); }, [&](Block& block) { blocks.apply(block); });
+      },
+      copy);
+  return make_stmt(std::move(copy), stmt->location);
 }
 
 Block map_exprs(const Block& block, const ExprMap& function) {
@@ -188,8 +228,22 @@ bool uses(const Block& block, const Var& var) {
   return found;
 }
 
-bool Footprint::touches(Scope scope) const {
-  return std::ranges::any_of(all, [&](const Memory& memory) { return memory->scope == scope; });
+bool touches(const Block& block, Scope scope) {
+  return std::ranges::any_of(block, [&](const Stmt& stmt) { return stmt->scopes.contains(scope); });
+}
+
+std::unordered_set<Memory> written_memories(const Block& block) {
+  std::unordered_set<Memory> written;
+  visit(block, [&](const Stmt& stmt) {
+    if (const auto* store = stmt->as<Store>()) {
+      written.insert(store->memory);
+      return;
+    }
+    for_each_access(stmt, [&](const Access& access) {
+      if (access.is_write) written.insert(access.memory);
+    });
+  });
+  return written;
 }
 
 Footprint footprint(const Block& block) {

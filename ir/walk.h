@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <unordered_map>
 #include <unordered_set>
@@ -71,10 +72,12 @@ void visit_exprs(const Block& block, const std::function<void(const Expr&)>& fun
 /// Whether a statement of form `T` stands anywhere in the block.
 template <class T>
 bool holds(const Block& block) {
-  bool found = false;
-  visit(block, [&](const Stmt& stmt) { found |= stmt->as<T>() != nullptr; });
-  return found;
+  return std::ranges::any_of(block,
+                             [form = StmtNode::form_of<T>()](const Stmt& stmt) { return stmt->forms.contains(form); });
 }
+
+/// Whether the block reads or writes any memory of that scope.
+bool touches(const Block& block, Scope scope);
 
 /// Maps the statement's own expressions and then its blocks; either map may be null. Gives `stmt` if nothing changed.
 Stmt map_parts(const Stmt& stmt, const ExprMap& on_expr, const BlockMap& on_block);
@@ -121,9 +124,10 @@ struct Footprint {
   /// In order of first access.
   std::vector<Memory> all;
   std::unordered_set<Memory> read, written;
-  bool touches(Scope scope) const;
 };
 Footprint footprint(const Block& block);
+/// As `footprint(block).written`, but quicker.
+std::unordered_set<Memory> written_memories(const Block& block);
 
 /// Substitutes and removes the lets for whose value `wanted` holds, which must read no memory.
 Block inline_lets(const Block& block, const std::function<bool(const Expr&)>& wanted);

@@ -66,13 +66,11 @@ Block predicate(const Block& block, const Expr& condition) {
   return out;
 }
 
-class Synchroniser : public Mutator {
+class Synchroniser : public StatementMutator {
  public:
-  using Mutator::mutate;
+  using StatementMutator::mutate;
 
  private:
-  Expr mutate(const Expr& expr) override { return expr; }
-
   void mutate(const Stmt& stmt, Block& out) override {
     const auto* launch = stmt->as<Kernel>();
     if (launch != nullptr) {

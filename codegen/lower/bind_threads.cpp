@@ -4,7 +4,6 @@
 #include "codegen/lower/schedule.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
-#include "ir/scope.h"
 
 namespace tir2cl::codegen {
 namespace {
@@ -47,7 +46,7 @@ Block serialize_nested(const Block& block, std::vector<const For*>& outer, bool 
       bool serial = inner->extent->reads_memory || uses_outer(inner->extent, [](const For&) { return true; });
       for (const For* around : outer) {
         if (around->kind != For::Thread || around->tag != inner->tag) continue;
-        const auto written = footprint(inner->body).written;
+        const auto written = written_memories(inner->body);
         serial |= is_divergent || !inner->tag.is_item || uses(inner->body, around->var) ||
                   std::ranges::any_of(written, [](const Memory& memory) { return memory->scope == Scope::Local; });
       }
@@ -187,13 +186,11 @@ bool has_whole_tensor(const Kernel& kernel) {
   });
 }
 
-class Binder : public Mutator {
+class Binder : public StatementMutator {
  public:
-  using Mutator::mutate;
+  using StatementMutator::mutate;
 
  private:
-  Expr mutate(const Expr& expr) override { return expr; }
-
   void mutate(const Stmt& stmt, Block& out) override {
     if (const auto* launch = stmt->as<Kernel>()) {
       Kernel result = *launch;

@@ -4,7 +4,6 @@
 #include "codegen/lower/schedule.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
-#include "ir/scope.h"
 
 namespace tir2cl::codegen {
 namespace {

@@ -37,14 +37,12 @@ Block fill_unused_channels(const Function& function) {
 
 /// OpenCL can neither write part of a texel nor read an image that it writes. A kernel that needs to works on a copy
 /// in a buffer instead.
-class Stager : public Mutator {
+class Stager : public StatementMutator {
  public:
   explicit Stager(const Context& context) : context_(context) {}
-  using Mutator::mutate;
+  using StatementMutator::mutate;
 
  private:
-  Expr mutate(const Expr& expr) override { return expr; }
-
   void mutate(const Stmt& stmt, Block& out) override {
     Mutator::mutate(stmt, out);
     if (stmt->as<Kernel>() == nullptr) return;
@@ -144,6 +142,7 @@ class Stager : public Mutator {
 }  // namespace
 
 Function complete_texels(Function function, const Context& context) {
+  if (!touches(function.body, Scope::Texture)) return function;
   function.body = fill_unused_channels(function);
   return Stager(context).mutate(std::move(function));
 }

@@ -28,13 +28,11 @@ bool belongs_in_kernel(const Memory& memory) {
   return memory->scope != Scope::Global && memory->scope != Scope::Texture;
 }
 
-class Allocator : public Mutator {
+class Allocator : public StatementMutator {
  public:
-  using Mutator::mutate;
+  using StatementMutator::mutate;
 
  private:
-  Expr mutate(const Expr& expr) override { return expr; }
-
   void mutate(const Stmt& stmt, Block& out) override {
     const auto* alloc = stmt->as<Alloc>();
     if (kernel == nullptr && alloc != nullptr && belongs_in_kernel(alloc->memory)) return;

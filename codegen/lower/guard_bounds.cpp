@@ -239,13 +239,11 @@ class Guard : public Mutator {
   std::unordered_set<Memory> warned_;
 };
 
-class StoreChecker : public Mutator {
+class StoreChecker : public StatementMutator {
  public:
-  using Mutator::mutate;
+  using StatementMutator::mutate;
 
  private:
-  Expr mutate(const Expr& expr) override { return expr; }
-
   void mutate(const Stmt& stmt, Block& out) override {
     const auto* counted = stmt->as<For>();
     if (stmt->as<If>() != nullptr || stmt->as<While>() != nullptr ||

@@ -63,7 +63,7 @@ class Widener {
       if (const auto* let = stmt->as<Let>()) vectors_[let->var] = nullptr;
       if (const auto* counted = stmt->as<For>()) inner.insert(counted->var);
     });
-    const auto written = footprint(body).written;
+    const auto written = written_memories(body);
     std::unordered_map<Memory, std::pair<Linear, Wide>> first;
     bool independent = true;
     visit_accesses(body, [&](const Access& access) {
@@ -188,14 +188,12 @@ bool is_candidate(const Stmt& stmt) {
          (counted->kind == For::Vectorized || (counted->kind != For::VirtualThread && fills_texels(*counted)));
 }
 
-class Vectorizer : public Mutator {
+class Vectorizer : public StatementMutator {
  public:
   explicit Vectorizer(const Context& context) : context_(context) {}
-  using Mutator::mutate;
+  using StatementMutator::mutate;
 
  private:
-  Expr mutate(const Expr& expr) override { return expr; }
-
   void mutate(const Stmt& stmt, Block& out) override {
     Mutator::mutate(stmt, out);
     if (kernel == nullptr || !is_candidate(out.back())) return;

@@ -115,7 +115,7 @@ class Expander {
         repeat({make_stmt(Store{store->memory, store->indices, value}, stmt->location)}, condition, out);
       } else if (is_taken_together(stmt)) {
         out.push_back(map_parts(stmt, nullptr, inside));
-      } else if (branch != nullptr && (holds<Barrier>({stmt}) || footprint({stmt}).touches(Scope::Shared))) {
+      } else if (branch != nullptr && (holds<Barrier>({stmt}) || touches({stmt}, Scope::Shared))) {
         const Expr taken =
             branch->condition->reads_memory ? keep("taken", branch->condition, condition, out) : branch->condition;
         append(out, distribute(branch->then_body, both(condition, taken)));

@@ -16,7 +16,7 @@ constexpr int kLanes = 4;
 
 class Merger {
  public:
-  Merger(const Kernel& kernel, const Context& context) : context_(context), written_(footprint(kernel.body).written) {}
+  Merger(const Kernel& kernel, const Context& context) : context_(context), written_(written_memories(kernel.body)) {}
 
   Block merge(const Block& block) {
     std::unordered_map<Expr, unsigned, ExprHash, ExprEqual> lanes_read;

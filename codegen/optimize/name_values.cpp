@@ -47,7 +47,7 @@ struct Purpose {
 
 class Namer {
  public:
-  Namer(const Kernel& kernel, const Context& context) : context_(context), written_(footprint(kernel.body).written) {
+  Namer(const Kernel& kernel, const Context& context) : context_(context), written_(written_memories(kernel.body)) {
     if (context.options.level == 0) return;
     visit(kernel.body, [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { count(expr); }); });
   }
@@ -91,7 +91,7 @@ class Namer {
   };
 
   void count(const Expr& expr) {
-    if (expr->args.empty() || (++uses_[expr] > 1 && !is_trivial(expr) && !is_written(expr))) return;
+    if (expr->args.empty() || (!is_trivial(expr) && !is_written(expr) && ++uses_[expr] > 1)) return;
     for (const Expr& arg : expr->args) count(arg);
   }
 

@@ -17,7 +17,7 @@ class BorderUser : public Mutator {
 
  private:
   Expr mutate(const Expr& original) override {
-    if (!original->reads_memory) return original;
+    if (!original->scopes.contains(Scope::Texture)) return original;
     const bool is_padded = original->op == Op::IfThenElse && is_constant(original->args[2], 0);
     const Expr value = is_padded ? original->args[1] : original;
     const Expr texel = value->op == Op::Broadcast ? value->args[0] : value;
@@ -60,6 +60,7 @@ class BorderUser : public Mutator {
 }  // namespace
 
 Function use_texture_borders(Function function, const Context& context) {
+  if (!touches(function.body, Scope::Texture)) return function;
   BorderUser user(function, context);
   return user.mutate(std::move(function));
 }
