@@ -67,13 +67,19 @@ def cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
 
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(program: str, path: Path) -> tuple[float, float, float, str]:
     """Wall and CPU seconds, the peak in MB, and the first error. GNU time measures, since a fork inherits our peak."""
-    command = ["/usr/bin/time", "-f", "%e %U %S %M", program, str(path), "-o", str(path.with_suffix(".cl"))]
+    command = ["/usr/bin/time", "-f", "%e %M", program, str(path), "-o", str(path.with_suffix(".cl"))]
+    before = cpu_seconds()
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap_memory, check=False)
-    wall, user, system, peak = map(float, done.stderr.splitlines()[-1].split())
+    wall, peak = map(float, done.stderr.splitlines()[-1].split())
     errors = [line.partition("error: ")[2] for line in done.stderr.splitlines() if "error: " in line]
-    return wall, user + system, peak / 1024, errors[0] if errors else f"exit status {done.returncode}"
+    return wall, cpu_seconds() - before, peak / 1024, errors[0] if errors else f"exit status {done.returncode}"
 
 
 def main(program: str, path: Path) -> None:
@@ -81,11 +87,11 @@ def main(program: str, path: Path) -> None:
         figures = []
         for scale in (1, 10):
             path.write_text(make(count * scale))
-            figures.append(min((measure(program, path) for _ in range(3)), key=lambda run: run[1]))
+            figures.append(min((measure(program, path) for _ in range(5)), key=lambda run: run[1]))
         (_, time, memory, _), (_, more_time, more_memory, outcome) = figures
         print(
             f"{name:32}{path.stat().st_size / 1e6:5.1f} MB  "
-            f"{more_time:5.2f} s of CPU ({more_time / max(time, 0.01):4.1f}x)"
+            f"{more_time:5.2f} s of CPU ({more_time / time:4.1f}x)"
             f"  {more_memory:4.0f} MB ({more_memory / memory:4.1f}x)  {outcome}"
         )
     for name in [*ABSURD, "a 1 GB file"]:

@@ -88,19 +88,20 @@ Function finish(Function function, const Context& context) {
 
 Generated emit(Function function, const Options& options, const std::set<std::string>& taken) {
   Generated result;
+  const std::string stem = identifier(function.name + "_kernel");
   std::set<std::string> names = taken;
   std::unordered_map<std::string, size_t> positions;
   function = ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location location) {
     if (!options.keep_launches || kernel.arguments.empty()) kernel.arguments = free_arguments(kernel);
     // Text that was split may launch one kernel several times.
-    if (!kernel.name.empty()) kernel.name = identifier(kernel.name);
+    if (!kernel.name.empty()) kernel.name = kernel_identifier(kernel.name);
     const auto same_name = positions.find(kernel.name);
     if (same_name != positions.end() &&
         result.program.kernels[same_name->second].source == print_opencl(kernel, options))
       return kernel;
     for (size_t number = result.program.kernels.size(); kernel.name.empty() || !names.insert(kernel.name).second;
          ++number) {
-      kernel.name = identifier(function.name + "_kernel") + (number > 0 ? fmt::format("_{}", number) : "");
+      kernel.name = stem + (number > 0 ? fmt::format("_{}", number) : "");
     }
     check_limits(kernel, location, options.target);
     positions[kernel.name] = result.program.kernels.size();

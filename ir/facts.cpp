@@ -110,12 +110,12 @@ Linear Facts::linear(const Expr& expr) const {
 Interval Facts::range(const Expr& expr) const {
   const Type type = expr->type.element();
   if (expr->op == Op::Broadcast) return range(expr->args[0]);
-  Interval values = Interval::of(type);
+  Interval values;
   if (expr->op == Op::Ramp) {
     const Linear base = linear(expr->args[0]);
     values = range(base) + range(expr->args[1]) * Interval{0, expr->type.lanes - 1};
-  } else if (!expr->type.is_vector()) {
-    values = range(linear(expr));
+  } else {
+    values = expr->type.is_vector() ? range_of_atom(expr) : range(linear(expr));
   }
   return values.fits(type) ? values : Interval::of(type);
 }
@@ -174,6 +174,9 @@ Interval Facts::range_of_atom(const Expr& atom) const {
     case Op::Cast:
       if (!atom->args[0]->type.is_float()) values = of(0);
       break;
+    // A sum is an atom only if it is a vector.
+    case Op::Add: values = of(0) + of(1); break;
+    case Op::Sub: values = of(0) - of(1); break;
     case Op::Mul: values = of(0) * of(1); break;
     case Op::Div:
     case Op::Mod:
@@ -207,6 +210,10 @@ Interval Facts::range_of_atom(const Expr& atom) const {
     case Op::Select:
     case Op::IfThenElse: values = join(of(1), of(2)); break;
     case Op::Lane: values = of(0); break;
+    case Op::Vector:
+      values = of(0);
+      for (size_t lane = 1; lane < atom->args.size(); ++lane) values = join(values, of(lane));
+      break;
     default: break;
   }
   if (!values.fits(atom->type)) values = all;

@@ -34,6 +34,11 @@ constexpr Intrinsic expanded(Intrinsic intrinsic, Expr (*expand)(const Exprs&)) 
   return intrinsic;
 }
 
+constexpr Intrinsic only_32_bits(Intrinsic intrinsic) {
+  intrinsic.needs_32_bits = true;
+  return intrinsic;
+}
+
 constexpr Intrinsic predicate(std::string_view name, OnFloats evaluate, Expr (*expand)(const Exprs&)) {
   return {.name = name, .result = Intrinsic::Predicate, .on_floats = evaluate, .expand = expand};
 }
@@ -56,6 +61,22 @@ double power_of_ten(double x) { return std::pow(10, x); }
 Expr expand_sigmoid(const Exprs& x) {
   const Expr one = constant(x[0]->type, 1);
   return binary(Op::Div, one, one + built_in("exp", constant(x[0]->type, 0) - x[0]));
+}
+
+/// An exponent beyond which every value of the type overflows or vanishes.
+int farthest_exponent(Type type) { return type.bits == 16 ? 42 : type.bits == 32 ? 300 : 2200; }
+
+double scale_by_power(Floats x, Type type) {
+  const double most = farthest_exponent(type);
+  return std::ldexp(x[0], static_cast<int>(std::fmin(std::fmax(x[1], -most), most)));
+}
+
+/// In three steps, since the power alone may overflow where the product does not.
+Expr expand_ldexp(const Exprs& x) {
+  const int most = farthest_exponent(x[0]->type);
+  const Expr whole = binary(Op::Min, binary(Op::Max, built_in("trunc", x[1]), -most), most);
+  const Expr third = built_in("trunc", binary(Op::Div, whole, 3));
+  return x[0] * built_in("exp2", third) * built_in("exp2", third) * built_in("exp2", whole - third - third);
 }
 
 /// x * y * 2^(s - q), rounded half up, for y in fixed point with q fractional bits.
@@ -126,8 +147,7 @@ constexpr Intrinsic kIntrinsics[] = {
              if (type.bits == 64) return std::nextafter(x[0], x[1]);
              return std::nextafter(static_cast<float>(x[0]), static_cast<float>(x[1]));
            }),
-    expanded(floats("ldexp", 2, [](Floats x, Type) { return x[0] * std::exp2(std::trunc(x[1])); }),
-             [](const Exprs& x) { return x[0] * built_in("exp2", built_in("trunc", x[1])); }),
+    expanded(floats("ldexp", 2, scale_by_power), expand_ldexp),
     expanded(floats("sigmoid", 1, [](Floats x, Type) { return 1 / (1 + std::exp(-x[0])); }), expand_sigmoid),
     predicate(
         "isnan", [](Floats x, Type) -> double { return std::isnan(x[0]); },
@@ -154,20 +174,20 @@ constexpr Intrinsic kIntrinsics[] = {
     unary<std::erfc>("erfc"),
     unary<std::expm1>("expm1"),
     unary<std::tgamma>("tgamma"),
-    unary<std::cos>("native_cos"),
-    unary<std::exp>("native_exp"),
-    unary<std::exp2>("native_exp2"),
-    unary<power_of_ten>("native_exp10"),
-    unary<std::log>("native_log"),
-    unary<std::log2>("native_log2"),
-    unary<std::log10>("native_log10"),
-    unary<reciprocal>("native_recip"),
-    unary<reciprocal_root>("native_rsqrt"),
-    unary<std::sin>("native_sin"),
-    unary<std::sqrt>("native_sqrt"),
-    unary<std::tan>("native_tan"),
-    floats("native_divide", 2, [](Floats x, Type) { return x[0] / x[1]; }),
-    floats("native_powr", 2, [](Floats x, Type) { return std::pow(x[0], x[1]); }),
+    only_32_bits(unary<std::cos>("native_cos")),
+    only_32_bits(unary<std::exp>("native_exp")),
+    only_32_bits(unary<std::exp2>("native_exp2")),
+    only_32_bits(unary<power_of_ten>("native_exp10")),
+    only_32_bits(unary<std::log>("native_log")),
+    only_32_bits(unary<std::log2>("native_log2")),
+    only_32_bits(unary<std::log10>("native_log10")),
+    only_32_bits(unary<reciprocal>("native_recip")),
+    only_32_bits(unary<reciprocal_root>("native_rsqrt")),
+    only_32_bits(unary<std::sin>("native_sin")),
+    only_32_bits(unary<std::sqrt>("native_sqrt")),
+    only_32_bits(unary<std::tan>("native_tan")),
+    only_32_bits(floats("native_divide", 2, [](Floats x, Type) { return x[0] / x[1]; })),
+    only_32_bits(floats("native_powr", 2, [](Floats x, Type) { return std::pow(x[0], x[1]); })),
     floats("powr", 2, [](Floats x, Type) { return x[0] < 0 ? NAN : std::pow(x[0], x[1]); }),
     floats("fdim", 2, [](Floats x, Type) { return std::fdim(x[0], x[1]); }),
     floats("fmax", 2, [](Floats x, Type) { return std::fmax(x[0], x[1]); }),
@@ -195,9 +215,10 @@ constexpr Intrinsic kIntrinsics[] = {
     integers("sub_sat", 2, [](Integers x, Type type) { return saturate(exact(x[0], type) - exact(x[1], type), type); }),
     integers("hadd", 2,
              [](Integers x, Type type) { return saturate((exact(x[0], type) + exact(x[1], type)) >> 1, type); }),
-    integers("mul24", 2, [](Integers x, Type type) { return *fold(Op::Mul, type, x[0], x[1]); }),
-    integers("mad24", 3,
-             [](Integers x, Type type) { return *fold(Op::Add, type, *fold(Op::Mul, type, x[0], x[1]), x[2]); }),
+    only_32_bits(integers("mul24", 2, [](Integers x, Type type) { return *fold(Op::Mul, type, x[0], x[1]); })),
+    only_32_bits(
+        integers("mad24", 3,
+                 [](Integers x, Type type) { return *fold(Op::Add, type, *fold(Op::Mul, type, x[0], x[1]), x[2]); })),
     integers("mul_hi", 2,
              [](Integers x, Type type) {
                return static_cast<int64_t>(static_cast<unsigned __int128>(exact(x[0], type)) * exact(x[1], type) >>

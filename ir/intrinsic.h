@@ -27,6 +27,8 @@ struct Intrinsic {
   Result result = Same;
   /// The OpenCL built-in that takes and gives the same types. Empty where `expand` is set.
   std::string_view opencl;
+  /// OpenCL has it only for operands of 32 bits.
+  bool needs_32_bits = false;
   /// One lane's result, which the caller rounds or wraps to `type`, the operands' element type.
   double (*on_floats)(const double* args, Type type) = nullptr;
   int64_t (*on_integers)(const int64_t* args, Type type) = nullptr;

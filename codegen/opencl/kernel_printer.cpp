@@ -15,11 +15,17 @@ namespace {
 using namespace ir;
 
 constexpr size_t kLineWidth = 120;
+// Clang, which most drivers build on, refuses 256 nested braces.
+constexpr size_t kMaxNesting = 250;
 
 class KernelPrinter {
  public:
   KernelPrinter(const Kernel& kernel, const Options& options)
-      : kernel_(kernel), options_(options), used_(footprint(kernel.body)), exprs_(kernel, options) {}
+      : kernel_(kernel),
+        options_(options),
+        used_(footprint(kernel.body)),
+        has_barrier_(holds<Barrier>(kernel.body)),
+        exprs_(kernel, options) {}
 
   std::string run() {
     exprs_.names.take(kernel_.name);
@@ -64,8 +70,9 @@ class KernelPrinter {
                          memory->image.is_array ? "_array" : "", exprs_.name(memory));
     }
     const std::string type = exprs_.preamble.type(exprs_.view(memory));
-    return fmt::format("__global {}{}* restrict {}", is_written ? "" : "const ",
-                       exprs_.holds_raw_half(memory) ? "half" : type, exprs_.name(memory));
+    // `restrict` would let a driver move accesses across a barrier, as if no other work-item touched the buffer.
+    return fmt::format("__global {}{}* {}{}", is_written ? "" : "const ", exprs_.holds_raw_half(memory) ? "half" : type,
+                       is_exchanged(memory) ? "" : "restrict ", exprs_.name(memory));
   }
 
   std::string signature() {
@@ -118,6 +125,11 @@ class KernelPrinter {
   }
 
   void nested(const std::string& head, const Block& body) {
+    if (depth_ > kMaxNesting) {
+      throw ProgramError(
+          location_,
+          fmt::format("loops and conditions nest too deeply for an OpenCL compiler: the limit is {}", kMaxNesting));
+    }
     line(head + " {");
     ++depth_;
     print(body);
@@ -152,6 +164,7 @@ class KernelPrinter {
 
   void print(const Block& block) {
     for (const Stmt& stmt : block) {
+      location_ = stmt->location;
       if (const auto* let = stmt->as<Let>()) {
         const std::string value = exprs_.print(let->value);
         line(declaration(let->var) + " = " + value + ";");
@@ -175,18 +188,24 @@ class KernelPrinter {
     }
   }
 
+  /// Whether work-items may hand each other values through this buffer.
+  bool is_exchanged(const Memory& memory) const {
+    return has_barrier_ && memory->scope == Scope::Global && used_.written.contains(memory) &&
+           used_.read.contains(memory);
+  }
+
   bool passes_global_memory() const {
-    return std::ranges::any_of(used_.written, [&](const Memory& memory) {
-      return memory->scope == Scope::Global && used_.read.contains(memory);
-    });
+    return std::ranges::any_of(used_.written, [&](const Memory& memory) { return is_exchanged(memory); });
   }
 
   const Kernel& kernel_;
   const Options& options_;
   const Footprint used_;
+  const bool has_barrier_;
   ExprPrinter exprs_;
   std::string body_;
   size_t depth_ = 1;
+  Location location_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "codegen/opencl/legalize.h"
 
+#include <fmt/core.h>
+
 #include <bit>
 
 #include "codegen/opencl/storage.h"
@@ -61,14 +63,27 @@ class Legalizer : public Mutator {
         return mutate(args[0] + steps * args[1]);
       }
       case Op::Lane: return choose_lane(mutate(args[0]), args[1]);
-      case Op::Call:
-        if (expr->intrinsic->name == "nextafter" && expr->type.is_half()) {
-          throw ProgramError(expr->location, "`nextafter` is not supported for float16",
-                             "step the bits with `T.reinterpret`");
-        }
-        return expr->intrinsic->expand != nullptr ? mutate(expr->intrinsic->expand(args)) : Mutator::mutate(expr);
+      case Op::Call: return intrinsic_call(expr);
       default: return Mutator::mutate(expr);
     }
+  }
+
+  Expr intrinsic_call(const Expr& expr) {
+    const Intrinsic& intrinsic = *expr->intrinsic;
+    const Type type = expr->type;
+    if (intrinsic.name == "nextafter" && type.is_half())
+      throw ProgramError(expr->location, "`nextafter` is not supported for float16",
+                         "step the bits with `T.reinterpret`");
+    if (intrinsic.expand != nullptr) return mutate(intrinsic.expand(expr->args));
+    if (!intrinsic.needs_32_bits || type.bits == 32) return Mutator::mutate(expr);
+    if (type.bits == 64) {
+      throw ProgramError(expr->location, fmt::format("OpenCL has no `{}` for {}", intrinsic.name, to_string(type)),
+                         "cast its operands to 32 bits");
+    }
+    const Type wide{type.kind, 32, type.lanes};
+    Exprs args = expr->args;
+    for (Expr& arg : args) arg = cast(wide, arg);
+    return mutate(cast(type, call(intrinsic, wide, std::move(args), expr->location)));
   }
 
   Exprs indices_of(const Memory& memory, Exprs indices) {
@@ -125,15 +140,18 @@ class Legalizer : public Mutator {
       return type == expr->type ? map_args(expr, [&](const Expr& arg) { return compute_in(type, arg); })
                                 : make(expr->op, {compute_in(type, expr->args[0]), compute_in(type, expr->args[1])});
     }
-    return as_int(expr) && type != expr->type ? constant(type, expr->int_value) : cast(type, mutate(expr));
+    const Expr& single = expr->op == Op::Broadcast ? expr->args[0] : expr;
+    if (as_int(single)) return constant(type, single->int_value);
+    return broadcast(cast(type.with_lanes(single->type.lanes), mutate(single)), type.lanes);
   }
 
   Expr arithmetic(const Expr& expr) {
     const Type type = expr->type;
-    // C computes narrow scalars in int, where only a product of two ushorts can overflow.
-    const bool is_signed_in_c = type.kind == Type::Int ? type.bits >= 32 : type == Type{Type::UInt, 16};
-    if (type.is_vector() || !is_signed_in_c) return Mutator::mutate(expr);
-    return cast(type, compute_in(exact_range(expr) ? type : Type{Type::UInt, std::max<uint8_t>(type.bits, 32)}, expr));
+    // C computes narrow scalars in int, where only a product of two ushorts can overflow. Vectors keep their width.
+    const bool is_promoted = type.bits < 32 && !type.is_vector();
+    if (is_promoted ? type != Type{Type::UInt, 16} : type.kind != Type::Int) return Mutator::mutate(expr);
+    const Type wrapping{Type::UInt, is_promoted ? uint8_t{32} : type.bits, type.lanes};
+    return cast(type, compute_in(exact_range(expr) ? type : wrapping, expr));
   }
 
   Expr shift(const Expr& expr) {

@@ -24,8 +24,17 @@ constexpr std::string_view kTypes = "bool char uchar short ushort int uint long 
 constexpr std::string_view kPrefixes =
     "_ as_ convert_ vload vstore get_global_ get_group_ get_local_ get_num_ read_image write_image image1d_ image2d_ "
     "image3d_ atom_ atomic_ cl_ CL_ CLK_ M_ FLT_ DBL_ HALF_ FP_ CHAR_ SCHAR_ UCHAR_ SHRT_ USHRT_ INT_ UINT_ LONG_ "
-    "ULONG_ "
-    "floordiv_ floormod_ f16_";
+    "ULONG_ floordiv_ floormod_ f16_";
+
+// The built-in functions that the printer never calls.
+constexpr std::string_view kOtherFunctions =
+    "abs abs_diff acospi all any asinpi atan2pi atanpi bitselect clamp cospi cross ctz degrees distance dot "
+    "fast_distance fast_length fast_normalize fract frexp get_work_dim ilogb isequal isfinite isgreater isgreaterequal "
+    "isinf isless islessequal islessgreater isnan isnormal isnotequal isordered isunordered ldexp length lgamma "
+    "lgamma_r logb mad_hi mad_sat maxmag mem_fence minmag modf nan normalize pown prefetch printf radians "
+    "read_mem_fence remquo rhadd rootn shuffle shuffle2 signbit sincos sinpi smoothstep tanpi upsample "
+    "wait_group_events write_mem_fence";
+constexpr std::string_view kOtherPrefixes = "async_work_group_ get_image_ half_ native_ sub_group_ work_group_";
 
 std::vector<std::string_view> split(std::string_view words) {
   std::vector<std::string_view> list;
@@ -61,6 +70,18 @@ std::string identifier(std::string_view name) {
       std::ranges::any_of(prefixes, [&](std::string_view prefix) { return result.starts_with(prefix); });
   if (starts_badly) return (result.starts_with('_') ? "v" : "v_") + result;
   return is_reserved(result) ? result + "_" : result;
+}
+
+std::string kernel_identifier(std::string_view name) {
+  static const auto functions = split(kOtherFunctions);
+  static const auto prefixes = split(kOtherPrefixes);
+  const std::string result = identifier(name);
+  // No built-in ends as the kernels that TVM names do.
+  const bool is_built_in =
+      std::ranges::count(functions, result) > 0 ||
+      (result.find("_kernel") == std::string::npos &&
+       std::ranges::any_of(prefixes, [&](std::string_view prefix) { return result.starts_with(prefix); }));
+  return is_built_in ? result + "_kernel" : result;
 }
 
 std::string NamePool::take(std::string_view wanted) {

@@ -10,6 +10,9 @@ namespace tir2cl::codegen {
 /// `name`, changed as little as makes it an identifier that OpenCL C leaves free.
 std::string identifier(std::string_view name);
 
+/// The same for a kernel, which unlike a variable may not hide any built-in function.
+std::string kernel_identifier(std::string_view name);
+
 /// Hands out distinct identifiers.
 class NamePool {
  public:

@@ -117,11 +117,19 @@ class Namer {
     const bool always_runs =
         counted != nullptr && as_int(counted->extent).value_or(0) > 0 && !holds<Jump>(counted->body);
     return map_parts(
-        stmt, [&](const Expr& expr) { return is_while ? rewrite(expr, {}, true).expr : whole(expr, {}); },
+        stmt, [&](const Expr& expr) { return is_while ? repeated_condition(expr) : whole(expr, {}); },
         [&](const Block& body) {
           return rewrite(body, counted != nullptr ? counted->var : nullptr, is_while || counted != nullptr,
                          always_runs);
         });
+  }
+
+  /// Only what no iteration changes may be taken out of a `while`'s condition.
+  Expr repeated_condition(const Expr& condition) {
+    is_in_while_ = true;
+    Expr result = rewrite(condition, {}, true).expr;
+    is_in_while_ = false;
+    return result;
   }
 
   Expr whole(const Expr& expr, Purpose purpose) {
@@ -178,8 +186,10 @@ class Namer {
     std::vector<Value> parts;
     parts.reserve(expr->args.size());
     for (size_t i = 0; i < expr->args.size(); ++i) {
-      const Value& part =
-          parts.emplace_back(rewrite(expr->args[i], purpose_of(i), is_conditional || (is_lazy(expr->op) && i > 0)));
+      const bool is_guarded = is_lazy(expr->op) && i > 0;
+      if (is_guarded) guards_.push_back(i == 1 && expr->op != Op::Or ? parts[0].expr : negate(parts[0].expr));
+      const Value& part = parts.emplace_back(rewrite(expr->args[i], purpose_of(i), is_conditional || is_guarded));
+      if (is_guarded) guards_.pop_back();
       result.home = std::max(result.home, part.home);
       result.is_stable &= part.is_stable;
       result.is_safe &= part.is_safe;
@@ -192,8 +202,12 @@ class Namer {
       return parts[i++].expr;
     });
     const bool is_repeated = can_bind(result, is_conditional) && uses_[expr] > 1;
-    if (is_repeated || (result.expr->depth > kMaxPrintedDepth && !is_conditional && expr->op != Op::Ramp))
-      bind(expr, result, purpose);
+    const bool is_too_deep = result.expr->depth > kMaxPrintedDepth && !is_in_while_ && expr->op != Op::Ramp;
+    if (is_too_deep && is_conditional && !is_repeated) {
+      result.expr = guarded(all_of(guards_), result.expr);
+      result.is_stable = false;
+    }
+    if (is_repeated || is_too_deep) bind(expr, result, purpose);
     return result;
   }
 
@@ -203,6 +217,9 @@ class Namer {
   std::unordered_map<Expr, Value, ExprHash, ExprEqual> names_;
   std::unordered_map<Var, size_t> homes_;
   std::vector<Level> levels_;
+  /// The conditions under which the operand being visited is evaluated.
+  Exprs guards_;
+  bool is_in_while_ = false;
   Location location_;
 };
 

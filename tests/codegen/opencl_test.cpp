@@ -63,6 +63,63 @@ TEST(OpenCl, NamesThatItReservesAreChanged) {
     fmax[float4] = M_PI)")));
 }
 
+TEST(OpenCl, AKernelDoesNotTakeTheNameOfABuiltIn) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    T.attr([A, B], "tir2cl.kernel", "normalize")
+    tx = T.launch_thread("threadIdx.x", 64)
+    B[tx] = A[tx])")));
+}
+
+TEST(OpenCl, SignedVectorsWrap) {
+  const auto source = function_of(R"(A: T.Buffer((8,), "int32"), B: T.Buffer((8,), "int32"))", R"(
+    tx = T.launch_thread("threadIdx.x", 2)
+    B[tx * 4:tx * 4 + 4] = T.max(A[tx * 4:tx * 4 + 4] + 2147483646, A[tx * 4:tx * 4 + 4]))");
+  EXPECT_THAT(opencl(source), HasSubstr("uint4"));
+  EXPECT_TRUE(is_right(source));
+}
+
+TEST(OpenCl, BuiltInsOfOnly32BitsTakeNarrowerOperands) {
+  EXPECT_TRUE(is_right(function_of(R"(A: T.Buffer((4,), "int16"), B: T.Buffer((4,), "int16"))", R"(
+    tx = T.launch_thread("threadIdx.x", 1)
+    B[0:4] = T.call_extern("int16x4", "mul24", A[0:4], A[0:4]))")));
+  EXPECT_THAT(messages(function_of(R"(A: T.Buffer((4,), "int64"))", R"(
+    tx = T.launch_thread("threadIdx.x", 4)
+    A[tx] = T.call_extern("int64", "mul24", A[tx], A[tx]))")),
+              HasSubstr("4: error: OpenCL has no `mul24` for int64"));
+}
+
+TEST(OpenCl, LdexpDoesNotOverflowBeforeItsResultDoes) {
+  EXPECT_TRUE(is_right(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 64)
+    B[tx] = T.ldexp(A[tx] * T.float32(1e-30), T.Cast("float32", tx + 130)))")));
+}
+
+TEST(OpenCl, ABufferThatWorkItemsExchangeIsNotRestricted) {
+  const auto source = function_of(R"(A: T.Buffer((64,), "float32"), B: T.Buffer((128,), "float32"))", R"(
+    tx = T.launch_thread("threadIdx.x", 64)
+    B[tx] = A[tx]
+    T.tvm_storage_sync("shared")
+    B[tx + 64] = B[63 - tx])");
+  EXPECT_THAT(opencl(source), HasSubstr("(__global const float* restrict A, __global float* B)"));
+  EXPECT_THAT(opencl(source), HasSubstr("CLK_GLOBAL_MEM_FENCE"));
+  EXPECT_TRUE(is_right(source));
+}
+
+TEST(OpenCl, ADeepOperandUnderAConditionIsSplitAndStaysGuarded) {
+  std::string value = "64 // tx";
+  for (int i = 0; i < 300; ++i) value = "T.max(" + value + ", A[(tx + " + std::to_string(i) + ") % 64] - 20)";
+  EXPECT_TRUE(is_right(function_of(R"(A: T.Buffer((64,), "int32"), B: T.Buffer((64,), "int32"))", R"(
+    tx = T.launch_thread("threadIdx.x", 64)
+    B[tx] = T.if_then_else(tx == 0, 7, )" + value + ")")));
+}
+
+TEST(Limits, NestingStopsShortOfWhatADriverRefuses) {
+  std::string body = "\n tx = T.launch_thread(\"threadIdx.x\", 64)";
+  for (size_t depth = 1; depth <= 260; ++depth) body += "\n" + std::string(depth, ' ') + "if A[tx] > 0:";
+  EXPECT_THAT(messages(function_of(body + " B[tx] = 1")),
+              HasSubstr("254: error: loops and conditions nest too deeply"));
+}
+
 TEST(Limits, NameTheKernelTheRequestAndTheLimit) {
   EXPECT_EQ(messages(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 64)
