@@ -77,6 +77,7 @@ Expr make(Op op, Exprs args, Location location) {
 }
 
 Expr with_args(const Expr& expr, Exprs args) {
+  if (args == expr->args) return expr;
   return make({.op = expr->op,
                .type = expr->type,
                .location = expr->location,

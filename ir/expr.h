@@ -172,7 +172,7 @@ Expr make(ExprNode node);
 /// An operator from Add to IfThenElse, or Vector or Lane, whose type follows from its operands. Folds nothing.
 Expr make(Op op, Exprs args, Location location = {});
 
-/// `expr` with other operands of the same types.
+/// `expr` with other operands of the same types, or itself if they are the same.
 Expr with_args(const Expr& expr, Exprs args);
 
 /// A constant of any type, broadcast if it is a vector type.

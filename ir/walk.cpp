@@ -124,6 +124,12 @@ Stmt map_parts(const Stmt& stmt, const ExprMap& on_expr, const BlockMap& on_bloc
   return make_stmt(std::move(copy), stmt->location);
 }
 
+Stmt with_store(const Stmt& stmt, Store store) {
+  const Store& old = *stmt->as<Store>();
+  const bool is_same = store.memory == old.memory && store.indices == old.indices && store.value == old.value;
+  return is_same ? stmt : make_stmt(std::move(store), stmt->location);
+}
+
 Block map_exprs(const Block& block, const ExprMap& function) {
   Block result;
   result.reserve(block.size());
@@ -204,7 +210,7 @@ Block map_accesses(const Block& block, const std::function<void(Memory&, Exprs&,
     if (stmt->as<Store>() == nullptr) return out.push_back(stmt);
     Store store = *stmt->as<Store>();
     function(store.memory, store.indices, store.value->type);
-    out.push_back(make_stmt(std::move(store), stmt->location));
+    out.push_back(with_store(stmt, std::move(store)));
   });
 }
 

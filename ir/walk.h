@@ -82,6 +82,9 @@ bool touches(const Block& block, Scope scope);
 /// Maps the statement's own expressions and then its blocks; either map may be null. Gives `stmt` if nothing changed.
 Stmt map_parts(const Stmt& stmt, const ExprMap& on_expr, const BlockMap& on_block);
 
+/// `store` in the place of `stmt`, which is a Store too; `stmt` itself if they are the same.
+Stmt with_store(const Stmt& stmt, Store store);
+
 /// Applies `function` to each whole expression of every statement at any depth.
 Block map_exprs(const Block& block, const ExprMap& function);
 

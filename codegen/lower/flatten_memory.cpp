@@ -40,12 +40,13 @@ class Allocator : public StatementMutator {
     if (kernel != nullptr && alloc != nullptr) fix_size(alloc->memory);
     if (stmt->as<Kernel>() == nullptr) return Mutator::mutate(stmt, out);
 
+    allocated_.clear();
     sized_.clear();
     Mutator::mutate(stmt, out);
     Kernel result = *out.back()->as<Kernel>();
     Block body;
     for (const Memory& memory : footprint(result.body).all) {
-      if (!belongs_in_kernel(memory) || sized_.contains(memory)) continue;
+      if (!belongs_in_kernel(memory) || allocated_.contains(memory)) continue;
       fix_size(memory);
       body.push_back(make_stmt(Alloc{memory}, memory->location));
     }
@@ -72,9 +73,13 @@ class Allocator : public StatementMutator {
     MemoryNode node = *memory;
     node.shape = {int32(static_cast<int64_t>(std::max<Wide>(count.high, 1)))};
     if (node.scope == Scope::Global) node.scope = Scope::Local;
-    sized_[memory] = std::make_shared<MemoryNode>(std::move(node));
+    allocated_.insert(memory);
+    if (node.scope != memory->scope || !equal(node.shape, memory->shape))
+      sized_[memory] = std::make_shared<MemoryNode>(std::move(node));
   }
 
+  std::unordered_set<Memory> allocated_;
+  /// Those of them that needed another shape or scope.
   std::unordered_map<Memory, Memory> sized_;
 };
 

@@ -67,9 +67,9 @@ class Guard : public Mutator {
     const Expr effect = let != nullptr                    ? let->value
                         : stmt->as<Evaluate>() != nullptr ? stmt->as<Evaluate>()->value
                                                           : nullptr;
-    if (const auto* store = stmt->as<Store>()) {
+    if (stmt->as<Store>() != nullptr) {
       out.pop_back();
-      guard_store(*store, stmt->location, out);
+      guard_store(stmt, out);
     } else if (effect && effect->op == Op::Atomic) {
       const Expr inside = conditions({effect->memory, {effect->args[0]}, effect->type, true, stmt->location})[0];
       if (is_constant(inside, 1)) return;
@@ -108,9 +108,11 @@ class Guard : public Mutator {
     append(out, mutate(after));
   }
 
-  void guard_store(const Store& whole, Location location, Block& out) {
+  void guard_store(const Stmt& stmt, Block& out) {
+    const Store& whole = *stmt->as<Store>();
+    const Location location = stmt->location;
     const Exprs lanes = conditions({whole.memory, whole.indices, whole.value->type, true, location});
-    if (lanes.size() == 1) return append(out, when(lanes[0], {make_stmt(whole, location)}));
+    if (lanes.size() == 1) return append(out, when(lanes[0], {stmt}));
     // Both are computed first, since a lane's store may change what they read.
     const Expr value = hold(whole.memory->name + "_value", whole.value, location, out);
     Block stores;

@@ -24,8 +24,7 @@ class Legalizer : public Mutator {
   void mutate(const Stmt& stmt, Block& out) override {
     const auto* store = stmt->as<Store>();
     if (store == nullptr) return Mutator::mutate(stmt, out);
-    out.push_back(make_stmt(Store{store->memory, indices_of(store->memory, store->indices), mutate(store->value)},
-                            stmt->location));
+    out.push_back(with_store(stmt, {store->memory, indices_of(store->memory, store->indices), mutate(store->value)}));
   }
 
   Expr mutate(const Expr& expr) override {

@@ -46,7 +46,7 @@ class Merger {
   /// Maps each scalar read that always happens, given the aligned vector that it lies in.
   template <class F>
   Expr map_reads(const Expr& expr, const F& function) const {
-    if (!expr->reads_memory) return expr;
+    if (!expr->scopes.contains(Scope::Global)) return expr;
     const Memory& memory = expr->memory;
     // Where one element is inside a buffer of whole vectors, so is its vector.
     if (expr->op == Op::Load && memory->scope == Scope::Global && expr->type == memory->type && !expr->type.is_bool() &&

@@ -110,7 +110,7 @@ class Namer {
       for (size_t axis = 0; axis < result.indices.size(); ++axis)
         result.indices[axis] = whole(result.indices[axis], {store->memory.get(), axis});
       result.value = whole(result.value, {});
-      return make_stmt(std::move(result), stmt->location);
+      return with_store(stmt, std::move(result));
     }
     const auto* counted = stmt->as<For>();
     const bool is_while = stmt->as<While>() != nullptr;

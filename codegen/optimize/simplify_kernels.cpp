@@ -112,7 +112,7 @@ class KernelSimplifier : public Mutator {
     if (const auto* store = stmt->as<Store>()) {
       Store result{store->memory, store->indices, mutate(store->value)};
       for (Expr& index : result.indices) index = facts.simplify_index(index);
-      return out.push_back(make_stmt(std::move(result), at));
+      return out.push_back(with_store(stmt, std::move(result)));
     }
     Mutator::mutate(stmt, out);
     if (stmt->as<AllReduce>() == nullptr) return;
