@@ -100,6 +100,7 @@ std::optional<SizeExpr> to_size_expr(const Expr& expr, const std::function<std::
 }
 
 Function count_passes_on_host(Function function, bool keep_launches) {
+  if (!holds(function.body, Contents::Call)) return function;
   bool has_any = false;
   visit_exprs(function.body, [&](const Expr& expr) { has_any |= is_call(expr, "log2"); });
   if (!has_any) return function;

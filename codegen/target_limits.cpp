@@ -31,7 +31,8 @@ void check_limits(const Kernel& kernel, Location location, const Target& target)
 
   Expr shared_bytes = constant(kInt64, 0);
   int64_t written_images = 0;
-  const Footprint used = footprint(kernel.body);
+  const bool has_limits = touches(kernel.body, Scope::Shared) || touches(kernel.body, Scope::Texture);
+  const Footprint used = has_limits ? footprint(kernel.body) : Footprint();
   for (const Memory& memory : used.all) {
     if (memory->scope == Scope::Shared) shared_bytes = shared_bytes + element_count(memory) * memory->type.bytes();
     if (memory->scope != Scope::Texture) continue;
@@ -46,10 +47,10 @@ void check_limits(const Kernel& kernel, Location location, const Target& target)
           "split it into several kernels");
   require(int32(written_images), target.max_written_images, "images to write", "split it into several kernels");
 
-  if (target.fp64) return;
+  if (target.fp64 || !holds(kernel.body, Contents::Float64)) return;
   visit(kernel.body, [&](const Stmt& stmt) {
     for_each_expr(stmt, [&](const Expr& expr) {
-      if (!contains(expr, [](const Expr& part) { return part->type.element() == kFloat64; })) return;
+      if (!expr->contents.traits.contains(Contents::Float64)) return;
       throw ProgramError(
           stmt->location,
           fmt::format("kernel `{}` computes in float64, which {} does not have", kernel.name, target.name),

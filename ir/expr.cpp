@@ -21,6 +21,15 @@ Type result_type(Op op, const Exprs& args) {
   return args[0]->type;
 }
 
+Contents own_contents(const ExprNode& node) {
+  Contents contents;
+  if (node.memory) contents.add_access(*node.memory, node.op == Op::Load ? node.args.size() : 1);
+  if (node.op == Op::Call) contents.traits.add(Contents::Call);
+  if (node.op == Op::And || node.op == Op::Or) contents.traits.add(Contents::AndOr);
+  if (node.type.element() == kFloat64) contents.traits.add(Contents::Float64);
+  return contents;
+}
+
 /// Whether two nodes are the same apart from their operands.
 bool is_alike(const ExprNode& a, const ExprNode& b) {
   return a.hash == b.hash && a.op == b.op && a.type == b.type && a.int_value == b.int_value &&
@@ -50,13 +59,12 @@ Expr make(ExprNode node) {
   hash = mix(hash, std::bit_cast<size_t>(node.var.get()) ^ std::bit_cast<size_t>(node.memory.get()) ^
                        std::bit_cast<size_t>(node.intrinsic));
   node.reads_memory = node.memory != nullptr;
-  node.scopes = {};
-  if (node.memory) node.scopes.add(node.memory->scope);
+  node.contents = own_contents(node);
   node.size = node.depth = 1;
   for (const Expr& arg : node.args) {
     hash = mix(hash, arg->hash);
     node.reads_memory |= arg->reads_memory;
-    node.scopes.add(arg->scopes);
+    node.contents.add(arg->contents);
     node.depth = std::max<int>(node.depth, arg->depth + 1);
     node.size += arg->size;
   }

@@ -142,6 +142,24 @@ class SmallSet {
   Word bits_ = 0;
 };
 
+/// What an expression or a statement holds at any depth. With it a pass can skip what does not concern it.
+struct Contents {
+  enum Trait : uint8_t { Call, AndOr, Float64, ManyIndices };
+  /// Of the memories that it accesses.
+  SmallSet<Scope> scopes;
+  /// ManyIndices is an access to a buffer that has one index per axis.
+  SmallSet<Trait> traits;
+
+  void add(const Contents& more) {
+    scopes.add(more.scopes);
+    traits.add(more.traits);
+  }
+  void add_access(const MemoryNode& memory, size_t indices) {
+    scopes.add(memory.scope);
+    if (indices > 1 && memory.scope != Scope::Texture) traits.add(ManyIndices);
+  }
+};
+
 /// What walks look at comes first, so that it shares a cache line.
 struct ExprNode {
   Op op = Op::Const;
@@ -149,8 +167,7 @@ struct ExprNode {
 
   // `make` derives these five.
   bool reads_memory = false;
-  /// Of the memories that it reads.
-  SmallSet<Scope> scopes;
+  Contents contents;
   uint16_t depth = 1;
   uint32_t size = 1;
   /// Equal for expressions that are `equal`. It differs from run to run.

@@ -144,9 +144,9 @@ struct StmtNode {
     return Form(std::in_place_type<T>).index();
   }
 
-  /// `make_stmt` derives these two, for the statement and all inside it: their forms, and the scopes that they access.
+  /// `make_stmt` derives these two. The forms are those of the statement and of all inside it.
   SmallSet<size_t, uint16_t> forms;
-  SmallSet<Scope> scopes;
+  Contents contents;
   Location location;
   Form form;
 

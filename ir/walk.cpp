@@ -66,12 +66,12 @@ void report_reads(const Expr& expr, const std::function<void(const Access&)>& fu
 Stmt make_stmt(StmtNode::Form form, Location location) {
   auto node = std::make_shared<StmtNode>(StmtNode{.location = location, .form = std::move(form)});
   node->forms.add(node->form.index());
-  if (const auto* store = node->as<Store>()) node->scopes.add(store->memory->scope);
-  const auto on_expr = [&](const Expr& expr) { node->scopes.add(expr->scopes); };
+  if (const auto* store = node->as<Store>()) node->contents.add_access(*store->memory, store->indices.size());
+  const auto on_expr = [&](const Expr& expr) { node->contents.add(expr->contents); };
   const auto on_block = [&](const Block& block) {
     for (const Stmt& stmt : block) {
       node->forms.add(stmt->forms);
-      node->scopes.add(stmt->scopes);
+      node->contents.add(stmt->contents);
     }
   };
   std::visit([&](const auto& each) { parts(each, on_expr, on_block); }, node->form);
@@ -234,8 +234,12 @@ bool uses(const Block& block, const Var& var) {
   return found;
 }
 
+bool holds(const Block& block, Contents::Trait trait) {
+  return std::ranges::any_of(block, [&](const Stmt& stmt) { return stmt->contents.traits.contains(trait); });
+}
+
 bool touches(const Block& block, Scope scope) {
-  return std::ranges::any_of(block, [&](const Stmt& stmt) { return stmt->scopes.contains(scope); });
+  return std::ranges::any_of(block, [&](const Stmt& stmt) { return stmt->contents.scopes.contains(scope); });
 }
 
 std::unordered_set<Memory> written_memories(const Block& block) {

@@ -76,6 +76,8 @@ bool holds(const Block& block) {
                              [form = StmtNode::form_of<T>()](const Stmt& stmt) { return stmt->forms.contains(form); });
 }
 
+bool holds(const Block& block, Contents::Trait trait);
+
 /// Whether the block reads or writes any memory of that scope.
 bool touches(const Block& block, Scope scope);
 

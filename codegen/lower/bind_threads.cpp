@@ -180,10 +180,12 @@ Kernel form_kernel(const Stmt& root, const Facts& host) {
 /// of the tensors that they hold parts of.
 bool has_whole_tensor(const Kernel& kernel) {
   constexpr int64_t kLargestTile = 1024;
-  return std::ranges::any_of(footprint(kernel.body).all, [](const Memory& memory) {
-    const bool is_on_chip = memory->scope == Scope::Local || memory->scope == Scope::Shared;
-    return is_on_chip && memory->shape.size() > 1 && as_int(element_count(memory)).value_or(INT64_MAX) > kLargestTile;
-  });
+  return holds(kernel.body, Contents::ManyIndices) &&
+         std::ranges::any_of(footprint(kernel.body).all, [](const Memory& memory) {
+           const bool is_on_chip = memory->scope == Scope::Local || memory->scope == Scope::Shared;
+           return is_on_chip && memory->shape.size() > 1 &&
+                  as_int(element_count(memory)).value_or(INT64_MAX) > kLargestTile;
+         });
 }
 
 class Binder : public StatementMutator {

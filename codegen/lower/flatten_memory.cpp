@@ -86,11 +86,7 @@ class Allocator : public StatementMutator {
 }  // namespace
 
 Function flatten_memory(Function function) {
-  bool is_flat = true;
-  visit_accesses(function.body, [&](const Access& access) {
-    is_flat &= access.indices.size() == 1 || access.memory->scope == Scope::Texture;
-  });
-  if (!is_flat) function.body = map_accesses(function.body, flatten_index);
+  if (holds(function.body, Contents::ManyIndices)) function.body = map_accesses(function.body, flatten_index);
   return Allocator().mutate(std::move(function));
 }
 

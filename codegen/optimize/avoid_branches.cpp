@@ -13,7 +13,7 @@ bool needs_its_guard(const Expr& part) {
 }
 
 Expr eager(const Expr& expr) {
-  if (!expr->reads_memory) return expr;
+  if (!expr->reads_memory || !expr->contents.traits.contains(Contents::AndOr)) return expr;
   Expr result = map_args(expr, eager);
   if ((expr->op != Op::And && expr->op != Op::Or) || contains(expr->args[1], needs_its_guard)) return result;
   return make(expr->op == Op::And ? Op::BitAnd : Op::BitOr, result->args, expr->location);
@@ -22,7 +22,7 @@ Expr eager(const Expr& expr) {
 }  // namespace
 
 Function avoid_branches(Function function) {
-  function.body = map_exprs(function.body, eager);
+  if (holds(function.body, Contents::AndOr)) function.body = map_exprs(function.body, eager);
   return function;
 }
 

@@ -43,15 +43,23 @@ class Merger {
   }
 
  private:
+  /// Where one element is inside a buffer of whole vectors, so is its vector.
+  bool has_vectors(const Memory& memory) {
+    const auto [known, is_new] = has_vectors_.try_emplace(memory);
+    if (is_new) {
+      known->second = memory->scope == Scope::Global && !memory->type.is_bool() && !written_.contains(memory) &&
+                      as_int(element_count(memory)).value_or(1) % kLanes == 0;
+    }
+    return known->second;
+  }
+
   /// Maps each scalar read that always happens, given the aligned vector that it lies in.
   template <class F>
-  Expr map_reads(const Expr& expr, const F& function) const {
-    if (!expr->scopes.contains(Scope::Global)) return expr;
+  Expr map_reads(const Expr& expr, const F& function) {
+    if (!expr->contents.scopes.contains(Scope::Global)) return expr;
     const Memory& memory = expr->memory;
-    // Where one element is inside a buffer of whole vectors, so is its vector.
-    if (expr->op == Op::Load && memory->scope == Scope::Global && expr->type == memory->type && !expr->type.is_bool() &&
-        !written_.contains(memory) && is_index_arithmetic(expr->args[0]) &&
-        as_int(element_count(memory)).value_or(1) % kLanes == 0) {
+    if (expr->op == Op::Load && expr->type == memory->type && is_index_arithmetic(expr->args[0]) &&
+        has_vectors(memory)) {
       const Linear index = Facts().linear(expr->args[0]);
       const Wide lane = index.constant - floor_quotient<Wide>(index.constant, kLanes) * kLanes;
       if ((index - lane).common_factor() % kLanes != 0) return expr;
@@ -65,6 +73,7 @@ class Merger {
 
   const Context& context_;
   std::unordered_set<Memory> written_;
+  std::unordered_map<Memory, bool> has_vectors_;
 };
 
 }  // namespace

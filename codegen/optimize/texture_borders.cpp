@@ -17,7 +17,7 @@ class BorderUser : public Mutator {
 
  private:
   Expr mutate(const Expr& original) override {
-    if (!original->scopes.contains(Scope::Texture)) return original;
+    if (!original->contents.scopes.contains(Scope::Texture)) return original;
     const bool is_padded = original->op == Op::IfThenElse && is_constant(original->args[2], 0);
     const Expr value = is_padded ? original->args[1] : original;
     const Expr texel = value->op == Op::Broadcast ? value->args[0] : value;
