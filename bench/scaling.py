@@ -24,6 +24,19 @@ def unrolled(count: int, name: str = "main") -> str:
     return HEAD.format(name=name) + THREADS + start + "".join(lines) + "    B[tx * 8:tx * 8 + 8] = r[0:8]\n"
 
 
+def textured(count: int) -> str:
+    texture = 'T.Buffer((4000, 4000, 4), "float16", scope="global.texture")'
+    head = f'@T.prim_func\ndef main(A: {texture}, B: T.Buffer((256,), "float16")):\n'
+    reads = ((i % 5, f"T.texture2d_load(A.data, tx - {i % 5}, {i // 20}, {i % 4})") for i in range(count))
+    lines = (f"    B[tx * 4:tx * 4 + 4] += T.if_then_else(tx >= {pad}, {read}, 0)\n" for pad, read in reads)
+    return head + THREADS + "".join(lines)
+
+
+def named(count: int) -> str:
+    lines = (f"    v{i + 1} = v{i} + A[tx + {i}]\n" for i in range(count))
+    return START + "    v0 = A[tx]\n" + "".join(lines) + f"    B[tx] = v{count}\n"
+
+
 def staged(count: int) -> str:
     lines = (f"    s[tx] = A[tx + {i}]\n    B[tx] = B[tx] + s[63 - tx]\n" for i in range(count))
     return START + '    s = T.decl_buffer((64,), scope="shared")\n' + "".join(lines)
@@ -45,6 +58,8 @@ def kernels(count: int) -> str:
 SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "more functions": (lambda count: "".join(unrolled(300, f"f{i}") for i in range(count)), 30),
     "one unrolled function": (unrolled, 8000),
+    "padded float16 texels": (textured, 4000),
+    "a chain of names": (named, 6000),
     "one long sum": (lambda count: START + "    B[tx] = " + " + ".join(f"A[tx + {i}]" for i in range(count)), 1500),
     "shared memory in stages": (staged, 2000),
     "guarded stores": (guarded, 3000),

@@ -158,7 +158,7 @@ void write_outputs(const Compiled& compiled, const std::filesystem::path& path,
   const std::string meta = runtime::to_tvm_meta_json(compiled.tvm_kernels);
   more.push_back({path, kernels});
   // A pipe or a device such as /dev/null has nothing beside it.
-  if (!std::filesystem::is_other(path))
+  if (!is_stream(path))
     more.insert(more.end(), {{runtime::plan_path(path), plan}, {runtime::tvm_meta_path(path), meta}});
   replace_files(more, inputs);
 }

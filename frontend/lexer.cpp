@@ -109,8 +109,11 @@ std::string string_value(std::string_view token) {
         std::from_chars(&inside[i + 1], &inside[i + 1] + 2, code, 16);
         c = static_cast<char>(code);
         i += 2;
-      } else {
-        c = c == 'n' ? '\n' : c == 't' ? '\t' : c == 'r' ? '\r' : c;
+      } else if (c == 'n' || c == 't' || c == 'r') {
+        c = c == 'n' ? '\n' : c == 't' ? '\t' : '\r';
+      } else if (c != '\\' && c != '"' && c != '\'') {
+        // TVM prints no other escape, and one in a message is clearest as it was written.
+        value += '\\';
       }
     }
     value += c;

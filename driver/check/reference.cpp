@@ -147,6 +147,7 @@ Comparisons compare_params(const runtime::FunctionPlan& signature, const std::ve
   const bool from_small_integers = floats == FloatInputs::SmallIntegers;
   Comparisons comparisons;
   for (size_t i = 0; i < expected.size(); ++i) {
+    if (signature.params[i].memory == runtime::MemoryKind::Scalar) continue;
     const bool is_output = may_write(signature.params[i].access);
     const Tolerance tolerance =
         is_output ? default_tolerance(expected[i], rounding, from_small_integers, overrides) : Tolerance();

@@ -25,6 +25,7 @@ target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_tune tir2cl_check tir2c
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   find_package(mimalloc REQUIRED)
   target_link_libraries(tir2cl PRIVATE -Wl,--no-as-needed mimalloc)
+  target_compile_definitions(tir2cl PRIVATE TIR2CL_MIMALLOC)
 endif()
 # CLI11 takes long to optimise, and runs once.
 set_source_files_properties(main.cpp PROPERTIES

@@ -1,5 +1,9 @@
 #include <fmt/core.h>
 
+#ifdef TIR2CL_MIMALLOC
+#include <mimalloc.h>
+#endif
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -146,6 +150,11 @@ int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   // Commands keep the OpenCL driver in a child process, which is this program again.
   if (words == std::vector<std::string>{"serve"}) tir2cl::runtime::remote::serve_standard_streams();
+#ifdef TIR2CL_MIMALLOC
+  // The IR of a very long function outgrows the TLB. A thread's first segments keep small pages, which start sooner.
+  mi_option_enable(mi_option_large_os_pages);
+  mi_option_set(mi_option_eager_commit_delay, 2);
+#endif
   int status = 0;
   // For the sake of its stack, which holds the deepest IR.
   tir2cl::parallel_for(1, [&](size_t) { status = tir2cl::driver::run_and_report(words); });

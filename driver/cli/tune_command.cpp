@@ -85,7 +85,8 @@ class TuneCommand : public Command {
       fmt::print("[\n{}\n]\n",
                  runtime::join(tuned.results, ",\n", [](const TuneResult& result) { return to_json(result); }));
     if (!json_ && !tuned.results[0].device.empty()) fmt::print("  on {}\n", tuned.results[0].device);
-    if (tuned.was_interrupted) print_warning("interrupted; the best kernels so far were kept");
+    if (tuned.was_interrupted || tuned.failure) print_warning("interrupted; the best kernels so far were kept");
+    if (tuned.failure) std::rethrow_exception(tuned.failure);
     return 0;
   }
 

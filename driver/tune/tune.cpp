@@ -48,9 +48,12 @@ class Tuner {
     }
     try {
       share_out(names, devices_, {.cancelled = cancelled_},
-                [&](size_t i, const DevicePtr& device) { tuned_.results[i] = tune_one(functions_[i], device); });
+                [&](size_t i, const DevicePtr& device) { tune_one(functions_[i], device, tuned_.results[i]); });
     } catch (const Cancelled&) {
       tuned_.was_interrupted = true;
+    } catch (const std::exception&) {
+      if (done_ == 0) throw;
+      tuned_.failure = std::current_exception();
     }
     tuned_.was_interrupted |= cancelled_();
 
@@ -65,22 +68,23 @@ class Tuner {
   }
 
  private:
-  TuneResult tune_one(const ir::Function& function, const DevicePtr& device) {
+  void tune_one(const ir::Function& function, const DevicePtr& device, TuneResult& result) {
     const codegen::Target info = codegen::target_of(device->info());
     const std::string key = record_key(function);
     std::unique_lock lock(mutex_);
     if (const Record* record = records_.find(key, info.name, info.driver, options_.compile.build_options);
         record != nullptr && record->is_complete) {
       ++done_;
-      return {.function = function.name,
-              .device = info.name,
-              .plain_time = record->plain_microseconds,
-              .tuned_time = record->tuned_microseconds,
-              .is_from_records = true,
-              .tir = record->tir};
+      result = {.function = function.name,
+                .device = info.name,
+                .plain_time = record->plain_microseconds,
+                .tuned_time = record->tuned_microseconds,
+                .is_from_records = true,
+                .tir = record->tir};
+      return;
     }
     lock.unlock();
-    TuneResult result =
+    result =
         tune_function(source_, function, workers_.at(device), options_, cancelled_, [&](double share, double speedup) {
           const std::lock_guard guard(mutex_);
           const size_t steps =
@@ -96,7 +100,6 @@ class Tuner {
     // A network repeats its layers, and each is tuned once.
     records_.add(record);
     if (!options_.records.empty()) append_record(options_.records, record);
-    return result;
   }
 
   const Source& source_;

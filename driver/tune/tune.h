@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -51,6 +52,8 @@ struct Tuned {
   std::string tir;
   std::vector<TuneResult> results;
   bool was_interrupted = false;
+  /// What ended the search after some function was finished, for the caller to throw once it has saved the results.
+  std::exception_ptr failure;
 };
 
 /// Searches equivalent kernels on the device. Each is checked against the reference interpreter before it is timed.

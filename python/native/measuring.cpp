@@ -129,6 +129,7 @@ Job start_tune(const Source& source, const CompileOptions& compile, const runtim
   const TuneOptions options{compile, {where}, seconds, trials, jobs, inputs, compile.records};
   return Job::start([=](const Monitor& monitor) {
     Tuned tuned = tune(source, options, monitor);
+    if (tuned.failure) std::rethrow_exception(tuned.failure);
     std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool>> rows;
     for (const TuneResult& result : tuned.results) {
       rows.emplace_back(result.function, result.device, result.plain_time, result.tuned_time, result.tried,

@@ -73,6 +73,17 @@ class Tune(Case):
         self.assertIn("f.tir:", self.call("tune", "f.tir", "-o", "t.cl", status=1))
         self.assertFalse((self.folder / "t.cl").exists())
 
+    def test_a_later_failure_keeps_what_was_finished(self):
+        racy = SLOW.replace("product", "racy").replace("= T.float32(0)", "= T.float32(0)\n    C[0, 0] = A[0, item]")
+        (self.folder / "f.tir").write_text(SLOW + racy)
+        self.assertIn("race", self.call("tune", "f.tir", "--trials=1", "-o", "t.cl", status=1))
+        self.assertRegex(self.call("diff", "f.tir", "t.cl", "--function=product", "--time=0"), "identical|within")
+
+    def test_records_that_cannot_be_written_do_not_cost_the_winner(self):
+        errors = self.call("tune", "f.tir", "--trials=1", "--records=/proc/self/none", "-o", "t.cl", status=1)
+        self.assertIn("cannot write", errors)
+        self.assertRegex(self.call("diff", "f.tir", "t.cl", "--time=0"), "identical|within")
+
     def test_a_crash_costs_one_candidate_and_an_interrupt_keeps_the_best(self):
         process = self.start("tune", "f.tir", "--budget=1000", "--jobs=2", "-o", "t.cl", "--json")
         first = wait_until(lambda: children(process))[0]
