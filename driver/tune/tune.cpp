@@ -75,6 +75,7 @@ class Tuner {
     if (const Record* record = records_.find(key, info.name, info.driver, options_.compile.build_options);
         record != nullptr && record->is_complete) {
       ++done_;
+      report(0, function.name);
       result = {.function = function.name,
                 .device = info.name,
                 .plain_time = record->plain_microseconds,
@@ -87,19 +88,22 @@ class Tuner {
     result =
         tune_function(source_, function, workers_.at(device), options_, cancelled_, [&](double share, double speedup) {
           const std::lock_guard guard(mutex_);
-          const size_t steps =
-              done_ * kStepsPerFunction + static_cast<size_t>(std::min(share, 1.0) * kStepsPerFunction);
-          if (monitor_.progress)
-            monitor_.progress(steps, functions_.size() * kStepsPerFunction,
-                              fmt::format("{:.2f}x {}", std::max(speedup, 1.0), function.name));
+          report(share, fmt::format("{:.2f}x {}", std::max(speedup, 1.0), function.name));
         });
     const Record record{key,        function.name,     info.name,         info.driver,  options_.compile.build_options,
                         result.tir, result.plain_time, result.tuned_time, !cancelled_()};
     lock.lock();
     ++done_;
+    report(0, function.name);
     // A network repeats its layers, and each is tuned once.
     records_.add(record);
     if (!options_.records.empty()) append_record(options_.records, record);
+  }
+
+  /// `share` is that of the function in hand. The caller holds `mutex_`.
+  void report(double share, const std::string& label) const {
+    const size_t steps = done_ * kStepsPerFunction + static_cast<size_t>(std::min(share, 1.0) * kStepsPerFunction);
+    if (monitor_.progress) monitor_.progress(steps, functions_.size() * kStepsPerFunction, label);
   }
 
   const Source& source_;
