@@ -9,7 +9,7 @@ namespace {
 
 /// With the operator fixed, the loop is compiled without `fold`'s switch.
 template <Op kOp>
-void fold_all(Type type, const Column& a, const Column& b, Column& out) {
+[[gnu::flatten]] void fold_all(Type type, const Column& a, const Column& b, Column& out) {
   for (size_t i = 0; i < out.size(); ++i) {
     const bool is_plain_division = (kOp == Op::FloorDiv || kOp == Op::FloorMod) && b[i] > 0 && (a[i] | b[i]) >> 31 == 0;
     const auto x = static_cast<uint32_t>(a[i]);
@@ -21,6 +21,10 @@ void fold_all(Type type, const Column& a, const Column& b, Column& out) {
 void apply_binary(Op op, Type type, const Column& a, const Column& b, Column& out) {
   switch (op) {
     case Op::Add: return fold_all<Op::Add>(type, a, b, out);
+    case Op::Sub: return fold_all<Op::Sub>(type, a, b, out);
+    case Op::Less: return fold_all<Op::Less>(type, a, b, out);
+    case Op::GreaterEqual: return fold_all<Op::GreaterEqual>(type, a, b, out);
+    case Op::And: return fold_all<Op::And>(type, a, b, out);
     case Op::Mul: return fold_all<Op::Mul>(type, a, b, out);
     case Op::FloorDiv: return fold_all<Op::FloorDiv>(type, a, b, out);
     case Op::FloorMod: return fold_all<Op::FloorMod>(type, a, b, out);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <future>
 
 #include "driver/check/culprit.h"
 #include "driver/check/interpret.h"
@@ -47,12 +48,14 @@ void check_on_device(const ir::Function& function, const Reference& reference, r
 
 CheckResult::Status check_function(const Implementation& implementation, const ir::Function& function,
                                    const DevicePtr& device, const CheckOptions& options, CheckResult& result) {
+  std::future<runtime::Function> loaded;
+  if (device) loaded = std::async(std::launch::async, [&] { return implementation.load_ahead(function.name, device); });
   const Reference reference(function, options.reference);
   result.diagnostics = diagnostics_of(reference.outcome());
   result.chosen_sizes = reference.inputs().chosen_sizes();
   if (reference.outcome().failed()) return CheckResult::Faulty;
   if (device) {
-    check_on_device(function, reference, implementation.load(function.name, device), options, result);
+    check_on_device(function, reference, loaded.get(), options, result);
   } else {
     result.expectations = compare_with_expected(reference, options.expect, reference.trials()[0].expected);
   }

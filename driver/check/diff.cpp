@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "driver/check/interpret.h"
+#include "ir/printer.h"
+#include "support/parallel.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -68,13 +71,17 @@ class Differ {
 
   DiffResult run() && {
     result_ = {.function = sides_[1].name, .device = name_of(device_)};
+    auto loading = std::async(std::launch::async, [&] {
+      // One after the other, so that the kernels which the edit left alone come from the cache.
+      for (size_t i = 0; device_ && i < sides_.size(); ++i)
+        loaded_.push_back(sides_[i].implementation.load_ahead(sides_[i].name, device_));
+    });
     make_trials();
     if (!sanitise()) {
       result_.verdict = DiffResult::Undefined;
       return std::move(result_);
     }
-    for (size_t i = 0; device_ && i < sides_.size(); ++i)
-      loaded_.push_back(sides_[i].implementation.load(sides_[i].name, device_));
+    loading.get();
     for (const Trial& trial : trials()) {
       monitor_.poll();
       compare_outputs(trial);
@@ -175,6 +182,8 @@ void forget_lines(std::vector<runtime::Step>& steps) {
 bool is_unchanged(const Implementation& old_side, const Implementation& new_side, const std::string& name,
                   const DevicePtr& device) {
   if (!device) return false;
+  const bool is_all_tir = !old_side.kernels && !new_side.kernels;
+  if (is_all_tir && to_string(*old_side.find(name)) == to_string(*new_side.find(name))) return true;
   std::array programs = {old_side.program(name, device->info()), new_side.program(name, device->info())};
   for (runtime::Program& program : programs) forget_lines(program.plan.functions[0].steps);
   return programs[0].kernels == programs[1].kernels && programs[0].plan == programs[1].plan;
@@ -194,9 +203,13 @@ std::vector<DiffResult> diff(const Implementation& old_side, const Implementatio
                                    some == &names ? "new" : "old", name));
     }
   }
+  std::vector<char> is_skipped(names.size());
+  if (!is_lone_pair)
+    parallel_for(names.size(),
+                 [&](size_t i) { is_skipped[i] = is_unchanged(old_side, new_side, names[i], devices[0]) ? 1 : 0; });
   std::vector<DiffResult> results(names.size());
   share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
-    if (!is_lone_pair && is_unchanged(old_side, new_side, names[i], device)) return;
+    if (is_skipped[i] != 0) return;
     results[i] =
         Differ({old_side, is_lone_pair ? old_names[0] : names[i]}, {new_side, names[i]}, device, options, monitor)
             .run();

@@ -57,6 +57,14 @@ runtime::Function Implementation::load(const std::string& name, const DevicePtr&
   return {device, program(name, device->info()), {}, how};
 }
 
+runtime::Function Implementation::load_ahead(const std::string& name, const DevicePtr& device) const {
+  runtime::Function function = load(name, device);
+  const runtime::FunctionPlan& plan = function.plan();
+  const bool has_scalars = std::ranges::count(plan.params, runtime::MemoryKind::Scalar, &runtime::Variable::memory) > 0;
+  if (!has_scalars && symbolic_sizes(plan).empty()) function.prepare({});
+  return function;
+}
+
 Implementation from_tir(Source source, const CompileOptions& options) {
   Implementation implementation{.source = std::move(source), .options = options};
   implementation.functions = parse(implementation.source, options.function, implementation.warnings);
