@@ -3,8 +3,8 @@
 
 usage: commands.py build/bin/tir2cl FILE.tir...
 
-A command runs twice: first with empty caches, as after an edit, and then again. Those that need one function, or a
-device, are left out for a file that has several.
+A command that uses the device runs twice: first with empty caches, and then again. It takes only the first function of
+a dump. The last row is for the Python package, which must be on the PYTHONPATH.
 """
 
 import os
@@ -12,33 +12,45 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+import warnings
 from pathlib import Path
 
-ON_TEXT = ["compile -o OUT", "compile -O2 -o OUT", "fmt", "host -o OUT"]
-ON_DEVICE = ["run", "check", "diff SAME", "bench", "disasm"]
+import tir2cl
+
+ON_TEXT = ["compile -o out.cl", "compile -O2 -o out.cl", "fmt", "host -o out.c"]
+ON_DEVICE = ["run", "check", "diff SAME", "bench", "disasm", "precompile -o out.bin", "tune --trials 3 -o out.cl"]
 
 
-def seconds(program: str, command: str, path: Path) -> str:
+def seconds(program: Path, command: str, path: Path, function: str) -> str:
+    name, *rest = (str(path) if word == "SAME" else word for word in command.split())
+    choice = ["--function", function] if command in ON_DEVICE else []
+    times = []
     with tempfile.TemporaryDirectory() as folder:
-        words = {"OUT": f"{folder}/out.{'c' if command.startswith('host') else 'cl'}", "SAME": str(path)}
-        name, *rest = (words.get(word, word) for word in command.split())
-        caches = {"TIR2CL_CACHE_DIR": f"{folder}/ours", "POCL_CACHE_DIR": f"{folder}/pocl"}
-        times = []
-        for _ in range(2):
+        caches = os.environ | {"TIR2CL_CACHE_DIR": f"{folder}/ours", "POCL_CACHE_DIR": f"{folder}/pocl"}
+        for _ in range(2 if command in ON_DEVICE else 5):
             start = time.perf_counter()
-            subprocess.run([program, name, path, *rest], env=os.environ | caches, capture_output=True, check=True)
+            subprocess.run(
+                [program, name, path, *rest, *choice], cwd=folder, env=caches, capture_output=True, check=True
+            )
             times.append(time.perf_counter() - start)
     return f"{times[0]:.2f}, then {times[1]:.2f}" if command in ON_DEVICE else f"{min(times):.3f}"
 
 
-def main(program: str, paths: list[Path]) -> None:
+def from_python(path: Path) -> str:
+    return f"{min(timeit.repeat(lambda: tir2cl.compile(path), number=1, repeat=5)):.3f}"
+
+
+def main(program: Path, paths: list[Path]) -> None:
+    warnings.simplefilter("ignore", tir2cl.TirWarning)
     print("| Command |", " | ".join(f"{path.name} ({path.stat().st_size // 1000} KB)" for path in paths), "|")
     print("|---" * (len(paths) + 1) + "|")
-    is_dump = {path: path.read_text().count("@T.prim_func") > 1 for path in paths}
+    first = {path: next(iter(tir2cl.compile(path))) for path in paths}
     for command in ON_TEXT + ON_DEVICE:
-        cells = ["" if is_dump[path] and command in ON_DEVICE else seconds(program, command, path) for path in paths]
-        print(f"| `{command.removesuffix(' -o OUT').removesuffix(' SAME')}` |", " | ".join(cells), "|", flush=True)
+        cells = [seconds(program, command, path, first[path]) for path in paths]
+        print(f"| `{command.partition(' -o ')[0].removesuffix(' SAME')}` |", " | ".join(cells), "|", flush=True)
+    print("| `tir2cl.compile` in Python |", " | ".join(map(from_python, paths)), "|")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], [Path(name) for name in sys.argv[2:]])
+    main(Path(sys.argv[1]).resolve(), [Path(name).resolve() for name in sys.argv[2:]])

@@ -52,7 +52,7 @@ CompileError::CompileError(const Source& source, ir::Diagnostics diagnostics)
 
 std::vector<ir::Function> parse(const Source& source, const std::string& function, ir::Diagnostics& warnings) {
   ir::Diagnostics diagnostics;
-  std::vector<ir::Function> functions = frontend::parse(source.text, diagnostics);
+  std::vector<ir::Function> functions = frontend::parse(source.text, diagnostics, function);
   const auto chosen = std::ranges::find(functions, function, &ir::Function::name);
   // What is wrong with the other functions of a dump does not keep this one from being used.
   if (chosen != functions.end()) {

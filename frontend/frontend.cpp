@@ -75,23 +75,23 @@ std::vector<Unit*> find_entry_points(const Program& program, const std::vector<U
 
 /// Gives the entry points distinct identifiers. The first of a name keeps it, whether or not it has errors, so that a
 /// name never stands for another function.
-void separate_names(const std::vector<Unit*>& entry_points) {
+std::vector<std::string> separate_names(const std::vector<Unit*>& entry_points) {
+  std::vector<std::string> names;
   std::unordered_map<std::string, size_t> uses;
-  for (Unit* unit : entry_points) {
-    std::string& name = unit->name;
+  for (const Unit* unit : entry_points) {
+    std::string& name = names.emplace_back(unit->name);
     std::ranges::replace_if(
         name, [](char c) { return !is_name_byte(c); }, '_');
     if (name.empty() || (name[0] >= '0' && name[0] <= '9')) name.insert(name.begin(), 'f');
     uses[name] = 0;
   }
-  for (Unit* unit : entry_points) {
-    size_t& count = uses[unit->name];
-    std::string name = unit->name;
-    if (count++ > 0) {
-      while (!uses.emplace(name = fmt::format("{}_v{}", unit->name, count), 1).second) ++count;
-    }
-    if (unit->result) unit->result->name = name;
+  for (std::string& name : names) {
+    const std::string stem = name;
+    size_t& count = uses[stem];
+    if (count++ == 0) continue;
+    while (!uses.emplace(name = fmt::format("{}_v{}", stem, count), 1).second) ++count;
   }
+  return names;
 }
 
 /// Puts messages in order of line. A function that is called twice reports its faults once.
@@ -106,7 +106,7 @@ void tidy(ir::Diagnostics& diagnostics) {
 
 }  // namespace
 
-std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnostics) {
+std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnostics, std::string_view only) {
   std::string normal;
   ir::Diagnostics found;
   Program program;
@@ -121,12 +121,17 @@ std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnost
   }
   const std::vector<Unit*> units = read_units(program);
   const std::vector<Unit*> entry_points = find_entry_points(program, units);
-  for_each_unit(entry_points, [&](Unit& unit) {
-    if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
-    // The syntax takes as much memory as the IR, and nothing else needs it.
-    if (!unit.is_called) unit.arena.release();
-  });
-  separate_names(entry_points);
+  const std::vector<std::string> names = separate_names(entry_points);
+  const auto chosen = std::ranges::find(names, only);
+  for_each_unit(chosen == names.end() ? entry_points : std::vector{entry_points[chosen - names.begin()]},
+                [&](Unit& unit) {
+                  if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
+                  // The syntax takes as much memory as the IR, and nothing else needs it.
+                  if (!unit.is_called) unit.arena.release();
+                });
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (auto& function = entry_points[i]->result) function->name = names[i];
+  }
   std::vector<ir::Function> functions;
   for (Unit* unit : units) {
     found.insert(found.end(), unit->diagnostics.begin(), unit->diagnostics.end());
