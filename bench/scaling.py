@@ -100,12 +100,13 @@ def measure(program: str, path: Path) -> tuple[float, float, float, str]:
 def main(program: str, path: Path) -> None:
     for name, (make, count) in SHAPES.items():
         figures = []
+        sizes = []
         for scale in (1, 10):
-            path.write_text(make(count * scale))
+            sizes.append(path.write_text(make(count * scale)))
             figures.append(min((measure(program, path) for _ in range(5)), key=lambda run: run[1]))
         (_, time, memory, _), (_, more_time, more_memory, outcome) = figures
         print(
-            f"{name:32}{path.stat().st_size / 1e6:5.1f} MB  "
+            f"{name:32}{sizes[1] / 1e6:5.1f} MB ({sizes[1] / sizes[0]:4.1f}x)  "
             f"{more_time:5.2f} s of CPU ({more_time / time:4.1f}x)"
             f"  {more_memory:4.0f} MB ({more_memory / memory:4.1f}x)  {outcome}"
         )

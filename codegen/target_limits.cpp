@@ -31,12 +31,16 @@ void check_limits(const Kernel& kernel, Location location, const Target& target)
 
   Expr shared_bytes = constant(kInt64, 0);
   int64_t written_images = 0;
-  const bool has_limits = touches(kernel.body, Scope::Shared) || touches(kernel.body, Scope::Texture);
-  const Footprint used = has_limits ? footprint(kernel.body) : Footprint();
-  for (const Memory& memory : used.all) {
+  for (const Memory& memory :
+       touches(kernel.body, Scope::Shared) ? footprint(kernel.body).all : std::vector<Memory>()) {
     if (memory->scope == Scope::Shared) shared_bytes = shared_bytes + element_count(memory) * memory->type.bytes();
-    if (memory->scope != Scope::Texture) continue;
-    written_images += used.written.contains(memory) ? 1 : 0;
+  }
+  const auto written = written_memories(kernel.body);
+  for (const Parameter& argument : kernel.arguments) {
+    const auto* passed = std::get_if<Memory>(&argument);
+    if (passed == nullptr || (*passed)->scope != Scope::Texture) continue;
+    const Memory& memory = *passed;
+    written_images += written.contains(memory) ? 1 : 0;
     const char* help = "choose a texture scope that folds the shape differently, or use a buffer";
     require(memory->image.width, target.max_image[0], fmt::format("columns in texture `{}`", memory->name), help);
     require(memory->image.height, target.max_image[1], fmt::format("rows in texture `{}`", memory->name), help);

@@ -18,24 +18,29 @@ constexpr size_t kLineWidth = 120;
 // Clang, which most drivers build on, refuses 256 nested braces.
 constexpr size_t kMaxNesting = 250;
 
+/// The buffers through which work-items may hand each other values across a barrier.
+std::unordered_set<Memory> exchanged_buffers(const Kernel& kernel) {
+  if (!holds<Barrier>(kernel.body)) return {};
+  Footprint used = footprint(kernel.body);
+  std::erase_if(used.written,
+                [&](const Memory& memory) { return memory->scope != Scope::Global || !used.read.contains(memory); });
+  return used.written;
+}
+
 class KernelPrinter {
  public:
   KernelPrinter(const Kernel& kernel, const Options& options)
       : kernel_(kernel),
         options_(options),
-        used_(footprint(kernel.body)),
-        has_barrier_(holds<Barrier>(kernel.body)),
+        written_(written_memories(kernel.body)),
+        exchanged_(exchanged_buffers(kernel)),
         exprs_(kernel, options) {}
 
   std::string run() {
     exprs_.names.take(kernel_.name);
     const std::string head = signature();
-    std::unordered_set<Var> mentioned;
-    visit_exprs(kernel_.body, [&](const Expr& expr) {
-      if (expr->var) mentioned.insert(expr->var);
-    });
     for (const auto& [tag, var, extent] : kernel_.axes) {
-      if (mentioned.contains(var))
+      if (uses(kernel_.body, var))
         line(fmt::format("{} = get_{}_id({});", declaration(var), tag.is_item ? "local" : "group", tag.dimension));
     }
     // OpenCL allows local and constant arrays only at a kernel's top level.
@@ -64,7 +69,7 @@ class KernelPrinter {
       return exprs_.preamble.type(type) + " " + passed;
     }
     const auto& memory = std::get<Memory>(argument);
-    const bool is_written = used_.written.contains(memory);
+    const bool is_written = written_.contains(memory);
     if (memory->scope == Scope::Texture) {
       return fmt::format("__{}_only image2d{}_t {}", is_written ? "write" : "read",
                          memory->image.is_array ? "_array" : "", exprs_.name(memory));
@@ -72,7 +77,7 @@ class KernelPrinter {
     const std::string type = exprs_.preamble.type(exprs_.view(memory));
     // `restrict` would let a driver move accesses across a barrier, as if no other work-item touched the buffer.
     return fmt::format("__global {}{}* {}{}", is_written ? "" : "const ", exprs_.holds_raw_half(memory) ? "half" : type,
-                       is_exchanged(memory) ? "" : "restrict ", exprs_.name(memory));
+                       exchanged_.contains(memory) ? "" : "restrict ", exprs_.name(memory));
   }
 
   std::string signature() {
@@ -182,26 +187,16 @@ class KernelPrinter {
       } else if (const auto* jump = stmt->as<Jump>()) {
         line(std::array{"break;", "continue;", "return;"}[jump->kind]);
       } else if (stmt->as<Barrier>() != nullptr) {
-        line(passes_global_memory() ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
-                                    : "barrier(CLK_LOCAL_MEM_FENCE);");
+        line(!exchanged_.empty() ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
+                                 : "barrier(CLK_LOCAL_MEM_FENCE);");
       }
     }
   }
 
-  /// Whether work-items may hand each other values through this buffer.
-  bool is_exchanged(const Memory& memory) const {
-    return has_barrier_ && memory->scope == Scope::Global && used_.written.contains(memory) &&
-           used_.read.contains(memory);
-  }
-
-  bool passes_global_memory() const {
-    return std::ranges::any_of(used_.written, [&](const Memory& memory) { return is_exchanged(memory); });
-  }
-
   const Kernel& kernel_;
   const Options& options_;
-  const Footprint used_;
-  const bool has_barrier_;
+  const std::unordered_set<Memory> written_;
+  const std::unordered_set<Memory> exchanged_;
   ExprPrinter exprs_;
   std::string body_;
   size_t depth_ = 1;

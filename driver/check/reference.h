@@ -38,8 +38,8 @@ struct ReferenceOptions {
 
 /// What a function should give, by the reference interpreter. To check any implementation of it:
 ///
-///     for (const Trial& trial : reference.trials()) ok &= all_passed(reference.compare(trial,
-///     f.run(trial.arguments)));
+///     for (const Trial& trial : reference.trials())
+///       ok &= all_passed(reference.compare(trial, f.run(trial.arguments)));
 class Reference {
  public:
   /// Makes inputs and interprets. `function` must outlive this. Throws InputError if the given inputs do not fit.
