@@ -19,7 +19,6 @@ struct Interval {
   /// Every value of an integer or boolean type.
   static Interval of(Type type);
   bool is_point() const { return low == high; }
-  bool is_bounded() const { return low > -kUnbounded && high < kUnbounded; }
   bool within(Interval outer) const { return outer.low <= low && high <= outer.high; }
   bool overlaps(Interval other) const { return low <= other.high && other.low <= high; }
   /// Whether no value wraps in `type`. Arithmetic on sizes is taken to fit the type that it is written in.

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "ir/intrinsic.h"
 #include "ir/walk.h"
 #include "runtime/schedule.h"
 
@@ -39,7 +40,9 @@ Rounding rounding_of(const ir::Function& function, double sum_length) {
   Rounding rounding{.sum_length = sum_length};
   ir::visit_exprs(function.body, [&](const ir::Expr& expr) {
     if (!expr->type.is_float() || expr->op == ir::Op::Load) return;
-    rounding.value_bits = std::min<int>(rounding.value_bits, expr->type.bits);
+    // OpenCL leaves the accuracy of `native_*` to the device, and about that of a half is usual.
+    const bool is_native = expr->op == ir::Op::Call && expr->intrinsic->name.starts_with("native_");
+    rounding.value_bits = std::min<int>(rounding.value_bits, is_native ? 16 : expr->type.bits);
     if (expr->op == ir::Op::Add || expr->op == ir::Op::Sub || expr->op == ir::Op::Atomic) {
       rounding.sum_bits = std::min<int>(rounding.sum_bits, expr->type.bits);
     }

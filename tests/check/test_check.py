@@ -42,6 +42,16 @@ class Check(ProgramCase):
         self.assertIn(f"on {result['device']['name']}, driver {result['device']['driver']}", output)
         self.call("check", "dense.tir", "--kernels=bad.cl", "--atol=100")
 
+    def test_only_a_native_function_may_be_as_coarse_as_a_half(self):
+        for name, status in [("native_exp", 0), ("exp", 1)]:
+            tir = f"""@T.prim_func
+def f(X: T.Buffer((64,)), Y: T.Buffer((64,))):
+    i = T.launch_thread("threadIdx.x", 64)
+    Y[i] = T.call_extern("float32", "{name}", X[i])
+"""
+            kernels = self.miscompile(tir, "X[i])", "X[i]) * 1.0005")
+            self.call("check", self.write("f.tir", tir), "--kernels", kernels, status=status)
+
     def test_expected_outputs(self):
         expected = self.save_inputs()
         words = ["check", "dense.tir", "--in=X=x.npy", "--in=W=w.npy", "--expect=Y=y.npy"]
