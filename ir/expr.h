@@ -128,7 +128,7 @@ enum class Atomic : uint8_t { Add, Sub, Min, Max, And, Or, Xor, Exchange, Compar
 
 /// No expression is deeper, or has more nodes, so that recursive walks end and fit on a `parallel_for` stack.
 inline constexpr uint32_t kMaxExprDepth = 20'000;
-inline constexpr uint32_t kMaxExprSize = 4'000'000;
+inline constexpr uint32_t kMaxExprSize = 1'000'000;
 
 /// A set of the values of a small enumeration.
 template <class T, class Word = uint8_t>

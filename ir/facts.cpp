@@ -13,6 +13,7 @@ constexpr Wide kUnbounded = Interval::kUnbounded;
 constexpr uint32_t kMaxAnalysedSize = 512;
 constexpr size_t kMaxAssumptions = 64;
 constexpr size_t kMaxCombined = 6;
+constexpr size_t kMaxSteps = 2000;
 
 bool is_small(const Linear& sum) {
   const Interval limit = Interval::of(kInt64);
@@ -115,7 +116,9 @@ Interval Facts::range(const Expr& expr) const {
     const Linear base = linear(expr->args[0]);
     values = range(base) + range(expr->args[1]) * Interval{0, expr->type.lanes - 1};
   } else {
-    values = expr->type.is_vector() ? range_of_atom(expr) : range(linear(expr));
+    const bool may_be_sum =
+        expr->op == Op::Const || expr->op == Op::Cast || (expr->op >= Op::Add && expr->op <= Op::Mul);
+    values = may_be_sum && !expr->type.is_vector() ? range(linear(expr)) : range_of_atom(expr);
   }
   return values.fits(type) ? values : Interval::of(type);
 }
@@ -159,15 +162,17 @@ Interval Facts::range_of_quotient(const Expr& atom) const {
   return values;
 }
 
-Interval Facts::range_of_atom(const Expr& atom) const {
+Interval Facts::range_by_operands(const Expr& atom) const {
   const Interval all = Interval::of(atom->type);
   const auto of = [&](size_t position) { return range(atom->args[position]); };
   const auto powers = [&] {
-    const Interval count = of(1).within({0, atom->type.bits - 1}) ? of(1) : Interval{0, atom->type.bits - 1};
+    const Interval counts{0, atom->type.bits - 1};
+    const Interval given = of(1);
+    const Interval count = given.within(counts) ? given : counts;
     return Interval{Wide{1} << count.low, Wide{1} << count.high};
   };
   Interval values = all;
-  switch (atom->size > kMaxAnalysedSize ? Op::Load : atom->op) {
+  switch (atom->op) {
     case Op::Var:
       if (const auto found = declared_.find(atom->var); found != declared_.end()) values = found->second;
       break;
@@ -193,7 +198,8 @@ Interval Facts::range_of_atom(const Expr& atom) const {
     case Op::ShiftLeft: values = of(0) * powers(); break;
     case Op::ShiftRight: {
       const Interval a = of(0);
-      values = join(floor_div(a, powers().low), floor_div(a, powers().high));
+      const Interval divisors = powers();
+      values = join(floor_div(a, divisors.low), floor_div(a, divisors.high));
       break;
     }
     case Op::BitAnd:
@@ -216,7 +222,14 @@ Interval Facts::range_of_atom(const Expr& atom) const {
       break;
     default: break;
   }
-  if (!values.fits(atom->type)) values = all;
+  return values.fits(atom->type) ? values : all;
+}
+
+Interval Facts::range_of_atom(const Expr& atom) const {
+  const bool is_outermost = steps_++ == 0;
+  const bool is_analysed = atom->size <= kMaxAnalysedSize && steps_ <= kMaxSteps;
+  Interval values = is_analysed ? range_by_operands(atom) : Interval::of(atom->type);
+  if (is_outermost) steps_ = 0;
   for (const auto& [sum, known] : assumed_) {
     if (sum.terms.size() == 1 && equal(sum.terms[0].atom, atom)) values = meet(values, known * sum.terms[0].factor);
   }

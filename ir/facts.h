@@ -48,10 +48,13 @@ class Facts {
   void assume(const Linear& sum, Interval values);
   Interval range(const Linear& sum, size_t first_assumption) const;
   Interval range_of_atom(const Expr& atom) const;
+  Interval range_by_operands(const Expr& atom) const;
   Interval range_of_quotient(const Expr& atom) const;
 
   std::unordered_map<Var, Interval> declared_;
   std::vector<Assumption> assumed_;
+  /// How many atoms the outermost one in question has led to; 0 between questions.
+  mutable size_t steps_ = 0;
 };
 
 }  // namespace tir2cl::ir

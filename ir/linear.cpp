@@ -68,6 +68,12 @@ Interval floor_div(Interval a, Wide divisor) {
 Wide gcd(Wide a, Wide b) { return b == 0 ? std::max(a, -a) : gcd(b, a % b); }
 
 Linear::Linear(const Expr& atom) : terms{{atom}} {
+  // Searching each level of a very deep expression would take quadratic time.
+  constexpr uint32_t kMaxSearchedSize = 512;
+  if (atom->size > kMaxSearchedSize) {
+    terms[0].rank = UINT64_MAX;
+    return;
+  }
   visit(atom, [&](const Expr& part) {
     if (part->var) terms[0].rank = std::max(terms[0].rank, part->var->id);
   });

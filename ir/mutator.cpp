@@ -30,7 +30,15 @@ Function Mutator::mutate(Function function) {
 Block Mutator::mutate(const Block& block) {
   Block out;
   out.reserve(block.size());
-  for (const Stmt& stmt : block) mutate(stmt, out);
+  for (const Stmt& stmt : block) {
+    try {
+      mutate(stmt, out);
+    } catch (ProgramError& error) {
+      // A node that a pass made has no place of its own.
+      if (error.diagnostic.location.line == 0) error.diagnostic.location = stmt->location;
+      throw;
+    }
+  }
   return out;
 }
 

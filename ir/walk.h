@@ -134,6 +134,12 @@ Footprint footprint(const Block& block);
 /// As `footprint(block).written`, but quicker.
 std::unordered_set<Memory> written_memories(const Block& block);
 
+/// Whether this is integer or boolean arithmetic, and small enough to repeat. Without that bound, inlining a chain of
+/// lets could double its size at each step.
+inline bool is_small_arithmetic(const Expr& value) {
+  return !value->type.is_float() && !value->reads_memory && value->size <= 1000;
+}
+
 /// Substitutes and removes the lets for whose value `wanted` holds, which must read no memory.
 Block inline_lets(const Block& block, const std::function<bool(const Expr&)>& wanted);
 

@@ -17,8 +17,11 @@ class Widener {
       : facts_(facts), var_(counted.var), first_(counted.min), lanes_(static_cast<int>(*as_int(counted.extent))) {}
 
   std::optional<Block> run(const Block& original) {
-    const Block body = inline_lets(widen_locals(original),
-                                   [](const Expr& value) { return !value->type.is_float() && !value->reads_memory; });
+    const Block body = inline_lets(widen_locals(original), is_small_arithmetic);
+    // What is known of the lets that stay may be in terms of those that went.
+    visit(body, [&](const Stmt& stmt) {
+      if (const auto* let = stmt->as<Let>()) facts_.unbind(let->var);
+    });
     if (!iterations_are_independent(body)) return std::nullopt;
     Block result = widen(body);
     return failed_ ? std::nullopt : std::optional(std::move(result));
@@ -48,7 +51,7 @@ class Widener {
 
   /// An index as `rest + stride * var`, if it is that.
   std::optional<std::pair<Linear, Wide>> split(const Expr& index) {
-    if (!is_index_arithmetic(index)) return std::nullopt;
+    if (!is_index_arithmetic(index) || !is_small_arithmetic(index)) return std::nullopt;
     const Linear sum = facts_.sum_of(index);
     const Wide stride = sum.factor_of(ref(var_));
     Linear rest = sum - Linear(ref(var_)) * stride;

@@ -24,8 +24,7 @@ class Expander {
     if (*extent <= 0) return {};
     if (*extent == 1) return substitute(loop_.body, {{loop_.var, loop_.min}});
     count_ = *extent;
-    const Block body =
-        inline_lets(loop_.body, [](const Expr& value) { return !value->type.is_float() && !value->reads_memory; });
+    const Block body = inline_lets(loop_.body, is_small_arithmetic);
     visit(body, [&](const Stmt& stmt) {
       if (const auto* alloc = stmt->as<Alloc>(); alloc != nullptr && alloc->memory->scope == Scope::Local)
         copies_[alloc->memory] = copies_of(alloc->memory);

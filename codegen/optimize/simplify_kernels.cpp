@@ -17,7 +17,7 @@ constexpr int64_t kMaxWindow = 7;
 
 /// Whether the counter picks a register or a texel's channel, which costs nothing once it is a constant.
 bool indexes_registers(const For& counted) {
-  const Block body = inline_lets(counted.body, [](const Expr& value) { return is_index_arithmetic(value); });
+  const Block body = inline_lets(counted.body, is_small_arithmetic);
   bool found = false;
   visit_accesses(body, [&](const Access& access) {
     found = found || ((access.memory->scope == Scope::Local || access.memory->scope == Scope::Texture) &&

@@ -184,5 +184,21 @@ TEST(Plans, WriteOutAFixedHostLoopAndKeepASymbolicOne) {
   EXPECT_TRUE(std::holds_alternative<runtime::ForStep>(steps_for("T.min(n, 9)").at(0)));
 }
 
+TEST(Lowering, AChainOfIntegerLetsIsNotInlinedWithoutEnd) {
+  for (const std::string kind : {"range(4)", "T.vectorized(4)", "T.thread_binding(4, thread=\"vthread\")"}) {
+    std::string body =
+        "\n    tx = T.launch_thread(\"threadIdx.x\", 16)\n    for c in " + kind + ":\n        v = tx + c";
+    for (int round = 0; round < 16; ++round) body += "\n        v = (v * v + v + 3) % 61";
+    EXPECT_TRUE(is_right(function_of(body + "\n        B[tx * 4 + c] = A[v]"))) << kind;
+  }
+}
+
+TEST(Lowering, RangesOfDeepIndicesDoNotTakeExponentialTime) {
+  std::string index = "tx";
+  for (int level = 0; level < 30; ++level) index = "T.shift_right(tx, " + index + " % 3)";
+  for (int level = 0; level < 120; ++level) index = "T.Cast(\"int32\", T.Cast(\"int64\", " + index + ") + tx % 2)";
+  EXPECT_TRUE(is_right(function_of("\n    tx = T.launch_thread(\"threadIdx.x\", 64)\n    B[tx] = A[" + index + "]")));
+}
+
 }  // namespace
 }  // namespace tir2cl::testing
