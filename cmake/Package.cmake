@@ -8,6 +8,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/RequireShlibdeps.cmake)
 # OpenCL is opened at run time, and compiling needs none. Only find_package(tir2cl) needs fmt's headers.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1 | libopencl1, pocl-opencl-icd | opencl-icd, libfmt-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "adb, opencl-headers")

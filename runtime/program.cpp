@@ -89,6 +89,10 @@ std::filesystem::path plan_path(const std::filesystem::path& source_path) {
 
 Program load_program(const std::filesystem::path& source_path) {
   std::vector<KernelSource> kernels = parse_file(source_path, split_kernels);
+  if (!std::filesystem::exists(plan_path(source_path))) {
+    throw InputError(fmt::format("`{}` has no `{}` beside it\nhelp: compiling TIR with `-o` writes both",
+                                 source_path.string(), plan_path(source_path).filename().string()));
+  }
   return {std::move(kernels), parse_file(plan_path(source_path), parse_plan), source_path};
 }
 

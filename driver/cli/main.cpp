@@ -14,6 +14,7 @@
 #include "driver/cli/command.h"
 #include "driver/cli/terminal.h"
 #include "driver/compile.h"
+#include "frontend/suggest.h"
 #include "runtime/remote/server.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -107,7 +108,11 @@ int dispatch(const std::vector<std::string>& words) {
   if (const CommandEntry* entry = find_command(first)) return run_command(*entry, {words.begin() + 1, words.end()});
   std::error_code ignored;
   if (first.find_first_of("-./") == std::string::npos && !std::filesystem::exists(first, ignored)) {
-    throw UsageError(fmt::format("`{}` is neither a command nor a file\nhelp: see `tir2cl --help`", first));
+    std::vector<std::string_view> names(kCommands.size());
+    std::ranges::transform(kCommands, names.begin(), &CommandEntry::name);
+    const std::string nearest = frontend::suggest(first, names);
+    throw UsageError(fmt::format("`{}` is neither a command nor a file\nhelp: {}", first,
+                                 nearest.empty() ? "see `tir2cl --help`" : nearest));
   }
   return run_command(*find_command("compile"), words);
 }

@@ -82,7 +82,7 @@ class TuneCommand : public Command {
       if (!json_) fmt::print("{}: {}\n", styled(stdout, Style::Bold, result.function), summary(result));
     }
     if (json_)
-      fmt::print("[\n{}\n]\n",
+      fmt::print("{{\"format\": 1, \"functions\": [\n{}\n]}}\n",
                  runtime::join(tuned.results, ",\n", [](const TuneResult& result) { return to_json(result); }));
     if (!json_ && !tuned.results[0].device.empty()) fmt::print("  on {}\n", tuned.results[0].device);
     if (tuned.was_interrupted || tuned.failure) print_warning("interrupted; the best kernels so far were kept");

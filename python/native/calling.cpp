@@ -111,7 +111,9 @@ void bind_devices(nb::module_& module) {
       .def_ro("is_gpu", &DeviceInfo::is_gpu)
       .def_ro("fp16", &DeviceInfo::fp16)
       .def_ro("fp64", &DeviceInfo::fp64)
-      .def_ro("images", &DeviceInfo::images);
+      .def_ro("images", &DeviceInfo::images)
+      .def("__repr__",
+           [](const DeviceInfo& self) { return "<DeviceInfo " + self.name + ", driver " + self.driver + ">"; });
   nb::class_<Device>(module, "Device").def("info", &Device::info);
   module.def("open_device", [](const DeviceOptions& options) {
     return Job::start([=](const driver::Monitor&) { return open_device(options); });

@@ -1,4 +1,4 @@
-# An application of the installed runtime: cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX
+# An application of the installed runtime: cmake -G Ninja -S . -B build -DCMAKE_PREFIX_PATH=PREFIX
 cmake_minimum_required(VERSION 3.25)
 project(embed LANGUAGES CXX)
 

@@ -41,7 +41,7 @@ class Tune(Case):
 
     def test_the_result_is_right_as_opencl_and_as_tir(self):
         output = self.call("tune", "f.tir", "--trials=4", "--budget=100", "-o", "t.cl", "--tir=t.tir", "--json")
-        [result] = json.loads(output)
+        [result] = json.loads(output)["functions"]
         self.assertEqual((result["tried"], result["wrong"], result["failed"]), (4, 0, 0))
         self.assertLessEqual(result["tuned_us"], result["plain_us"])
         for tuned in ("t.cl", "t.tir"):
@@ -95,5 +95,5 @@ class Tune(Case):
         output, errors = process.communicate(timeout=120)
         self.assertEqual(process.returncode, 0, errors)
         self.assertIn("interrupted", errors)
-        self.assertLessEqual(json.loads(output)[0]["failed"], 1)
+        self.assertLessEqual(json.loads(output)["functions"][0]["failed"], 1)
         self.assertRegex(self.call("diff", "f.tir", "t.cl", "--time=0"), "identical|within rounding")
