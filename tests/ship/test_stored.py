@@ -1,0 +1,28 @@
+"""What users stored with each format still opens. The files in stored/ are never changed; a new format adds a folder."""
+
+import shutil
+
+import numpy as np
+
+from harness import ROOT, Case
+
+
+class Stored(Case):
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(ROOT / "tests/ship/stored/1", self.folder, dirs_exist_ok=True)
+
+    def assert_doubles_the_sum_of_rows(self, kernels):
+        x = np.arange(48, dtype=np.float32).reshape(3, 16)
+        np.save(self.folder / "x.npy", x)
+        self.call("run", kernels, "--in=x=x.npy", "--out=Y=y.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 2 * x.sum(axis=0))
+
+    def test_a_plan_runs(self):
+        self.assert_doubles_the_sum_of_rows("kernels.cl")
+
+    def test_a_record_is_found_by_its_key(self):
+        # The key is a hash of the printer's text, so a change to the printer needs a migration.
+        self.call("function.tir", "--records=records.jsonl", "-o", "tuned.cl")
+        self.assertIn("image2d_t recorded", (self.folder / "tuned.cl").read_text())
+        self.assert_doubles_the_sum_of_rows("tuned.cl")
