@@ -1,4 +1,4 @@
-"""What users stored with each format still opens. The files in stored/ are never changed; a new format adds a folder."""
+"""What users stored still opens. The files in stored/ never change; a new format adds a folder."""
 
 import shutil
 
