@@ -155,8 +155,9 @@ int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   // Commands keep the OpenCL driver in a child process, which is this program again.
   if (words == std::vector<std::string>{"serve"}) tir2cl::runtime::remote::serve_standard_streams();
-#ifdef TIR2CL_MIMALLOC
+#if defined(TIR2CL_MIMALLOC) && MI_MALLOC_VERSION < 300
   // The IR of a very long function outgrows the TLB. A thread's first segments keep small pages, which start sooner.
+  // Version 3 has no segments, and decides this for itself.
   mi_option_enable(mi_option_large_os_pages);
   mi_option_set(mi_option_eager_commit_delay, 2);
 #endif
