@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TypeVar
 
 from . import _native
@@ -14,6 +17,7 @@ Progress = Callable[[float], object]
 POLL_SECONDS = 0.05
 # Work stops at its next step. One that waits for a hung driver is left behind, and ends with the driver's timeout.
 GRACE_SECONDS = 2.0
+EXIT_SECONDS = 5.0
 
 
 def wait(job: _native.Job[Result], progress: Progress | None = None) -> Result:
@@ -30,3 +34,25 @@ def wait(job: _native.Job[Result], progress: Progress | None = None) -> Result:
         job.wait(GRACE_SECONDS)
         raise
     return job.result()
+
+
+def call_aside(work: Callable[[], None]) -> None:
+    """Waits for work that cannot be cancelled, in a way that Ctrl-C ends. The work then goes on by itself."""
+    outcome: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            work()
+            outcome.set_result(None)
+        except Exception as error:  # noqa: BLE001 - raised on the caller's thread
+            outcome.set_exception(error)
+
+    # An executor's thread would keep Python from exiting while a kernel hangs.
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        outcome.result()
+    except KeyboardInterrupt:
+        # A driver may crash if the process ends in the middle of a build.
+        atexit.register(thread.join, EXIT_SECONDS)
+        raise

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import json
 import os
+import time
 import warnings
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._device import Device, DeviceLike, as_device, open_shared
 from ._errors import TirWarning, UsageError, diagnostics_of
-from ._jobs import wait
+from ._jobs import call_aside, wait
 from ._source import Options, PathLike, Tir, native_options, read
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
+
+QUICK_SECONDS = 0.1
 
 
 class Function:
@@ -29,6 +32,7 @@ class Function:
         """As in the plan: each has a `name`, `dtype`, `shape`, `memory` and `access`."""
         self._program = module._program
         self._device = module.device
+        self._is_quick = False
 
     @cached_property
     def _loaded(self) -> _native.Function:
@@ -40,7 +44,7 @@ class Function:
         `sizes` gives symbolic sizes that no shape implies.
         """
         values = list(args) if len(args) == len(self.params) and not named else self._arrange(args, named, self.params)
-        self._loaded.call(values, sizes or {})
+        self._call(values, sizes or {})
 
     def run(self, /, *args: object, sizes: Mapping[str, int] | None = None, **named: object) -> list[NDArray[Any]]:
         """Takes every parameter but those that are only written, and gives new arrays for those."""
@@ -52,8 +56,18 @@ class Function:
             if self.params[i].get("access") == "write":
                 outputs.append(np.zeros(shape, self.params[i]["dtype"]))
                 values[i] = outputs[-1]
-        self._loaded.call(values, sizes or {})
+        self._call(values, sizes or {})
         return outputs
+
+    def _call(self, values: list[object], sizes: Mapping[str, int]) -> None:
+        start = time.perf_counter()
+        # A thread would double the cost of a small call, so only one that may be long gets it.
+        was_quick, self._is_quick = self._is_quick, False
+        if was_quick:
+            self._loaded.call(values, sizes)
+        else:
+            call_aside(partial(self._loaded.call, values, sizes))
+        self._is_quick = time.perf_counter() - start < QUICK_SECONDS
 
     def _arrange(
         self, args: tuple[object, ...], named: dict[str, object], wanted: list[dict[str, Any]]

@@ -148,6 +148,29 @@ def test_calls_from_several_threads_keep_their_own_results(axpy):
         assert_array_equal(result, counting(n) * n + 1)
 
 
+ENDLESS_CALL = """
+import signal, threading, numpy, tir2cl
+tir = '''@T.prim_func
+def spin(A: T.Buffer((2,), "int32")):
+    tx = T.launch_thread("threadIdx.x", 1)
+    while A[0] == 0:
+        T.atomic_add(T.address_of(A[1]), 1)
+'''
+tir2cl.compile(tir)(numpy.ones(2, "int32"))  # Fills the driver's cache.
+module = tir2cl.compile(tir)
+threading.Timer(1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
+try:
+    module(numpy.zeros(2, "int32"))
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def test_ctrl_c_ends_a_call_whose_kernel_hangs():
+    done = subprocess.run([sys.executable, "-c", ENDLESS_CALL], capture_output=True, text=True, timeout=60, check=False)
+    assert (done.returncode, done.stdout) == (0, "interrupted\n"), done.stderr
+
+
 def test_a_saved_module_loads_and_runs(tmp_path):
     module = tir2cl.compile(TWICE + AXPY)
     module.save(tmp_path / "out.cl")
