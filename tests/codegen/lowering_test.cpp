@@ -195,8 +195,9 @@ TEST(Lowering, AChainOfIntegerLetsIsNotInlinedWithoutEnd) {
 
 TEST(Lowering, RangesOfDeepIndicesDoNotTakeExponentialTime) {
   std::string index = "tx";
-  for (int level = 0; level < 30; ++level) index = "T.shift_right(tx, " + index + " % 3)";
-  for (int level = 0; level < 120; ++level) index = "T.Cast(\"int32\", T.Cast(\"int64\", " + index + ") + tx % 2)";
+  for (int level = 0; level < 30; ++level) index.insert(0, "T.shift_right(tx, ").append(" % 3)");
+  for (int level = 0; level < 120; ++level)
+    index.insert(0, R"(T.Cast("int32", T.Cast("int64", )").append(") + tx % 2)");
   EXPECT_TRUE(is_right(function_of("\n    tx = T.launch_thread(\"threadIdx.x\", 64)\n    B[tx] = A[" + index + "]")));
 }
 

@@ -107,7 +107,7 @@ TEST(OpenCl, ABufferThatWorkItemsExchangeIsNotRestricted) {
 
 TEST(OpenCl, ADeepOperandUnderAConditionIsSplitAndStaysGuarded) {
   std::string value = "64 // tx";
-  for (int i = 0; i < 300; ++i) value = "T.max(" + value + ", A[(tx + " + std::to_string(i) + ") % 64] - 20)";
+  for (int i = 0; i < 300; ++i) value.insert(0, "T.max(").append(", A[(tx + " + std::to_string(i) + ") % 64] - 20)");
   EXPECT_TRUE(is_right(function_of(R"(A: T.Buffer((64,), "int32"), B: T.Buffer((64,), "int32"))", R"(
     tx = T.launch_thread("threadIdx.x", 64)
     B[tx] = T.if_then_else(tx == 0, 7, )" + value + ")")));
