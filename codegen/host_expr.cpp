@@ -31,19 +31,21 @@ constexpr std::pair<Op, SizeExpr::Op> kOperators[] = {
 
 bool is_call(const Expr& expr, std::string_view name) { return expr->op == Op::Call && expr->intrinsic->name == name; }
 
+/// The `x` of `ceil(log2(x))`, or null.
+Expr under_ceil_log2(const Expr& expr) {
+  return is_call(expr, "ceil") && is_call(expr->args[0], "log2") ? expr->args[0]->args[0] : nullptr;
+}
+
 /// The `n` of `ceil(log2(float(n)))`, by which TVM counts the passes of a sort or a scan; or null.
 Expr ceil_log2_operand(const Expr& expr) {
-  if (!is_call(expr, "ceil") || !is_call(expr->args[0], "log2")) return nullptr;
-  const Expr& operand = expr->args[0]->args[0];
-  return operand->op == Op::Cast && operand->args[0]->type.is_integer() ? operand->args[0] : nullptr;
+  const Expr operand = under_ceil_log2(expr);
+  return operand && operand->op == Op::Cast && operand->args[0]->type.is_integer() ? operand->args[0] : nullptr;
 }
 
 /// TVM leaves that count unfolded even for a fixed length.
 Expr fold_ceil_log2(const Expr& expr) {
-  const Expr* ceiling = expr->op == Op::Cast && expr->type.is_integer() ? expr->args.data() : nullptr;
-  if (ceiling == nullptr || !is_call(*ceiling, "ceil") || !is_call((*ceiling)->args[0], "log2")) return expr;
-  const Expr& length = (*ceiling)->args[0]->args[0];
-  const bool is_known = length->op == Op::Const && length->type == kFloat64 && length->float_value >= 1 &&
+  const Expr length = expr->op == Op::Cast && expr->type.is_integer() ? under_ceil_log2(expr->args[0]) : nullptr;
+  const bool is_known = length && length->op == Op::Const && length->type == kFloat64 && length->float_value >= 1 &&
                         std::isfinite(length->float_value);
   return is_known ? constant(expr->type, static_cast<int64_t>(std::ceil(std::log2(length->float_value)))) : expr;
 }

@@ -16,7 +16,6 @@ struct TvmKernelInfo {
   std::vector<std::string> arg_types;
   /// Such as `blockIdx.x`. A call passes one extent for each, after the arguments.
   std::vector<std::string> launch_tags;
-  bool operator==(const TvmKernelInfo&) const = default;
 };
 
 /// `out.tvm_meta.json` for `out.cl`.

@@ -40,17 +40,17 @@ class Allocator : public StatementMutator {
     if (kernel != nullptr && alloc != nullptr) fix_size(alloc->memory);
     if (stmt->as<Kernel>() == nullptr) return Mutator::mutate(stmt, out);
 
-    allocated_.clear();
     sized_.clear();
     Mutator::mutate(stmt, out);
     Kernel result = *out.back()->as<Kernel>();
     Block body;
     for (const Memory& memory : footprint(result.body).all) {
-      if (!belongs_in_kernel(memory) || allocated_.contains(memory)) continue;
+      if (!belongs_in_kernel(memory) || sized_.contains(memory)) continue;
       fix_size(memory);
       body.push_back(make_stmt(Alloc{memory}, memory->location));
     }
     append(body, result.body);
+    std::erase_if(sized_, [](const auto& entry) { return entry.first == entry.second; });
     result.body = replace_memories(body, sized_);
     out.back() = make_stmt(std::move(result), stmt->location);
   }
@@ -73,13 +73,10 @@ class Allocator : public StatementMutator {
     MemoryNode node = *memory;
     node.shape = {int32(static_cast<int64_t>(std::max<Wide>(count.high, 1)))};
     if (node.scope == Scope::Global) node.scope = Scope::Local;
-    allocated_.insert(memory);
-    if (node.scope != memory->scope || !equal(node.shape, memory->shape))
-      sized_[memory] = std::make_shared<MemoryNode>(std::move(node));
+    const bool is_same = node.scope == memory->scope && equal(node.shape, memory->shape);
+    sized_[memory] = is_same ? memory : std::make_shared<const MemoryNode>(std::move(node));
   }
 
-  std::unordered_set<Memory> allocated_;
-  /// Those of them that needed another shape or scope.
   std::unordered_map<Memory, Memory> sized_;
 };
 

@@ -39,8 +39,12 @@ class KernelPrinter {
   std::string run() {
     exprs_.names.take(kernel_.name);
     const std::string head = signature();
+    std::unordered_set<Var> mentioned;
+    visit_exprs(kernel_.body, [&](const Expr& expr) {
+      if (expr->var) mentioned.insert(expr->var);
+    });
     for (const auto& [tag, var, extent] : kernel_.axes) {
-      if (uses(kernel_.body, var))
+      if (mentioned.contains(var))
         line(fmt::format("{} = get_{}_id({});", declaration(var), tag.is_item ? "local" : "group", tag.dimension));
     }
     // OpenCL allows local and constant arrays only at a kernel's top level.

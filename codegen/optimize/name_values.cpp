@@ -127,13 +127,13 @@ class Namer {
   /// Only what no iteration changes may be taken out of a `while`'s condition.
   Expr repeated_condition(const Expr& condition) {
     is_in_while_ = true;
-    Expr result = rewrite(condition, {}, true).expr;
+    Expr result = rewrite(condition, Purpose{}).expr;
     is_in_while_ = false;
     return result;
   }
 
   Expr whole(const Expr& expr, Purpose purpose) {
-    Value value = rewrite(expr, purpose, false);
+    Value value = rewrite(expr, purpose);
     hoist(expr, value, levels_.size(), purpose, false);
     return value.expr;
   }
@@ -174,7 +174,7 @@ class Namer {
     if (place_for(value) < loop) bind(original, value, purpose);
   }
 
-  Value rewrite(const Expr& expr, Purpose purpose, bool is_conditional) {
+  Value rewrite(const Expr& expr, Purpose purpose) {
     if (expr->args.empty()) {
       const auto found = expr->var ? homes_.find(expr->var) : homes_.end();
       return {expr, found != homes_.end() ? found->second : 0};
@@ -188,12 +188,13 @@ class Namer {
     for (size_t i = 0; i < expr->args.size(); ++i) {
       const bool is_guarded = is_lazy(expr->op) && i > 0;
       if (is_guarded) guards_.push_back(i == 1 && expr->op != Op::Or ? parts[0].expr : negate(parts[0].expr));
-      const Value& part = parts.emplace_back(rewrite(expr->args[i], purpose_of(i), is_conditional || is_guarded));
+      const Value& part = parts.emplace_back(rewrite(expr->args[i], purpose_of(i)));
       if (is_guarded) guards_.pop_back();
       result.home = std::max(result.home, part.home);
       result.is_stable &= part.is_stable;
       result.is_safe &= part.is_safe;
     }
+    const bool is_conditional = is_in_while_ || !guards_.empty();
     const bool stays = !result.is_stable || (!result.is_safe && is_conditional) || is_trivial(expr);
     size_t i = 0;
     result.expr = map_args(expr, [&](const Expr& arg) {

@@ -49,7 +49,7 @@ void check_on_device(const ir::Function& function, const Reference& reference, r
 CheckResult::Status check_function(const Implementation& implementation, const ir::Function& function,
                                    const DevicePtr& device, const CheckOptions& options, CheckResult& result) {
   std::future<runtime::Function> loaded;
-  if (device) loaded = std::async(std::launch::async, [&] { return implementation.load_ahead(function.name, device); });
+  if (device) loaded = std::async(std::launch::async, [&] { return implementation.load(function.name, device); });
   const Reference reference(function, options.reference);
   result.diagnostics = diagnostics_of(reference.outcome());
   result.chosen_sizes = reference.inputs().chosen_sizes();

@@ -74,7 +74,7 @@ class Differ {
     auto loading = std::async(std::launch::async, [&] {
       // One after the other, so that the kernels which the edit left alone come from the cache.
       for (size_t i = 0; device_ && i < sides_.size(); ++i)
-        loaded_.push_back(sides_[i].implementation.load_ahead(sides_[i].name, device_));
+        loaded_.push_back(sides_[i].implementation.load(sides_[i].name, device_));
     });
     make_trials();
     if (!sanitise()) {

@@ -54,11 +54,7 @@ runtime::Function Implementation::load(const std::string& name, const DevicePtr&
   constexpr size_t kPadding = 64 << 10;
   const runtime::FunctionOptions how{
       .cache = cache, .filler = static_cast<uint8_t>(kernels ? 0 : 0xFF), .padding = kPadding};
-  return {device, program(name, device->info()), {}, how};
-}
-
-runtime::Function Implementation::load_ahead(const std::string& name, const DevicePtr& device) const {
-  runtime::Function function = load(name, device);
+  runtime::Function function(device, program(name, device->info()), {}, how);
   const runtime::FunctionPlan& plan = function.plan();
   const bool has_scalars = std::ranges::count(plan.params, runtime::MemoryKind::Scalar, &runtime::Variable::memory) > 0;
   if (!has_scalars && symbolic_sizes(plan).empty()) function.prepare({});

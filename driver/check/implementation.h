@@ -33,10 +33,8 @@ struct Implementation {
 
   /// One function's kernels and plan, for `device`. Throws CompileError.
   runtime::Program program(const std::string& name, const runtime::DeviceInfo& device) const;
+  /// Also builds the kernels if no argument can change them, so that another thread can do that meanwhile.
   runtime::Function load(const std::string& name, const DevicePtr& device) const;
-  /// As `load`, but also builds the kernels if no argument can change them. It is for doing that on another thread,
-  /// while the interpreter works.
-  runtime::Function load_ahead(const std::string& name, const DevicePtr& device) const;
 
   /// Calls `work`, and turns a fault that it finds in the TIR into a CompileError, which shows the line.
   template <class F>
