@@ -6,6 +6,9 @@
 #include "ir/expr.h"
 
 namespace tir2cl::ir {
+namespace interpreter {
+struct Operation;
+}
 
 /// A pure function. The table in intrinsic.cpp is the only place that describes one.
 struct Intrinsic {
@@ -34,6 +37,9 @@ struct Intrinsic {
   int64_t (*on_integers)(const int64_t* args, Type type) = nullptr;
   /// Rewrites a call as other IR, for what OpenCL lacks.
   Expr (*expand)(const Exprs& args) = nullptr;
+  /// Gives an operation that the interpreter applies to whole registers, in place of `on_integers`. Only the exact
+  /// test's own intrinsics, which are not in the table, have one.
+  interpreter::Operation (*on_registers)() = nullptr;
 };
 
 /// The type of a call whose operands have the type `operand`.

@@ -8,33 +8,12 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "ir/interpreter/lanewise.h"
 #include "ir/intrinsic.h"
 #include "support/half.h"
 
 namespace tir2cl::ir::interpreter::operations {
 namespace {
-
-template <class F, class Result, class... Args>
-void map_columns(size_t count, Result* __restrict result, const Args* __restrict... args) {
-  for (size_t lane = 0; lane < count; ++lane) result[lane] = F()(args[lane]...);
-}
-
-template <class F, class Result, class... Args>
-void map(const Instruction& instruction, Frame& frame) {
-  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-    map_columns<F>(instruction.count(frame), frame.column<Result>(instruction.result),
-                   frame.column<Args>(instruction.operands[kIndex])...);
-  }
-  (std::index_sequence_for<Args...>());
-}
-
-/// The operation that applies the stateless `F` to each lane.
-template <class... Args, class F>
-Operation lanewise(F /*function*/) {
-  using Returned = std::invoke_result_t<F, Args...>;
-  using Result = std::conditional_t<std::is_same_v<Returned, bool>, uint32_t, Returned>;
-  return {vectorized<map<F, Result, Args...>>(), sizeof(Result) == 8};
-}
 
 /// Calls `function` with a zero of the C++ type that holds `type` in a register.
 template <class F>
