@@ -10,10 +10,10 @@
 
 namespace tir2cl::codegen {
 
-/// What kernels are generated for: a family of Adreno, or a real device.
+/// What kernels are generated for: a model or a family of Adreno, a saved profile, or a real device.
 struct Target {
   std::string name;
-  /// The version of a real device's driver. Empty for a family.
+  /// The version of a real device's driver. Empty for any other target.
   std::string driver;
   /// Whether `half` may be written plainly. Otherwise macros choose native or emulated half when the kernel is built.
   bool native_half = false;
@@ -31,14 +31,29 @@ struct Target {
   std::array<int64_t, 3> max_image{16384, 16384, 2048};
   int64_t max_arguments = 128;
   int64_t max_written_images = 64;
+  bool int64_atomics = false;
+  /// Whether the device is NVIDIA's, whose compiler has `half` arithmetic behind the usual pragma, but neither the
+  /// macro `cl_khr_fp16` nor any built-in function that takes a `half`.
+  bool is_nvidia = false;
+  /// The number of the Adreno that this is, or that stands for this family, as in 740. For any other GPU it is 0.
+  int adreno_model = 0;
+  /// The name of a second target whose limits apply too, if `keep_within` made this one.
+  std::string limited_by = {};
 };
 
 /// The names that `adreno` takes.
 std::vector<std::string> adreno_names();
 
-/// The profile of a family of Adreno. Throws UsageError for another name.
+/// A model or a family of Adreno. Throws UsageError for another name.
 Target adreno(std::string_view name = "adreno-7xx");
 
+/// What the value of `--target` stands for: one of `adreno_names`, or a file that `tir2cl devices` saved.
+/// Throws UsageError if it is neither, and InputError for a file that is no profile.
+Target find_target(const std::string& name_or_path);
+
 Target target_of(const runtime::DeviceInfo& device);
+
+/// `target`, with its name, driver and performance figures, but allowing only what `limits` allows too.
+Target keep_within(Target target, const Target& limits);
 
 }  // namespace tir2cl::codegen

@@ -10,13 +10,31 @@ namespace tir2cl::codegen {
 
 using namespace ir;
 
+namespace {
+
+bool is_int64_atomic(const Expr& expr) { return expr->op == Op::Atomic && expr->type.bits == 64; }
+
+/// Throws at the first statement that has an expression which `is_refused`.
+void refuse_first(const Kernel& kernel, bool (*is_refused)(const Expr&), const std::string& what, const char* help) {
+  visit(kernel.body, [&](const Stmt& stmt) {
+    for_each_expr(stmt, [&](const Expr& expr) {
+      if (is_refused(expr)) throw ProgramError(stmt->location, fmt::format("kernel `{}` {}", kernel.name, what), help);
+    });
+  });
+}
+
+}  // namespace
+
 void check_limits(const Kernel& kernel, Location location, const Target& target) {
+  const std::string name = target.limited_by.empty()
+                               ? target.name
+                               : fmt::format("{} within the limits of {}", target.name, target.limited_by);
   const auto require = [&](const Expr& wanted, int64_t limit, const std::string& what, const char* help) {
     if (as_int(wanted).value_or(0) <= limit) return;
-    throw ProgramError(location,
-                       fmt::format("kernel `{}` needs {} {}, but {} allows {}", kernel.name, wanted->int_value, what,
-                                   target.name, limit),
-                       help);
+    throw ProgramError(
+        location,
+        fmt::format("kernel `{}` needs {} {}, but {} allows {}", kernel.name, wanted->int_value, what, name, limit),
+        help);
   };
   const char* smaller_groups =
       "make its `threadIdx` extents smaller; groups are only formed anew where they use no barrier or shared memory, "
@@ -51,16 +69,16 @@ void check_limits(const Kernel& kernel, Location location, const Target& target)
           "split it into several kernels");
   require(int32(written_images), target.max_written_images, "images to write", "split it into several kernels");
 
-  if (target.fp64 || !holds(kernel.body, Contents::Float64)) return;
-  visit(kernel.body, [&](const Stmt& stmt) {
-    for_each_expr(stmt, [&](const Expr& expr) {
-      if (!expr->contents.traits.contains(Contents::Float64)) return;
-      throw ProgramError(
-          stmt->location,
-          fmt::format("kernel `{}` computes in float64, which {} does not have", kernel.name, target.name),
-          "use float32, or name a device that has float64 with `--device`");
-    });
-  });
+  if (!target.fp64 && holds(kernel.body, Contents::Float64)) {
+    refuse_first(
+        kernel, [](const Expr& expr) { return expr->contents.traits.contains(Contents::Float64); },
+        fmt::format("computes in float64, which {} does not have", name),
+        "use float32, or name a device that has float64 with `--device`");
+  }
+  if (!target.int64_atomics) {
+    refuse_first(kernel, is_int64_atomic, fmt::format("uses a 64-bit atomic, which {} does not have", name),
+                 "use int32, or name a device that has 64-bit atomics with `--device` or `--target FILE`");
+  }
 }
 
 }  // namespace tir2cl::codegen

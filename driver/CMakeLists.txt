@@ -1,4 +1,4 @@
-tir2cl_library(compiler SOURCES compile.cpp records.cpp LINKS tir2cl_frontend tir2cl_codegen tir2cl_runtime)
+tir2cl_library(compiler SOURCES compile.cpp records.cpp saving.cpp LINKS tir2cl_frontend tir2cl_codegen tir2cl_runtime)
 
 add_subdirectory(check)
 add_subdirectory(tune)

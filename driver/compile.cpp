@@ -136,6 +136,8 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
     result.program.plan.functions.push_back(std::move(program.plan.functions[0]));
   }
   result.program.plan.build_options = options.build_options;
+  result.program.keeps_launches = options.codegen.keep_launches;
+  runtime::assign_id(result.program);
   return result;
 }
 
@@ -151,16 +153,14 @@ std::string dump_ir(const Source& source, const CompileOptions& options, const s
   return text;
 }
 
-void write_outputs(const Compiled& compiled, const std::filesystem::path& path,
-                   const std::vector<std::filesystem::path>& inputs, std::vector<OutputFile> more) {
-  const std::string kernels = runtime::join_kernels(compiled.program.kernels);
-  const std::string plan = runtime::to_json(compiled.program.plan);
-  const std::string meta = runtime::to_tvm_meta_json(compiled.tvm_kernels);
-  more.push_back({path, kernels});
+std::vector<SavedFile> output_files(const Compiled& compiled, const std::filesystem::path& path) {
+  std::vector<SavedFile> files{{path, runtime::source_text(compiled.program), FileKind::Sealed}};
   // A pipe or a device such as /dev/null has nothing beside it.
-  if (!is_stream(path))
-    more.insert(more.end(), {{runtime::plan_path(path), plan}, {runtime::tvm_meta_path(path), meta}});
-  replace_files(more, inputs);
+  if (is_stream(path)) return files;
+  files.push_back({runtime::plan_path(path), runtime::to_json(compiled.program.plan), FileKind::Json, true});
+  files.push_back(
+      {runtime::tvm_meta_path(path), runtime::to_tvm_meta_json(compiled.tvm_kernels), FileKind::Sealed, true});
+  return files;
 }
 
 runtime::FunctionPlan signature(const ir::Function& function) { return codegen::build_signature(function, {}); }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/options.h"
+#include "driver/saving.h"
 #include "ir/stmt.h"
 #include "runtime/program.h"
 #include "runtime/tvm_module.h"
@@ -66,9 +67,8 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
 std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,
                     ir::Diagnostics& warnings);
 
-/// Replaces the `.cl` file at `path`, the plan and TVM's metadata beside it, and `more`: all of them or none.
-void write_outputs(const Compiled& compiled, const std::filesystem::path& path,
-                   const std::vector<std::filesystem::path>& inputs, std::vector<OutputFile> more = {});
+/// For `save_files`: the `.cl` file at `path`, and the plan and TVM's metadata beside it.
+std::vector<SavedFile> output_files(const Compiled& compiled, const std::filesystem::path& path);
 
 /// The parameters as a plan has them, without compiling. Its temporaries and steps are empty.
 runtime::FunctionPlan signature(const ir::Function& function);

@@ -2,13 +2,18 @@
 tir2cl_library(plan
   SOURCES
     arguments.cpp
+    device_info.cpp
+    device_profile.cpp
+    hash.cpp
     json.cpp
     npy.cpp
     plan.cpp
     plan_json.cpp
+    precompiled.cpp
     program.cpp
     scalar.cpp
     schedule.cpp
+    seal.cpp
     size_expr.cpp
     tensor.cpp
     tvm_module.cpp
@@ -22,7 +27,7 @@ tir2cl_library(runtime
     device_limits.cpp
     disassembly.cpp
     function.cpp
-    hash.cpp
+    guard_zones.cpp
     host/c_host.cpp
     host/c_support.cpp
     host/c_text.cpp

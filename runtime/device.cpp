@@ -6,10 +6,6 @@
 
 namespace tir2cl::runtime {
 
-bool DeviceInfo::has_extension(std::string_view extension) const {
-  return (" " + extensions + " ").find(" " + std::string(extension) + " ") != std::string::npos;
-}
-
 std::shared_ptr<Device> open_device(const DeviceOptions& options) {
   if (options.isolated || !options.remote.empty()) return remote::open_device(options);
   return OpenCLDevice::open(options.name);

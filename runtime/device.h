@@ -12,11 +12,13 @@
 
 #include "runtime/plan.h"
 #include "runtime/scalar.h"
+#include "support/error.h"
 
 namespace tir2cl::runtime {
 
 struct DeviceInfo {
-  /// "platform: device", which is what `--device` searches.
+  /// "platform: device", which is what `--device` searches. An Adreno's has its model, even where the driver's
+  /// own name for it has none.
   std::string name;
   std::string vendor;
   /// CL_DEVICE_VERSION, where an Adreno gives its model.
@@ -42,6 +44,19 @@ struct DeviceInfo {
   uint64_t max_argument_bytes = 0;
 
   bool has_extension(std::string_view extension) const;
+  bool is_nvidia() const { return has_extension("cl_nv_device_attribute_query"); }
+  /// Whether our kernels compute float16 in `half` here. NVIDIA's compiler can, though it does not report
+  /// `cl_khr_fp16`. Elsewhere float16 is emulated in `float`, and its times say little about a phone's.
+  bool has_native_half() const { return fp16 || is_nvidia(); }
+  /// The number of an Adreno's model, as in 740, or 0 for any other device.
+  int adreno_model() const;
+};
+
+/// The connection to a remote device broke, which says nothing of the kernel in hand. Every handle is lost.
+struct DeviceLost : DeviceError {
+  DeviceLost(const std::string& message, bool is_for_good) : DeviceError(message), is_for_good(is_for_good) {}
+  /// True if connecting again has failed too. Otherwise the next request reaches the device, or another like it.
+  bool is_for_good;
 };
 
 /// Names a buffer, an image, a kernel or a sequence on one device. It is never 0, and never used twice.
@@ -56,6 +71,9 @@ struct AllocateRequest {
   std::array<uint64_t, 3> extents{1, 1, 1};
   /// The byte that the memory starts filled with.
   uint8_t filler = 0;
+  /// If not 0, the buffer is no new memory, but the part of this buffer that starts `offset` bytes into it.
+  Handle parent = 0;
+  uint64_t offset = 0;
   bool operator==(const AllocateRequest&) const = default;
 };
 
@@ -171,7 +189,7 @@ class OwnedHandle {
 struct DeviceOptions {
   /// Selects the first device whose name contains this, in any letter case. Empty: a GPU, else any device.
   std::string name;
-  /// `adb`, `adb:SERIAL` or `ssh:HOST`. Empty: this machine.
+  /// `adb`, `adb:SERIAL`, `ssh:HOST` or `rpc://HOST:PORT/KEY`. Empty: this machine.
   std::string remote;
   /// Keeps a local driver in a child process, as a remote one always is. Then a crash or a hang is a DeviceError
   /// that names the kernel, every handle is lost, and the next request starts a fresh process.
@@ -181,6 +199,8 @@ struct DeviceOptions {
   /// The `tir2cl-runner` to start or to push; `tir2cl` itself also serves as a child process. Empty: for a remote
   /// $TIR2CL_RUNNER, and otherwise the runner that suits the machine, from beside this program or from the PATH.
   std::string runner;
+  /// For an `rpc://` remote, a Python that can import TVM. Empty: $TIR2CL_PYTHON, or else `python3`.
+  std::string python = {};
 };
 
 /// Throws DeviceError, which lists what there is, if nothing matches. Only this and `list_devices` load OpenCL.

@@ -31,7 +31,7 @@ class Function::State {
     launcher.unbind();
     schedule = make_schedule(plan, wanted);
     for (size_t index = 0; index < storage.size(); ++index)
-      storage[index].resize(schedule.variables[index], options.padding, options.filler);
+      storage[index].resize(schedule.variables[index], index, options);
     launcher.bind(schedule, storage);
     bindings = wanted;
     is_prepared = true;
@@ -147,6 +147,14 @@ void Function::attach(size_t param, Handle memory) {
   }
   state_->storage[param].attach(memory);
   state_->is_prepared = false;
+}
+
+std::vector<StrayStore> Function::stray_stores() {
+  std::vector<StrayStore> found;
+  for (Storage& storage : state_->prepared().storage) {
+    if (const std::optional<StrayStore> stray = storage.stray_store()) found.push_back(*stray);
+  }
+  return found;
 }
 
 void Function::launch() { state_->prepared().launcher.run(0, schedule().launches.size()); }

@@ -8,9 +8,9 @@
 
 #include "runtime/arguments.h"
 #include "runtime/device.h"
+#include "runtime/precompiled.h"
 #include "runtime/program.h"
 #include "runtime/schedule.h"
-#include "runtime/tvm_module.h"
 
 namespace tir2cl::runtime {
 
@@ -21,8 +21,25 @@ struct FunctionOptions {
   uint8_t filler = 0;
   /// Spare bytes after each buffer, for kernels that stray past its end, as TVM's do.
   size_t padding = 0;
-  /// Binaries to load in place of these kernels' sources.
+  /// Binaries to load in place of these kernels' sources. One that was built from another source is passed over.
   Precompiled precompiled;
+  /// Puts a guard zone of 64 KiB or more before and after each buffer, in place of `padding`, for
+  /// `Function::stray_stores`. A kernel that reads a zone finds NaN if `filler` is 0xFF, and otherwise nearly zero.
+  bool guard_buffers = false;
+  /// For the driver's compiler, after the plan's own options.
+  std::string extra_build_options = {};
+};
+
+/// Stores that landed in the guard zones of one buffer.
+struct StrayStore {
+  /// A position in `Schedule::variables`.
+  size_t variable = 0;
+  /// The flat index of the stored element that is nearest to the buffer. It is negative before the buffer's start.
+  int64_t element = 0;
+  /// How many elements outside the buffer were stored to.
+  size_t count = 0;
+
+  bool operator==(const StrayStore&) const = default;
 };
 
 /// One function of a program, loaded on a device. Kernels are built on first use; memory is allocated and arguments
@@ -74,6 +91,10 @@ class Function {
   /// Makes `calls` calls back to back in one request, after an untimed one if there has been none.
   /// Gives the time of launch `l` of call `c` at `[c][l]`.
   std::vector<std::vector<LaunchTime>> time(size_t calls);
+
+  /// The buffers, parameters and temporaries alike, that kernels have stored outside of since the last time of asking.
+  /// It needs `FunctionOptions::guard_buffers`. Images and attached memory have no guard zones.
+  std::vector<StrayStore> stray_stores();
 
   /// What the driver tells of the kernel that launch `index` uses.
   const KernelInfo& kernel_info(size_t index) const;

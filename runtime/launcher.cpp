@@ -30,6 +30,8 @@ std::string line_directive(const std::filesystem::path& origin, std::string_view
 
 Launcher::Launcher(Device& device, const Program& program, const FunctionPlan& function, const FunctionOptions& options)
     : device_(device), options_(options), build_options_(program.plan.build_options), origin_(program.origin) {
+  if (!options.extra_build_options.empty())
+    build_options_ += (build_options_.empty() ? "" : " ") + options.extra_build_options;
   for (const Launch* launch : launches_in(function.steps)) {
     if (!sources_.contains(launch->kernel))
       sources_[launch->kernel] = find_kernel(program.kernels, launch->kernel).source;
@@ -108,7 +110,7 @@ Launcher::Kernel Launcher::build(const Variant& variant, const Launch& step) con
   if (!planned.empty()) {
     request.source.insert(0, regroup_prelude(planned));
   } else if (const auto binary = options_.precompiled.find(name); binary != options_.precompiled.end()) {
-    request.binary = binary->second;
+    if (binary->second.suits(request.source, request.options)) request.binary = binary->second.binary;
   }
   Kernel kernel;
   try {

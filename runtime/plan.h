@@ -124,6 +124,8 @@ struct Plan {
   std::vector<FunctionPlan> functions;
   /// For the driver's compiler.
   std::string build_options;
+  /// Names the compilation that the plan came from, whose `.cl` file has the same id. Editing either file keeps it.
+  std::string id = {};
   bool operator==(const Plan&) const = default;
 };
 

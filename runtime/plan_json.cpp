@@ -202,9 +202,9 @@ FunctionPlan read_function(const JsonValue& json) {
 }  // namespace
 
 std::string to_json(const Plan& plan) {
-  const std::string options =
-      plan.build_options.empty() ? "" : fmt::format(R"("build_options": {}, )", json_string(plan.build_options));
-  return fmt::format("{{\"format\": {}, {}\"functions\": {}}}\n", kFormat, options,
+  std::string keys = plan.id.empty() ? "" : fmt::format(R"("id": {}, )", json_string(plan.id));
+  if (!plan.build_options.empty()) keys += fmt::format(R"("build_options": {}, )", json_string(plan.build_options));
+  return fmt::format("{{\"format\": {}, {}\"functions\": {}}}\n", kFormat, keys,
                      write_lines(plan.functions, 0, write_function));
 }
 
@@ -215,6 +215,7 @@ Plan parse_plan(std::string_view json) {
   }
   Plan plan{root["functions"].map(read_function)};
   if (const auto options = root.find("build_options")) plan.build_options = options->string();
+  if (const auto id = root.find("id")) plan.id = id->string();
   std::set<std::string_view> names;
   for (const FunctionPlan& function : plan.functions) {
     if (!names.insert(function.name).second) throw InputError(fmt::format("it has two functions `{}`", function.name));

@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "runtime/hash.h"
+#include "runtime/seal.h"
 #include "runtime/text.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -14,6 +16,39 @@ namespace tir2cl::runtime {
 namespace {
 
 constexpr std::string_view kDelimiter = "// Function: ";
+
+// The tie is one line of a `.cl` file: `// tir2cl: for the plan ID; SEAL`. It follows the first delimiter, where it
+// survives both an editor and a copy that starts at the first kernel.
+constexpr std::string_view kTie = "// tir2cl: for the plan ";
+constexpr std::string_view kOrTvmLaunches = ", or TVM's launches";
+
+struct Tie {
+  std::string_view plan_id;
+  bool keeps_launches = false;
+};
+
+std::vector<Tie> ties_in(std::string_view text) {
+  std::vector<Tie> ties;
+  for (size_t at = text.find(kTie); at != std::string_view::npos; at = text.find(kTie)) {
+    text.remove_prefix(at + kTie.size());
+    const std::string_view id(text.begin(), std::find_if_not(text.begin(), text.end(), is_word_character));
+    ties.push_back({id, text.substr(id.size()).starts_with(kOrTvmLaunches)});
+  }
+  return ties;
+}
+
+/// Kernels without a tie are TVM's or a person's, and take any plan.
+void check_tie(const std::vector<Tie>& ties, const Plan& plan, const std::filesystem::path& source_path) {
+  const auto suits = [&](const Tie& tie) { return tie.plan_id == plan.id || (tie.keeps_launches && plan.id.empty()); };
+  const auto stranger = std::ranges::find_if_not(ties, suits);
+  if (stranger == ties.end()) return;
+  throw InputError(fmt::format(
+      "the kernels in `{}` were compiled for the plan {}, but `{}` {}\n"
+      "help: compile again with `-o`, which writes both files; if this plan is meant for these kernels, delete "
+      "their line `{}...`",
+      source_path.string(), stranger->plan_id, plan_path(source_path).string(),
+      plan.id.empty() ? "has no `id`" : "is the plan " + plan.id, kTie));
+}
 
 void check_name(std::string_view name) {
   if (!is_identifier(name))
@@ -42,6 +77,24 @@ std::string join_kernels(const std::vector<KernelSource>& kernels) {
   });
 }
 
+void assign_id(Program& program) {
+  constexpr size_t kDigits = 12;
+  program.plan.id = content_hash(to_json(program.plan) + join_kernels(program.kernels)).substr(0, kDigits);
+}
+
+std::string source_text(const Program& program) {
+  std::string text = join_kernels(program.kernels);
+  if (program.plan.id.empty()) return text;
+  // Kernels that come from a file may have been edited, and so get no seal.
+  const bool is_generated = program.origin.empty();
+  text.insert(text.find('\n') + 1,
+              fmt::format("{}{}{}; {}\n", kTie, program.plan.id, program.keeps_launches ? kOrTvmLaunches : "",
+                          is_generated ? kBlankSeal : "read from a file"));
+  return is_generated ? sealed(std::move(text)) : text;
+}
+
+bool needs_own_plan(std::string_view text) { return !std::ranges::all_of(ties_in(text), &Tie::keeps_launches); }
+
 std::vector<KernelSource> split_kernels(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<KernelSource> kernels;
@@ -52,6 +105,7 @@ std::vector<KernelSource> split_kernels(std::string_view text) {
     const std::string_view name = trim(line.substr(kDelimiter.size()));
     check_name(name);
     text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (text.starts_with(kTie)) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
     std::string_view source = text.substr(0, next_delimiter(text));
     text.remove_prefix(source.size());
     // Without the blank line between kernels, a source and its cached binary are the same from a file as from memory.
@@ -88,12 +142,16 @@ std::filesystem::path plan_path(const std::filesystem::path& source_path) {
 }
 
 Program load_program(const std::filesystem::path& source_path) {
-  std::vector<KernelSource> kernels = parse_file(source_path, split_kernels);
+  std::string text;
+  std::vector<KernelSource> kernels =
+      parse_file(source_path, [&](std::string_view bytes) { return split_kernels(text = bytes); });
   if (!std::filesystem::exists(plan_path(source_path))) {
     throw InputError(fmt::format("`{}` has no `{}` beside it\nhelp: compiling TIR with `-o` writes both",
                                  source_path.string(), plan_path(source_path).filename().string()));
   }
-  return {std::move(kernels), parse_file(plan_path(source_path), parse_plan), source_path};
+  Plan plan = parse_file(plan_path(source_path), parse_plan);
+  check_tie(ties_in(text), plan, source_path);
+  return {std::move(kernels), std::move(plan), source_path};
 }
 
 }  // namespace tir2cl::runtime

@@ -40,22 +40,25 @@ std::string describe(const AllocateRequest& layout) {
 
 }  // namespace
 
-void Storage::resize(const ScheduledVariable& sized, size_t padding, uint8_t filler) {
+void Storage::resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options) {
   variable_ = sized.variable;
   if (variable_->memory == MemoryKind::Scalar) return;
   tensor_bytes_ = byte_size(variable_->dtype, sized.shape);
   AllocateRequest layout = layout_of(sized, tensor_bytes_);
-  layout.filler = filler;
-  if (is_attached()) {
-    check_attached(layout);
-    owned_ = {};
-  } else {
-    if (!variable_->is_image()) layout.bytes += padding;
+  layout.filler = options.filler;
+  const bool is_guarded = options.guard_buffers && !variable_->is_image();
+  if (!is_attached()) {
+    if (!variable_->is_image() && !is_guarded) layout.bytes += options.padding;
     if (layout_ == layout && owned_.get() != 0) return;
+  }
+  if (is_attached()) check_attached(layout);
+  // The old memory goes first, so that a phone need not hold both.
+  owned_ = {};
+  guards_.reset();
+  if (!is_attached()) {
     check_memory(device_->info(), *variable_, layout);
-    // The old memory goes first, so that a phone need not hold both.
-    owned_ = {};
-    owned_ = {*device_, device_->allocate(layout)};
+    if (is_guarded) guards_.emplace(*device_, layout, variable_->dtype, position);
+    owned_ = {*device_, device_->allocate(guards_ ? guards_->buffer() : layout)};
   }
   layout_ = layout;
 }

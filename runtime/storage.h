@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include <optional>
 #include "runtime/device.h"
+#include "runtime/guard_zones.h"
 #include "runtime/schedule.h"
 
 namespace tir2cl::runtime {
@@ -16,7 +18,7 @@ class Storage {
 
   /// Makes room for the variable, unless it has the right room already. Throws InputError if an image cannot hold
   /// its tensor, or attached memory does not suit.
-  void resize(const ScheduledVariable& sized, size_t padding, uint8_t filler);
+  void resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options);
 
   /// Uses the caller's memory from the next `resize` on.
   void attach(Handle memory) { attached_ = memory; }
@@ -25,6 +27,9 @@ class Storage {
   Handle handle() const { return is_attached() ? attached_ : owned_.get(); }
   void write(std::span<const std::byte> tensor);
   void read(std::span<std::byte> tensor);
+
+  /// What the guard zones show, if there are any. They are then as new.
+  std::optional<StrayStore> stray_store() { return guards_ ? guards_->inspect() : std::nullopt; }
 
  private:
   void check_attached(const AllocateRequest& needed);
@@ -36,6 +41,7 @@ class Storage {
   const Variable* variable_ = nullptr;
   size_t tensor_bytes_ = 0;
   AllocateRequest layout_;
+  std::optional<GuardZones> guards_;
   OwnedHandle owned_;
   Handle attached_ = 0;
   /// A whole image, where that is more than the tensor.

@@ -5,8 +5,8 @@
 #include "runtime/bytes.h"
 #include "runtime/json.h"
 #include "runtime/scalar.h"
+#include "runtime/seal.h"
 #include "runtime/text.h"
-#include "support/file.h"
 
 namespace tir2cl::runtime {
 namespace {
@@ -44,7 +44,8 @@ std::string to_tvm_meta_json(const std::vector<TvmKernelInfo>& kernels) {
                        json_string(kernel.name), join(kernel.arg_types, ", ", json_string),
                        join(kernel.launch_tags, ", ", json_string));
   });
-  return fmt::format("{{\"tvm_version\": \"0.1.0\", \"func_info\": {{{}\n}}}}\n", entries);
+  // Older releases of TVM refuse a key that they do not know, so the seal is the version's build metadata.
+  return sealed(fmt::format("{{\"tvm_version\": \"0.1.0+{}\", \"func_info\": {{{}\n}}}}\n", kBlankSeal, entries));
 }
 
 std::string to_tvm_bytes(const TvmModule& module, TvmLayout layout) {
@@ -60,22 +61,5 @@ std::string to_tvm_bytes(const TvmModule& module, TvmLayout layout) {
   writer(module.source);
   return std::move(writer.bytes);
 }
-
-std::string to_precompiled_bytes(const Precompiled& programs) {
-  ByteWriter writer;
-  writer(uint64_t{programs.size()});
-  for (const auto& [name, binary] : programs) writer(name, binary);
-  return std::move(writer.bytes);
-}
-
-Precompiled parse_precompiled_bytes(std::string_view bytes) {
-  ByteReader reader(bytes);
-  Precompiled programs;
-  for (auto count = reader.read<uint64_t>(); count > 0; --count) reader(programs[reader.read<std::string>()]);
-  reader.expect_end();
-  return programs;
-}
-
-Precompiled load_precompiled(const std::filesystem::path& path) { return parse_file(path, parse_precompiled_bytes); }
 
 }  // namespace tir2cl::runtime

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-// The files and byte strings in which TVM keeps an OpenCL module. Readers throw InputError.
+// The files and byte strings in which TVM keeps an OpenCL module.
 namespace tir2cl::runtime {
 
 /// How TVM calls one kernel.
@@ -34,15 +33,5 @@ enum class TvmLayout { Before021, Since021 };
 
 /// What TVM's `SaveToBinary` or `SaveToBytes` gives for an OpenCL module.
 std::string to_tvm_bytes(const TvmModule& module, TvmLayout layout);
-
-/// One device's program binaries, by kernel name.
-using Precompiled = std::map<std::string, std::string>;
-
-/// The layout of TVM's `opencl.GetPreCompiledPrograms` and `opencl.SetPreCompiledPrograms`.
-std::string to_precompiled_bytes(const Precompiled& programs);
-Precompiled parse_precompiled_bytes(std::string_view bytes);
-
-/// Reads a file of that layout, and names it in any error.
-Precompiled load_precompiled(const std::filesystem::path& path);
 
 }  // namespace tir2cl::runtime

@@ -50,12 +50,10 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-/// The file that a write to `path` would reach.
-fs::path destination(const fs::path& path) {
-  const fs::path followed = follow_links(path);
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(followed, error), error);
-  return error ? followed : resolved;
+/// Puts the directory entry of `path` on the disk. Some file systems cannot sync a directory, and say EINVAL.
+void sync_name(const fs::path& path) {
+  const File folder(std::fopen(destination(path).parent_path().c_str(), "re"));
+  if (folder && fsync(fileno(folder.get())) != 0 && errno != EINVAL) fail("write", path);
 }
 
 File open_stream(const fs::path& path) {
@@ -86,7 +84,7 @@ class StagedFile {
     if (!staged_.empty()) unlink(staged_.c_str());
   }
 
-  void write() {
+  void write(bool sync) {
     struct stat old {};
     const bool replacing = stat(destination_.c_str(), &old) == 0;
     if (replacing && S_ISDIR(old.st_mode)) {
@@ -97,7 +95,15 @@ class StagedFile {
     File file = create();
     if (replacing) fchmod(fileno(file.get()), old.st_mode & 0777);
     // Only a replacement has anything to lose in a power cut.
-    write_and_close(std::move(file), output_, replacing);
+    write_and_close(std::move(file), output_, sync || replacing);
+  }
+
+  void clear_away_old() const {
+    if (!output_.backup.empty()) {
+      if (std::rename(destination_.c_str(), output_.backup.c_str()) != 0) fail("keep a copy of", output_.path);
+    } else if (output_.is_companion && unlink(destination_.c_str()) != 0 && errno != ENOENT) {
+      fail("replace", output_.path);
+    }
   }
 
   void commit() {
@@ -153,6 +159,13 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(path, ignored) || is_descriptor(follow_links(path));
 }
 
+fs::path destination(const fs::path& path) {
+  const fs::path followed = follow_links(path);
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(followed, error), error);
+  return error ? followed : resolved;
+}
+
 void refuse_overwriting(const std::vector<fs::path>& outputs, const std::vector<fs::path>& inputs) {
   std::set<fs::path> seen;
   for (const fs::path& output : outputs) {
@@ -178,12 +191,34 @@ void replace_files(const std::vector<OutputFile>& outputs, const std::vector<fs:
 
   std::list<StagedFile> staged;
   for (const OutputFile& output : outputs) {
-    if (!is_stream(output.path)) staged.emplace_back(output).write();
+    if (!is_stream(output.path)) staged.emplace_back(output).write(false);
   }
   for (const OutputFile& output : outputs) {
     if (is_stream(output.path)) write_and_close(open_stream(output.path), output, false);
   }
+  for (const StagedFile& file : staged) file.clear_away_old();
   for (StagedFile& file : staged) file.commit();
+}
+
+void replace_durably(const fs::path& path, std::string_view contents) {
+  const OutputFile output{path, contents};
+  if (is_stream(path)) return replace_files({output});
+  StagedFile staged(output);
+  staged.write(true);
+  staged.commit();
+  sync_name(path);
+}
+
+void append_durably(const fs::path& path, std::string_view bytes) {
+  const File file(std::fopen(path.c_str(), "abe"));
+  if (!file) fail("write", path);
+  // A short write sets no error.
+  errno = ENOSPC;
+  if (write(fileno(file.get()), bytes.data(), bytes.size()) != std::ssize(bytes)) fail("write", path);
+  if (is_stream(path)) return;
+  if (fsync(fileno(file.get())) != 0) fail("write", path);
+  // Another process may have created the file a moment ago, and not yet have synced its name.
+  sync_name(path);
 }
 
 bool is_staged_file(const fs::path& path) { return path.filename().string().starts_with(kStagedPrefix); }

@@ -50,7 +50,7 @@ class BenchCommand : public Command {
     } else {
       print(results);
     }
-    if (!trace_.empty()) replace_files({{trace_, to_trace(results)}});
+    if (!trace_.empty()) save({{trace_, to_trace(results), FileKind::Json}});
     return 0;
   }
 

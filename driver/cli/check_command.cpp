@@ -51,7 +51,7 @@ class CheckCommand : public Command {
     } else {
       print(results, implementation.source);
     }
-    if (!junit_.empty()) replace_files({{junit_, to_junit(results, implementation.source.name)}});
+    if (!junit_.empty()) save({{junit_, to_junit(results, implementation.source.name), FileKind::Xml}});
     const auto any = [&](CheckResult::Status status) {
       return std::ranges::count(results, status, &CheckResult::status) > 0;
     };

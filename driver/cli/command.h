@@ -20,6 +20,8 @@ struct Option {
   std::variant<bool*, int64_t*, double*, std::optional<double>*, std::string*, std::vector<std::string>*> target;
   /// The values allowed, if only some are.
   std::vector<std::string> choices;
+  /// Values that shell completion offers beside the names of files.
+  std::vector<std::string> suggestions = {};
 };
 
 using Options = std::vector<Option>;

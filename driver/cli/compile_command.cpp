@@ -31,15 +31,15 @@ class CompileCommand : public Command {
       ir::Diagnostics warnings;
       const std::string text = dump_ir(source, options, stage_, warnings);
       print_diagnostics(source, warnings);
-      print_or_save(text, output_, program_.inputs({path_}));
+      print_or_save({output_, text, FileKind::Tir}, program_.inputs({path_}));
       return 0;
     }
     const Compiled compiled = compile(source, options);
     print_diagnostics(source, compiled.diagnostics);
     if (is_standard_output(output_)) {
-      fmt::print("{}", runtime::join_kernels(compiled.program.kernels));
+      fmt::print("{}", runtime::source_text(compiled.program));
     } else {
-      write_outputs(compiled, output_, program_.inputs({path_}));
+      save(output_files(compiled, output_), program_.inputs({path_}));
     }
     return 0;
   }

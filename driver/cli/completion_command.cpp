@@ -20,6 +20,7 @@ struct Flag {
   std::string help;
   bool takes_value = false;
   Words choices;
+  bool takes_files = true;
 };
 
 struct Described {
@@ -39,7 +40,11 @@ Described describe(std::string name, std::string summary, const std::unique_ptr<
       result.choices = option.choices;
       continue;
     }
-    Flag flag{{}, option.help, !std::holds_alternative<bool*>(option.target), option.choices};
+    Flag flag{{},
+              option.help,
+              !std::holds_alternative<bool*>(option.target),
+              option.choices.empty() ? option.suggestions : option.choices,
+              option.choices.empty()};
     std::istringstream names(option.names);
     for (std::string each; std::getline(names, each, ',');) flag.names.push_back(each);
     result.flags.push_back(std::move(flag));
@@ -117,8 +122,8 @@ std::string fish(const std::vector<Described>& commands) {
       script += start;
       for (const std::string& name : flag.names)
         script += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
-      if (flag.takes_value)
-        script += flag.choices.empty() ? " -r" : fmt::format(" -x -a '{}'", join(flag.choices, " "));
+      if (flag.takes_value) script += flag.takes_files ? " -r" : " -x";
+      if (!flag.choices.empty()) script += fmt::format(" -a '{}'", join(flag.choices, " "));
       script += fmt::format(" -d {}\n", fish_quoted(flag.help));
     }
   }

@@ -3,7 +3,7 @@
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/terminal.h"
-#include "runtime/json.h"
+#include "runtime/device_profile.h"
 #include "runtime/text.h"
 
 namespace tir2cl::driver {
@@ -26,20 +26,10 @@ std::string to_text(const DeviceInfo& device, const std::string& remote) {
       "  images       {}\n"
       "  memory       {} MiB, {} MiB in one piece\n",
       styled(stdout, Style::Bold, device.name), remote.empty() ? "" : " (" + remote + ")",
-      device.is_gpu ? "GPU" : "not a GPU", device.compute_units, device.version, device.driver, yes_no(device.fp16),
-      yes_no(device.fp64), device.max_group_size, join_numbers(device.max_group_extents, " x "),
-      device.local_memory_bytes >> 10, images, device.global_memory_bytes >> 20, device.max_allocation_bytes >> 20);
-}
-
-std::string to_json(const DeviceInfo& device, const std::string& remote) {
-  return fmt::format(
-      R"({{"name": {}, "remote": {}, "vendor": {}, "version": {}, "driver": {}, "gpu": {}, "fp16": {}, "fp64": {}, )"
-      R"("compute_units": {}, "max_group_size": {}, "max_group_extents": [{}], "local_memory_bytes": {}, )"
-      R"("global_memory_bytes": {}, "max_allocation_bytes": {}, "max_image": [{}], "extensions": {}}})",
-      json_string(device.name), json_string(remote), json_string(device.vendor), json_string(device.version),
-      json_string(device.driver), device.is_gpu, device.fp16, device.fp64, device.compute_units, device.max_group_size,
-      join_numbers(device.max_group_extents, ", "), device.local_memory_bytes, device.global_memory_bytes,
-      device.max_allocation_bytes, join_numbers(device.max_image, ", "), json_string(device.extensions));
+      device.is_gpu ? "GPU" : "not a GPU", device.compute_units, device.version, device.driver,
+      yes_no(device.has_native_half()), yes_no(device.fp64), device.max_group_size,
+      join_numbers(device.max_group_extents, " x "), device.local_memory_bytes >> 10, images,
+      device.global_memory_bytes >> 20, device.max_allocation_bytes >> 20);
 }
 
 class DevicesCommand : public Command {
@@ -47,14 +37,20 @@ class DevicesCommand : public Command {
   void declare(Options& options) override {
     device_.declare(options);
     options.push_back({"--json", "", "Print JSON", &json_});
+    options.push_back({"-o,--output", "FILE", "Save one device's profile, for `--target FILE`", &output_});
   }
 
   int run() override {
+    if (!output_.empty()) {
+      const std::string profile = to_profile(device_.open()->info(), device_.one().remote) + "\n";
+      print_or_save({output_, profile, FileKind::Json}, {});
+      return 0;
+    }
     std::vector<std::string> entries;
     for (const DeviceOptions& where : device_.all()) {
       for (const DeviceInfo& device :
            where.name.empty() ? list_devices(where) : std::vector{open_device(where)->info()}) {
-        entries.push_back(json_ ? to_json(device, where.remote) : to_text(device, where.remote));
+        entries.push_back(json_ ? to_profile(device, where.remote) : to_text(device, where.remote));
       }
     }
     const auto same = [](const std::string& entry) { return entry; };
@@ -65,6 +61,7 @@ class DevicesCommand : public Command {
  private:
   DeviceFlags device_;
   bool json_ = false;
+  std::string output_;
 };
 
 }  // namespace

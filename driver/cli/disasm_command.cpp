@@ -6,6 +6,7 @@
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
 #include "runtime/disassembly.h"
 #include "runtime/text.h"
 #include "support/error.h"
@@ -127,7 +128,7 @@ class DisasmCommand : public Command {
 
   void write(const std::vector<Listing>& listings) const {
     std::string text;
-    std::vector<OutputFile> files;
+    std::vector<SavedFile> files;
     for (const Listing& listing : listings) {
       text += listing.summary;
       if (listing.format != CodeFormat::Binary) {
@@ -137,15 +138,15 @@ class DisasmCommand : public Command {
       } else {
         std::filesystem::path path = output_;
         if (listings.size() > 1) path.replace_extension("." + listing.name + path.extension().string());
-        files.push_back({path, listing.code});
+        files.push_back({path, listing.code, FileKind::Binary});
       }
     }
     if (files.empty() && !output_.empty()) {
-      files.push_back({output_, text});
+      files.push_back({output_, text, FileKind::Source});
     } else {
       fmt::print("{}", text);
     }
-    replace_files(files, program_.inputs({path_}));
+    save(std::move(files), program_.inputs({path_}));
   }
 
   std::string path_;

@@ -24,7 +24,7 @@ class FmtCommand : public Command {
     parallel_for(texts.size(), [&](size_t i) { texts[i] = to_string(functions[i]); });
     std::string text = "# from tvm.script import tir as T\n";
     for (const std::string& each : texts) text += "\n" + each;
-    print_or_save(text, output_, {path_});
+    print_or_save({output_, text, FileKind::Tir}, {path_});
     return 0;
   }
 

@@ -1,9 +1,9 @@
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
 #include "runtime/host/c_host.h"
 #include "support/error.h"
-#include "support/file.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -26,7 +26,8 @@ class HostCommand : public Command {
     host_.header_name = header.filename();
     host_.padding = loaded.function_options.padding;
     const runtime::HostCode code = runtime::generate_host(loaded.program, host_);
-    replace_files({{output_, code.source}, {header, code.header}}, program_.inputs({path_}));
+    save({{output_, code.source, FileKind::Source}, {header, code.header, FileKind::Source, true}},
+         program_.inputs({path_}));
     return 0;
   }
 

@@ -1,6 +1,7 @@
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
+#include "driver/cli/terminal.h"
 #include "support/error.h"
 #include "support/file.h"
 
@@ -26,9 +27,9 @@ class PrecompileCommand : public Command {
     Precompiled binaries;
     for (const KernelSource& kernel : launched_kernels(program)) {
       const OwnedHandle built(*device, device->build({kernel.name, kernel.source, program.plan.build_options}).handle);
-      binaries[kernel.name] = device->binary(built.get());
+      binaries[kernel.name] = {device->binary(built.get()), build_hash(kernel.source, program.plan.build_options)};
     }
-    replace_files({{output_, to_precompiled_bytes(binaries)}});
+    save({{output_, to_precompiled_bytes(binaries), FileKind::Sealed}});
     return 0;
   }
 

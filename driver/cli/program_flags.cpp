@@ -20,7 +20,11 @@ void ProgramFlags::declare(Options& options) {
                      "0 is literal, 1 tidies inside each kernel, 2 may also fuse and regroup",
                      &level,
                      {"0", "1", "2"}});
-  options.push_back({"--target", "NAME", "The family of Adreno whose limits the kernels must keep", &target,
+  options.push_back({"--target",
+                     "NAME",
+                     "The limits to keep: an Adreno such as adreno-740 or adreno-6xx, or a file from `devices -o`",
+                     &target,
+                     {},
                      codegen::adreno_names()});
   options.push_back(
       {"--keep-launches", "", "Keep TVM's kernels, names, argument order and launch sizes", &keep_launches});
@@ -33,8 +37,11 @@ CompileOptions ProgramFlags::compile_options(const std::optional<runtime::Device
                          function,
                          build_options,
                          records};
-  if (device) options.codegen.target = codegen::target_of(*device);
-  if (!target.empty()) options.codegen.target = codegen::adreno(target);
+  if (!target.empty()) options.codegen.target = codegen::find_target(target);
+  if (device) {
+    const codegen::Target here = codegen::target_of(*device);
+    options.codegen.target = target.empty() ? here : codegen::keep_within(options.codegen.target, here);
+  }
   return options;
 }
 
@@ -62,7 +69,7 @@ std::vector<std::filesystem::path> ProgramFlags::inputs(std::vector<std::filesys
     if (is_opencl_path(paths[index]))
       paths.insert(paths.end(), {runtime::plan_path(paths[index]), runtime::tvm_meta_path(paths[index])});
   }
-  paths.emplace_back(records);
+  paths.insert(paths.end(), {records, target});
   return paths;
 }
 

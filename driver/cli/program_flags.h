@@ -28,7 +28,7 @@ struct ProgramFlags {
   bool explain = false;
 
   void declare(Options& options);
-  /// For the Adreno of --target if that is given, else for `device`, else for the default Adreno.
+  /// For --target if that is given, within the limits of `device` too; else for `device`, else for the default Adreno.
   CompileOptions compile_options(const std::optional<runtime::DeviceInfo>& device = std::nullopt) const;
   /// Reads a `.cl` file and its plan, or compiles TIR for `device`, or without one for an Adreno.
   /// With --function, the plan holds only that one.

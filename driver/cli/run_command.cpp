@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <list>
 
 #include "driver/check/interpret.h"
 #include "driver/cli/command.h"
@@ -81,12 +80,11 @@ class RunCommand : public Command {
   int run() override {
     const Outcome outcome = device_.is_reference() ? run_in_interpreter() : run_on_device();
     if (outputs_.empty()) print_outputs(outcome);
-    std::list<std::string> contents;
-    std::vector<OutputFile> files;
+    std::vector<SavedFile> files;
     for (const auto& [param, path] : parse_param_values(outcome.plan, "--out", outputs_)) {
-      files.push_back({path, contents.emplace_back(to_npy(outcome.results[param]))});
+      files.push_back({path, to_npy(outcome.results[param]), FileKind::Binary});
     }
-    replace_files(files);
+    save(std::move(files));
     return 0;
   }
 
@@ -106,11 +104,27 @@ class RunCommand : public Command {
     const std::shared_ptr<Device> device = device_.open();
     LoadedProgram loaded = program_.load(path_, device->info());
     Outcome outcome = begin(find_function(loaded.program.plan, ""));
-    if (!precompiled_.empty()) loaded.function_options.precompiled = load_precompiled(precompiled_);
+    if (!precompiled_.empty()) loaded.function_options.precompiled = load_binaries(loaded.program);
     Function function(device, loaded.program, "", std::move(loaded.function_options));
     outcome.results = function.run(outcome.arguments);
     if (verbose_) print_kernels(function);
     return outcome;
+  }
+
+  Precompiled load_binaries(const Program& program) const {
+    Precompiled binaries = load_precompiled(precompiled_);
+    for (const auto& [name, source] : launched_kernels(program)) {
+      const auto found = binaries.find(name);
+      if (found == binaries.end() || !found->second.suits(source, program.plan.build_options)) {
+        print_warning(fmt::format("`{}` has no binary of this source of `{}`, which is compiled", precompiled_, name));
+      } else if (found->second.built_from.empty()) {
+        print_warning(
+            fmt::format("`{}` does not say which source its binary of `{}` was built from\n"
+                        "help: `tir2cl precompile` writes a file that does",
+                        precompiled_, name));
+      }
+    }
+    return binaries;
   }
 
   Outcome run_in_interpreter() const {

@@ -6,8 +6,6 @@
 #include <array>
 #include <cstdlib>
 
-#include "support/file.h"
-
 namespace tir2cl::driver {
 namespace {
 
@@ -44,9 +42,13 @@ void print_error(std::string_view text) { print_message(Style::Red, "error:", te
 
 void print_warning(std::string_view text) { print_message(Style::Yellow, "warning:", text); }
 
-void print_or_save(std::string_view text, const std::string& output, const std::vector<std::filesystem::path>& inputs) {
-  if (is_standard_output(output)) return fmt::print("{}", text);
-  replace_files({{output, text}}, inputs);
+void save(std::vector<SavedFile> files, const std::vector<std::filesystem::path>& inputs) {
+  for (const std::string& note : save_files(std::move(files), inputs)) print_warning(note);
+}
+
+void print_or_save(SavedFile file, const std::vector<std::filesystem::path>& inputs) {
+  if (is_standard_output(file.path)) return fmt::print("{}", file.contents);
+  save({std::move(file)}, inputs);
 }
 
 }  // namespace tir2cl::driver

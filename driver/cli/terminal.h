@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "driver/saving.h"
+
 namespace tir2cl::driver {
 
 bool is_terminal(std::FILE* stream);
@@ -25,7 +27,10 @@ void print_warning(std::string_view text);
 /// Whether the value of `-o` asks for standard output.
 inline bool is_standard_output(const std::string& output) { return output.empty() || output == "-"; }
 
-/// Writes `text` where the value of `-o` says, which may not be one of `inputs`.
-void print_or_save(std::string_view text, const std::string& output, const std::vector<std::filesystem::path>& inputs);
+/// `save_files`, with a warning for each older file that it keeps.
+void save(std::vector<SavedFile> files, const std::vector<std::filesystem::path>& inputs = {});
+
+/// The same for one file whose path is the value of `-o`, which may ask for standard output.
+void print_or_save(SavedFile file, const std::vector<std::filesystem::path>& inputs);
 
 }  // namespace tir2cl::driver

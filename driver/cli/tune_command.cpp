@@ -73,9 +73,10 @@ class TuneCommand : public Command {
     const Tuned tuned =
         tune(implementation.source, tune_, {ProgressBar().monitor().progress, [] { return interrupted_at != 0; }});
 
-    std::vector<OutputFile> files;
-    if (!tir_.empty()) files.push_back({tir_, tuned.tir});
-    output_.empty() ? replace_files(files, read) : write_outputs(tuned.compiled, output_, read, files);
+    std::vector<SavedFile> files;
+    if (!output_.empty()) files = output_files(tuned.compiled, output_);
+    if (!tir_.empty()) files.push_back({tir_, tuned.tir, FileKind::Tir});
+    save(std::move(files), read);
     print_diagnostics(implementation.source, tuned.compiled.diagnostics);
     for (const TuneResult& result : tuned.results) {
       if (program_.explain) print_diagnostics(implementation.source, result.notes);

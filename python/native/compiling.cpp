@@ -24,7 +24,7 @@ void construct_options(CompileOptions* self, const std::string& function, int le
                        const Path& records) {
   if (level < 0 || level > 2) throw UsageError(fmt::format("`level` is 0, 1 or 2, and not {}", level));
   new (self) CompileOptions{
-      {target.empty() ? codegen::adreno() : codegen::adreno(target), level, keep_launches, explain, tvm_memory},
+      {target.empty() ? codegen::adreno() : codegen::find_target(target), level, keep_launches, explain, tvm_memory},
       function,
       build_options,
       records};
@@ -82,7 +82,7 @@ void bind_compiling(nb::module_& module) {
         self.codegen.target = codegen::target_of(device);
       });
   nb::class_<Program>(module, "Program")
-      .def("source", [](const Program& self) { return runtime::join_kernels(self.kernels); })
+      .def("source", [](const Program& self) { return runtime::source_text(self); })
       .def("kernels", [](const Program& self) { return texts_of(self.kernels); })
       .def("plan", [](const Program& self) { return runtime::to_json(self.plan); });
   nb::class_<Output>(module, "Output")
@@ -91,7 +91,7 @@ void bind_compiling(nb::module_& module) {
       .def("messages", [](const Output& self) { return messages_of(self.compiled.diagnostics); })
       .def("tvm_bytes", tvm_bytes)
       .def("save", [](const Output& self, const Path& path, const std::vector<Path>& inputs) {
-        driver::write_outputs(self.compiled, path, inputs);
+        return driver::save_files(driver::output_files(self.compiled, path), inputs);
       });
 
   module.def("read_source", driver::read_source);
@@ -99,6 +99,7 @@ void bind_compiling(nb::module_& module) {
   module.def("signatures", signatures);
   module.def("load_program", runtime::load_program);
   module.def("split_kernels", [](const std::string& text) { return texts_of(runtime::split_kernels(text)); });
+  module.def("needs_own_plan", [](const std::string& text) { return runtime::needs_own_plan(text); });
   module.def("write_files", write_files);
 }
 

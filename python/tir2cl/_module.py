@@ -149,8 +149,12 @@ class CompiledModule(Module):
         self._inputs = [os.path.abspath(path) for path in (tir.name, options.get("records")) if path]
 
     def save(self, path: PathLike) -> None:
-        """Writes the `.cl` file, and the plan and TVM's metadata beside it: all of them or none."""
-        self._output.save(path, self._inputs)
+        """Writes the `.cl` file, and the plan and TVM's metadata beside it: all of them or none.
+
+        A file there that has been edited is kept under another name, with a TirWarning.
+        """
+        for note in self._output.save(path, self._inputs):
+            warnings.warn(note, TirWarning, stacklevel=2)
 
     def tvm_bytes(self, release: tuple[int, int]) -> bytes:
         """The kernels as a release of TVM, such as `(0, 19)`, serialises an OpenCL module."""

@@ -14,7 +14,8 @@ namespace tir2cl::runtime::opencl {
 #define TIR2CL_OPENCL_FUNCTIONS(X)                                                                                     \
   X(GetPlatformIDs) X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(CreateContext) X(RetainContext)              \
   X(ReleaseContext) X(CreateCommandQueue) X(RetainCommandQueue) X(GetCommandQueueInfo) X(ReleaseCommandQueue)          \
-  X(CreateBuffer) X(CreateImage) X(RetainMemObject) X(GetMemObjectInfo) X(GetImageInfo) X(ReleaseMemObject)            \
+  X(CreateBuffer) X(CreateSubBuffer) X(CreateImage) X(RetainMemObject) X(GetMemObjectInfo) X(GetImageInfo)             \
+  X(ReleaseMemObject)                                                                                                  \
   X(EnqueueFillBuffer) X(EnqueueWriteBuffer) X(EnqueueReadBuffer) X(EnqueueWriteImage) X(EnqueueReadImage)             \
   X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramInfo) X(GetProgramBuildInfo)       \
   X(ReleaseProgram) X(CreateKernel) X(GetKernelInfo) X(GetKernelWorkGroupInfo) X(SetKernelArg) X(ReleaseKernel)        \

@@ -66,6 +66,9 @@ DeviceInfo describe_device(cl_device_id device) {
   info.name = TIR2CL_CL_QUERY(std::string, GetPlatformInfo, platform, CL_PLATFORM_NAME) + ": " + text(CL_DEVICE_NAME);
   info.vendor = text(CL_DEVICE_VENDOR);
   info.version = text(CL_DEVICE_VERSION);
+  // Older drivers call every Adreno `QUALCOMM Adreno(TM)`, and records must tell the models apart.
+  if (const int model = info.adreno_model(); model != 0 && info.name.find(std::to_string(model)) == std::string::npos)
+    info.name += fmt::format(" {}", model);
   info.driver = text(CL_DRIVER_VERSION);
   info.platform_version = TIR2CL_CL_QUERY(std::string, GetPlatformInfo, platform, CL_PLATFORM_VERSION);
   info.extensions = text(CL_DEVICE_EXTENSIONS);

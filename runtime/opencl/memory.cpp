@@ -65,6 +65,15 @@ Memory::Memory(cl_context context, cl_command_queue queue, const AllocateRequest
   write(queue, std::vector(layout_.bytes, std::byte{request.filler}));
 }
 
+Memory::Memory(std::shared_ptr<Memory> parent, const AllocateRequest& request)
+    : layout_{.bytes = request.bytes}, parent_(std::move(parent)) {
+  const cl_buffer_region region{static_cast<size_t>(request.offset), static_cast<size_t>(request.bytes)};
+  cl_int status = CL_SUCCESS;
+  memory_.reset(
+      cl().CreateSubBuffer(parent_->get(), CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  check(status, "clCreateSubBuffer");
+}
+
 Memory::Memory(cl_context context, cl_mem adopted) {
   if (TIR2CL_CL_QUERY(cl_context, GetMemObjectInfo, adopted, CL_MEM_CONTEXT) != context) {
     throw InputError("the `cl_mem` belongs to another context than the device's queue");

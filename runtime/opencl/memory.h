@@ -11,6 +11,9 @@ namespace tir2cl::runtime::opencl {
 class Memory {
  public:
   Memory(cl_context context, cl_command_queue queue, const AllocateRequest& request);
+  /// The sub-buffer of `parent` that the request describes.
+  Memory(std::shared_ptr<Memory> parent, const AllocateRequest& request);
+
   /// Retains an application's object. Throws InputError for a kind or format that no plan uses.
   Memory(cl_context context, cl_mem adopted);
 
@@ -24,6 +27,7 @@ class Memory {
   std::array<size_t, 3> region() const;
 
   AllocateRequest layout_;
+  std::shared_ptr<Memory> parent_;
   OwnedMemory memory_;
 };
 

@@ -109,6 +109,7 @@ class QueueDevice final : public OpenCLDevice {
   cl_command_queue queue() const override { return queue_.get(); }
 
   Handle allocate(const AllocateRequest& request) override {
+    if (request.parent != 0) return add(std::make_shared<Memory>(find<Memory>(request.parent), request));
     return add(std::make_shared<Memory>(context_.get(), queue(), request));
   }
   Handle adopt(cl_mem memory) override { return add(std::make_shared<Memory>(context_.get(), memory)); }

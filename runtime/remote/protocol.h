@@ -13,7 +13,7 @@ namespace tir2cl::runtime {
 namespace remote {
 
 /// It ends in the protocol's number, which goes up with any change to this file.
-inline constexpr std::string_view kGreeting = "tir2cl-runner protocol 1";
+inline constexpr std::string_view kGreeting = "tir2cl-runner protocol 2";
 
 /// From `Allocate` on these are the members of `Device`. `Release` gets no reply.
 enum class Request : uint8_t { List, Open, Allocate, Layout, Write, Read, Build, Binary, Bind, Run, Release };
@@ -36,7 +36,9 @@ template <>
 inline constexpr auto kLastValue<MemoryKind> = MemoryKind::Image2DArray;
 
 void fields(auto& archive, Scalar& v) { archive(v.dtype, v.bits); }
-void fields(auto& archive, AllocateRequest& v) { archive(v.kind, v.bytes, v.texel, v.extents, v.filler); }
+void fields(auto& archive, AllocateRequest& v) {
+  archive(v.kind, v.bytes, v.texel, v.extents, v.filler, v.parent, v.offset);
+}
 void fields(auto& archive, BuildRequest& v) { archive(v.kernel, v.source, v.options, v.binary, v.cache); }
 void fields(auto& archive, LaunchRequest& v) { archive(v.kernel, v.args, v.global, v.local); }
 void fields(auto& archive, RunRequest& v) { archive(v.sequence, v.first, v.count, v.calls, v.timed); }

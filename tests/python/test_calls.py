@@ -211,3 +211,13 @@ def test_saving_on_a_full_disk_changes_nothing(tmp_path):
 def test_a_listed_device_can_be_compiled_for():
     module = tir2cl.compile(TWICE, device=tir2cl.devices()[0].name)
     assert_array_equal(module.function.run(counting(4, 8))[0], counting(4, 8) * 2)
+
+
+def test_save_keeps_an_edited_file(tmp_path):
+    path = tmp_path / "out.cl"
+    tir2cl.compile(TWICE).save(path)
+    tir2cl.compile(AXPY).save(path)
+    path.write_text(edited := path.read_text() + "// mine\n")
+    with pytest.warns(tir2cl.TirWarning, match=r"kept as `.*out\.cl\.~1~`"):
+        tir2cl.compile(TWICE).save(path)
+    assert (tmp_path / "out.cl.~1~").read_text() == edited

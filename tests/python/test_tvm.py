@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import tir2cl
 from disk import files_of, full_disk
 from programs import AXPY, TWICE, blur, blurred, counting
+from tir2cl import _native
 from tir2cl.tvm import PutBackError, dump, load, override
 
 tvm = pytest.importorskip("tvm", reason="TVM is not installed")
@@ -232,6 +234,7 @@ def renamed(x: T.Buffer((32,), "float32"), y: T.Buffer((32,), "float32"), z: T.B
 @pytest.mark.parametrize("as_opencl", [False, True])
 def test_an_edit_may_change_kernels_and_launches(folder, dumped, ship, as_opencl):
     if as_opencl:
+        dumped.with_suffix(".cl").unlink()
         tir2cl.compile(REWRITTEN).save(dumped.with_suffix(".cl"))
     else:
         dumped.write_text(REWRITTEN)
@@ -243,6 +246,14 @@ def test_an_edit_may_change_kernels_and_launches(folder, dumped, ship, as_opencl
 
 def test_an_edit_of_tvms_own_opencl_goes_in(folder, dumped, ship):
     edit(dumped.with_suffix(".cl"), " - ", " + ")
+    with override(folder):
+        built = build_difference()
+    assert_array_equal(subtract(ship(built)), counting(32) * 4)
+
+
+def test_a_stored_dump_takes_an_edit(folder, ship):
+    shutil.copytree(ROOT / "tests/ship/stored/1/dump", folder)
+    edit(folder / "difference.tir", " - ", " + ")
     with override(folder):
         built = build_difference()
     assert_array_equal(subtract(ship(built)), counting(32) * 4)
@@ -287,9 +298,11 @@ def edit_both(path):
         (lambda path: edit(path.with_suffix(".cl"), "float*", "int*"), "with TVM's parameters"),
         (lambda path: edit(path.parent / "original" / path.name, " - ", " + "), "only for comparing"),
         (lambda path: tir2cl.compile(REWRITTEN, build_options="-w").save(path.with_suffix(".cl")), "no options"),
+        (lambda path: path.with_suffix(".cl").write_text(tir2cl.compile(path).source), "for a plan, which is not"),
         (edit_both, "both"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*is kept as:tir2cl.TirWarning")
 def test_what_cannot_go_back_is_an_error(folder, dumped, spoil, message):
     spoil(dumped)
     with pytest.raises(tir2cl.InputError, match=message), override(folder):
@@ -367,7 +380,7 @@ def test_our_bytes_for_a_module_are_tvms(tmp_path):
     ours = tir2cl.compile(TWICE)
     kernels, source = stand_in.read_module(ours.tvm_bytes((0, 21)))
     assert stand_in.read_module(b"".join((tmp_path / "twice.so").read_bytes().partition(FORMAT_CL)[1:]))[0] == kernels
-    assert source == ours.source
+    assert _native.split_kernels(source) == list(ours.kernels.items())
     # The older layout lacks a list with an `int32` for each argument.
     assert len(ours.tvm_bytes((0, 21))) - len(ours.tvm_bytes((0, 20))) == 8 + 2 * 4
 

@@ -4,6 +4,7 @@ tir2cl_test(runtime
     device_test.cpp
     formats_test.cpp
     function_test.cpp
+    guard_zones_test.cpp
     plan_test.cpp
   LINKS tir2cl_runtime)
 add_dependencies(runtime_test tir2cl-runner)

@@ -1,4 +1,5 @@
 #include "runtime/npy.h"
+#include "runtime/tvm_module.h"
 #include "support/file.h"
 #include "tests/runtime/helpers.h"
 
@@ -72,8 +73,13 @@ TEST(TvmModule, HasTheByteLayoutOfEachEra) {
 
 TEST(TvmModule, PrecompiledProgramsAreNamesAndBinaries) {
   const std::string bytes = u64(1) + u64(1) + "k" + u64(2) + "\0\1"s;
-  EXPECT_EQ(to_precompiled_bytes({{"k", "\0\1"s}}), bytes);
-  EXPECT_EQ(parse_precompiled_bytes(bytes).at("k"), "\0\1"s);
+  const Precompiled programs{{"k", {"\0\1"s, build_hash("source", "-w")}}};
+  const std::string ours = to_precompiled_bytes(programs);
+  EXPECT_THAT(ours, testing::StartsWith(bytes));
+  EXPECT_EQ(parse_precompiled_bytes(ours), programs);
+  EXPECT_EQ(parse_precompiled_bytes(bytes).at("k"), PrecompiledKernel{"\0\1"s});
+  EXPECT_THAT([&] { parse_precompiled_bytes(std::string(ours).replace(bytes.size() - 1, 1, "x")); },
+              fails_with("damaged"));
   EXPECT_THAT([] { parse_precompiled_bytes(std::string(8, '\xFF')); }, fails_with("ends too soon"));
 }
 
@@ -113,6 +119,16 @@ TEST_F(Files, AReplacementKeepsLinksAndPermissions) {
 TEST_F(Files, ReadingHasALimit) {
   EXPECT_THAT([] { read_file("/dev/zero", 1 << 20); }, fails_with("limit of 1 MiB"));
   EXPECT_THAT([&] { read_file(directory.path()); }, fails_with("Is a directory"));
+}
+
+TEST_F(Files, AreAppendedToAndReplacedDurably) {
+  append_durably(a, "one");
+  append_durably(a, "two");
+  EXPECT_EQ(read_file(a), "onetwo");
+  replace_durably(a, "three");
+  replace_durably(b, "four");
+  EXPECT_EQ(read_file(a) + read_file(b), "threefour");
+  EXPECT_THAT([] { append_durably("/dev/full", "x"); }, fails_with("No space left"));
 }
 
 }  // namespace

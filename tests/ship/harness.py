@@ -76,6 +76,14 @@ class Case(unittest.TestCase):
         self.env["FAKE_ADB"] = str(self.phone.parent)
         self.env.pop("ANDROID_SERIAL", None)
 
+    def use_driver(self, oddity):
+        library = self.folder / "odd.so"
+        source = Path(__file__).with_name("odd_driver.c")
+        self.call(
+            "-shared", "-fPIC", f"-D{oddity}", source, "-o", library, "-Wl,--no-as-needed", "-lOpenCL", program="cc"
+        )
+        self.env["TIR2CL_OPENCL_LIBRARY"] = str(library)
+
     def write_program(self, kernels, params, steps, temporaries=(), name="f"):
         """Writes `f.cl` and its plan."""
         function = {"name": name, "params": params, "temporaries": temporaries, "steps": steps}

@@ -3,6 +3,8 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
@@ -21,6 +23,32 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t size, v
   if (what == CL_PROGRAM_BINARY_SIZES) memset(value, 0, size);
   if (what == CL_PROGRAM_BINARY_SIZES || what == CL_PROGRAM_BINARIES) return CL_SUCCESS;
   return REAL(clGetProgramInfo)(program, what, size, value, size_out);
+}
+
+#elif defined(HAS_PORTABLE_BINARIES)
+// A program's binary is its source, so that a stored one suits every machine.
+cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t size, void* value, size_t* size_out) {
+  if (what == CL_PROGRAM_BINARY_SIZES) return REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, 0, NULL, value);
+  if (what == CL_PROGRAM_BINARIES) return REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, -1, *(char**)value, NULL);
+  return REAL(clGetProgramInfo)(program, what, size, value, size_out);
+}
+
+cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id* devices,
+                                     const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
+                                     cl_int* status) {
+  return REAL(clCreateProgramWithSource)(context, 1, (const char**)binaries, NULL, status);
+}
+
+#elif defined(IS_AN_ADRENO)
+// As on older phones, only the version has the model, which is the name of the folder that stands for the phone.
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void* value, size_t* size_out) {
+  if (what != CL_DEVICE_NAME && what != CL_DEVICE_VERSION)
+    return REAL(clGetDeviceInfo)(device, what, size, value, size_out);
+  char text[256] = "QUALCOMM Adreno(TM)";
+  if (what == CL_DEVICE_VERSION) sprintf(text, "OpenCL 2.0 Adreno(TM) %.3s", basename(getenv("XDG_CACHE_HOME")));
+  if (value) strcpy(value, text);
+  if (size_out) *size_out = strlen(text) + 1;
+  return CL_SUCCESS;
 }
 
 #elif defined(HAS_AN_OLD_GPU)

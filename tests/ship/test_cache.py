@@ -24,4 +24,13 @@ class Cache(Case):
         self.assertIn(": loaded from a binary", self.check_saxpy("-v", "--precompiled=saxpy.bin"))
         self.assertFalse((self.folder / "cache").exists())
         (self.folder / "cut.bin").write_bytes((self.folder / "saxpy.bin").read_bytes()[:-1])
-        self.assertIn("ends too soon", self.finish(self.start_saxpy("--precompiled=cut.bin"), 1))
+        self.assertIn("is damaged", self.finish(self.start_saxpy("--precompiled=cut.bin"), 1))
+
+    def test_a_binary_of_another_source_or_other_options_is_not_used(self):
+        self.env["TIR2CL_CACHE_MB"] = "0"
+        (self.folder / "other.cl").write_text(SAXPY.read_text().replace("a * ", "100 * a * "))
+        (self.folder / "other.plan.json").write_text(SAXPY.with_suffix(".plan.json").read_text())
+        self.assertNotEqual((self.folder / "other.cl").read_text(), SAXPY.read_text())
+        for words in (["other.cl"], [SAXPY, "--build-options=-w"]):
+            self.call("precompile", *words, "-o", "stale.bin")
+            self.assertIn("has no binary of this source", self.check_saxpy("--precompiled=stale.bin"))

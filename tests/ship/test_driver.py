@@ -1,19 +1,9 @@
 """The runtime and the generated C, on drivers that use the freedom which the specification gives them."""
 
-from pathlib import Path
-
 from harness import SAXPY, Case
 
 
 class OddDriver(Case):
-    def use_driver(self, oddity):
-        library = self.folder / "odd.so"
-        source = Path(__file__).with_name("odd_driver.c")
-        self.call(
-            "-shared", "-fPIC", f"-D{oddity}", source, "-o", library, "-Wl,--no-as-needed", "-lOpenCL", program="cc"
-        )
-        self.env["TIR2CL_OPENCL_LIBRARY"] = str(library)
-
     def call_generated_c(self, status=0):
         self.call("host", SAXPY, "-o", "host.c", "--main")
         self.call("host.c", "-o", "host", self.folder / "odd.so", "-lOpenCL", program="cc")
@@ -34,3 +24,8 @@ class OddDriver(Case):
         self.use_driver("HAS_AN_OLD_GPU")
         self.check_saxpy()
         self.call_generated_c()
+
+    def test_an_adreno_is_named_by_its_model(self):
+        self.use_driver("IS_AN_ADRENO")
+        self.env["XDG_CACHE_HOME"] = str(self.folder / "640")
+        self.assertIn("QUALCOMM Adreno(TM) 640\n", self.call("devices", "--device=640"))

@@ -12,10 +12,10 @@ class Stored(Case):
         super().setUp()
         shutil.copytree(ROOT / "tests/ship/stored/1", self.folder, dirs_exist_ok=True)
 
-    def assert_doubles_the_sum_of_rows(self, kernels):
+    def assert_doubles_the_sum_of_rows(self, *words):
         x = np.arange(48, dtype=np.float32).reshape(3, 16)
         np.save(self.folder / "x.npy", x)
-        self.call("run", kernels, "--in=x=x.npy", "--out=Y=y.npy")
+        self.call("run", *words, "--in=x=x.npy", "--out=Y=y.npy")
         np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 2 * x.sum(axis=0))
 
     def test_a_plan_runs(self):
@@ -26,3 +26,10 @@ class Stored(Case):
         self.call("function.tir", "--records=records.jsonl", "-o", "tuned.cl")
         self.assertIn("image2d_t recorded", (self.folder / "tuned.cl").read_text())
         self.assert_doubles_the_sum_of_rows("tuned.cl")
+
+    def test_a_precompiled_program_runs(self):
+        self.use_driver("HAS_PORTABLE_BINARIES")
+        # Only the binaries can give the right result now.
+        kernels = self.folder / "kernels.cl"
+        kernels.write_text(kernels.read_text().replace("{\n", "{\n  return;\n"))
+        self.assert_doubles_the_sum_of_rows("kernels.cl", "--precompiled=kernels.bin")

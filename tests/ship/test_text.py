@@ -67,6 +67,7 @@ class Text(Case):
         self.attach_phone()
         self.write_program({"k": "__kernel void k() {}"}, [], [{"kernel": "k", "args": [], "global": [1]}], name=TEXT)
         words = ["bench", "f.cl", "--function", TEXT, "--time=0", "--warmup=0", "--remote=adb"]
+        (self.folder / FILE).unlink()
         self.assertEqual(json.loads(self.call(*words, "--json", "--trace", FILE))["functions"][0]["function"], TEXT)
         self.assertEqual(json.loads((self.folder / FILE).read_text())["traceEvents"][0]["args"]["name"], TEXT)
         self.assertNotIn("\x1b", self.call(*words))

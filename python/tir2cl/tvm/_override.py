@@ -89,8 +89,13 @@ class Override(Graft):
                 check_stored(module := load(path))
             else:
                 # TVM's own OpenCL, which keeps TVM's launches.
-                kernels = dict(_native.split_kernels(path.read_text(encoding="utf-8")))
-                self._bodies[kernel_prefix(name)] = path, kernels
+                source = path.read_text(encoding="utf-8")
+                if _native.needs_own_plan(source):
+                    raise PutBackError(
+                        "tir2cl compiled its kernels for a plan, which is not beside it\n"
+                        "help: compile with `-o`, which writes both files"
+                    )
+                self._bodies[kernel_prefix(name)] = path, dict(_native.split_kernels(source))
                 return None
             _check_parameters(module, name, text)
             return self.graft(function, name, module, module.function.name)
