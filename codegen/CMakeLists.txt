@@ -45,5 +45,6 @@ tir2cl_library(codegen
     tune/spaces.cpp
     tune/trace.cpp
     tune/variants.cpp
+    unwritten_temporaries.cpp
     work.cpp
   LINKS tir2cl_ir tir2cl_plan)

@@ -13,6 +13,7 @@
 #include "codegen/optimize/passes.h"
 #include "codegen/plan_builder.h"
 #include "codegen/target_limits.h"
+#include "codegen/unwritten_temporaries.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {
@@ -55,6 +56,7 @@ Function lower(Function function, const Context& context) {
   function = settle_arguments(std::move(function), context);
   // Before loops are split up, when one iteration's store would look like one that is always outside.
   refuse_stores_outside(function);
+  refuse_unwritten_temporaries(function);
   // Before virtual threads, which would come between a loop over channels and its store.
   function = vectorize(std::move(function), context);
   function = complete_texels(std::move(function), context);

@@ -9,6 +9,7 @@
 
 #include "runtime/text.h"
 #include "support/error.h"
+#include "support/memory.h"
 
 namespace tir2cl::runtime {
 
@@ -31,8 +32,11 @@ std::string describe(DType dtype, std::span<const int64_t> shape) {
   return fmt::format("{}[{}]", to_string(dtype), join_numbers(shape, ", "));
 }
 
-Tensor::Tensor(DType dtype, Shape shape)
-    : dtype(dtype), shape(std::move(shape)), bytes(byte_size(dtype, this->shape)) {}
+Tensor::Tensor(DType dtype, Shape shape) : dtype(dtype), shape(std::move(shape)) {
+  const size_t size = byte_size(dtype, this->shape);
+  require_memory(size);
+  bytes.resize(size);
+}
 
 Tensor::Tensor(Scalar value) : Tensor(value.dtype, {}) { set(0, value); }
 

@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <system_error>
 #include <vector>
+
+#include "support/memory.h"
 
 namespace tir2cl {
 namespace {
@@ -54,7 +55,7 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work, size_t 
     if (status == 0) started.push_back(thread);
   }
   pthread_attr_destroy(&attributes);
-  if (started.empty() && status != 0) throw std::system_error(status, std::generic_category(), "cannot start a thread");
+  if (started.empty() && status != 0) throw OutOfMemory("out of memory, or of threads: cannot start a thread");
   for (const pthread_t thread : started) pthread_join(thread, nullptr);
   for (const std::exception_ptr& error : queue.errors) {
     if (error) std::rethrow_exception(error);

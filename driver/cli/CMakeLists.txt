@@ -26,6 +26,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   find_package(mimalloc REQUIRED)
   target_link_libraries(tir2cl PRIVATE -Wl,--no-as-needed mimalloc)
   target_compile_definitions(tir2cl PRIVATE TIR2CL_MIMALLOC)
+  target_sources(tir2cl PRIVATE allocation.cpp)
 endif()
 # CLI11 takes long to optimise, and runs once.
 set_source_files_properties(main.cpp PROPERTIES

@@ -17,6 +17,7 @@
 #include "frontend/suggest.h"
 #include "runtime/remote/server.h"
 #include "support/error.h"
+#include "support/memory.h"
 #include "support/parallel.h"
 
 namespace tir2cl::driver {
@@ -124,7 +125,9 @@ int report(std::string_view message, Status status) {
 
 int run_and_report(const std::vector<std::string>& words) {
   try {
-    const int status = dispatch(words);
+    int status = kSuccess;
+    // For the sake of its stack, which holds the deepest IR.
+    parallel_for(1, [&](size_t) { status = dispatch(words); });
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw InputError("cannot write to standard output");
     return status;
   } catch (const Exit& exit) {
@@ -138,8 +141,8 @@ int run_and_report(const std::vector<std::string>& words) {
     return report(error.what(), kWrongUsage);
   } catch (const DeviceError& error) {
     return report(error.what(), kDeviceFailure);
-  } catch (const std::bad_alloc&) {
-    return report("out of memory", kInputFault);
+  } catch (const std::bad_alloc& error) {
+    return report(message_of(error), kInputFault);
   } catch (const std::system_error& error) {
     return report(error.what(), kInputFault);
   } catch (const std::exception& error) {
@@ -161,8 +164,5 @@ int main(int argc, char** argv) {
   mi_option_enable(mi_option_large_os_pages);
   mi_option_set(mi_option_eager_commit_delay, 2);
 #endif
-  int status = 0;
-  // For the sake of its stack, which holds the deepest IR.
-  tir2cl::parallel_for(1, [&](size_t) { status = tir2cl::driver::run_and_report(words); });
-  return status;
+  return tir2cl::driver::run_and_report(words);
 }

@@ -39,7 +39,8 @@ void DeviceFlags::declare(Options& options) {
   options.push_back(
       {"--device", "TEXT", "The first device whose name holds TEXT; by default a GPU, else any", &device});
   options.push_back({"--remote", "WHERE", "Use the devices of `adb`, `adb:SERIAL` or `ssh:HOST`", &remotes});
-  options.push_back({"--timeout", "SECONDS", "How long a driver may take over one build or launch", &timeout});
+  options.push_back(
+      {"--timeout", "SECONDS", "The limit on one build or launch, or one run of the interpreter", &timeout});
 }
 
 bool DeviceFlags::is_reference() const {

@@ -1,4 +1,5 @@
 #include "python/native/binding.h"
+#include "support/memory.h"
 
 namespace tir2cl::python {
 namespace {
@@ -19,6 +20,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     raise("UsageError", error);
   } catch (const DeviceError& error) {
     raise("DeviceError", error);
+  } catch (const std::bad_alloc& error) {
+    PyErr_SetString(PyExc_MemoryError, message_of(error).c_str());
   }
 }
 

@@ -167,9 +167,15 @@ static void t2c_reserve(t2c_device *d, t2c_memory *m, const t2c_layout *l) {
   const unsigned char zero = 0;
   cl_int status = CL_SUCCESS;
   size_t region[3];
-  for (int axis = 0; axis < 3; ++axis) region[axis] = l->extents[axis] > 0 ? (size_t)l->extents[axis] : 1;
+  /* A `double` does not wrap, and so shows whether the `size_t` has. */
+  double exact_bytes = is_buffer ? (double)l->elements * (double)l->element_bytes : 4.0 * (double)l->channel_bytes;
+  for (int axis = 0; axis < 3; ++axis) {
+    const uint64_t extent = l->extents[axis] != 0 ? (uint64_t)l->extents[axis] : 1;
+    region[axis] = (size_t)extent;
+    exact_bytes *= (double)extent;
+  }
   const size_t bytes = is_buffer ? tensor_bytes + l->padding : region[0] * region[1] * region[2] * 4 * l->channel_bytes;
-  const int fits = l->elements >= 0 && (uint64_t)l->elements <= bytes / l->element_bytes / l->stride;
+  const int fits = exact_bytes < (double)(SIZE_MAX / 2) && (uint64_t)l->elements <= bytes / l->element_bytes / l->stride;
   if (!t2c_check(d, fits ? CL_SUCCESS : CL_INVALID_BUFFER_SIZE, "sizing", l->name)) return;
   if (m->mem && m->bytes == bytes && memcmp(m->region, region, sizeof region) == 0) return;
   t2c_free(m);
@@ -242,7 +248,11 @@ static void t2c_launch(t2c_device *d, cl_kernel kernel, const char *name, cl_uin
   size_t global_size[3], local_size[3], group = 1, limit = 0;
   for (cl_uint axis = 0; axis < axes; ++axis) {
     if (global[axis] <= 0) return;
+  }
+  for (cl_uint axis = 0; axis < axes; ++axis) {
     global_size[axis] = (size_t)global[axis];
+    t2c_require(d, (int64_t)global_size[axis] == global[axis], "a launch has too many work-items");
+    t2c_require(d, !local || (local[axis] > 0 && global[axis] % local[axis] == 0), "a launch is no whole number of groups");
     group *= local_size[axis] = local ? (size_t)local[axis] : 1;
   }
   for (cl_uint index = 0; index < count && d->status == CL_SUCCESS; ++index) {
@@ -262,9 +272,34 @@ static void t2c_launch(t2c_device *d, cl_kernel kernel, const char *name, cl_uin
   }
 }
 )c"},
+    Definition{"t2c_fits", R"c(
+static int t2c_fits(t2c_device *d, int fits) { return t2c_require(d, fits, "arithmetic on sizes has no 64-bit value"); }
+)c"},
+    Definition{"t2c_add", R"c(
+static int64_t t2c_add(t2c_device *d, int64_t a, int64_t b) {
+  return t2c_fits(d, b > 0 ? a <= INT64_MAX - b : a >= INT64_MIN - b) ? a + b : 0;
+}
+)c"},
+    Definition{"t2c_sub", R"c(
+static int64_t t2c_sub(t2c_device *d, int64_t a, int64_t b) {
+  return t2c_fits(d, b > 0 ? a >= INT64_MIN + b : a <= INT64_MAX + b) ? a - b : 0;
+}
+)c"},
+    Definition{"t2c_mul", R"c(
+static int64_t t2c_mul(t2c_device *d, int64_t a, int64_t b) {
+  const int64_t wrapped = (int64_t)((uint64_t)a * (uint64_t)b);
+  return t2c_fits(d, b == -1 ? a != INT64_MIN : b == 0 || wrapped / b == a) ? wrapped : 0;
+}
+)c"},
+    Definition{"t2c_times", R"c(
+/* A number of elements, times one more extent. */
+static int64_t t2c_times(t2c_device *d, int64_t count, int64_t extent) {
+  return t2c_require(d, extent >= 0, "a tensor has a negative extent") ? t2c_mul(d, count, extent) : 0;
+}
+)c"},
     Definition{"t2c_div", R"c(
 static int64_t t2c_div(t2c_device *d, int64_t a, int64_t b) {
-  return t2c_require(d, b != 0, "a size is divided by zero") ? a / b : 0;
+  return t2c_require(d, b != 0, "a size is divided by zero") && t2c_fits(d, a != INT64_MIN || b != -1) ? a / b : 0;
 }
 )c"},
     Definition{"t2c_mod", R"c(
@@ -276,11 +311,21 @@ static int64_t t2c_floordiv(t2c_device *d, int64_t a, int64_t b) {
 }
 )c"},
     Definition{"t2c_floormod", R"c(
-static int64_t t2c_floormod(t2c_device *d, int64_t a, int64_t b) { return a - t2c_floordiv(d, a, b) * b; }
+static int64_t t2c_floormod(t2c_device *d, int64_t a, int64_t b) {
+  const int64_t rest = t2c_mod(d, a, b);
+  return rest != 0 && (rest < 0) != (b < 0) && d->status == CL_SUCCESS ? rest + b : rest;
+}
 )c"},
     Definition{"t2c_min", "\nstatic int64_t t2c_min(int64_t a, int64_t b) { return a < b ? a : b; }\n"},
     Definition{"t2c_max", "\nstatic int64_t t2c_max(int64_t a, int64_t b) { return a > b ? a : b; }\n"},
-    Definition{"t2c_shl", "\nstatic int64_t t2c_shl(int64_t a, int64_t b) { return (int64_t)((uint64_t)a << b); }\n"},
+    Definition{"t2c_shl", R"c(
+static int64_t t2c_shl(t2c_device *d, int64_t a, int64_t b) {
+  return t2c_fits(d, b >= 0 && b <= 62) ? t2c_mul(d, a, INT64_C(1) << b) : 0;
+}
+)c"},
+    Definition{"t2c_shr", R"c(
+static int64_t t2c_shr(t2c_device *d, int64_t a, int64_t b) { return t2c_fits(d, b >= 0 && b <= 63) ? a >> b : 0; }
+)c"},
     Definition{"t2c_ceil_log2", R"c(
 static int64_t t2c_ceil_log2(int64_t a) {
   int64_t bits = 0;
@@ -296,8 +341,29 @@ static float t2c_widen(cl_half half) {
   return half >> 15 ? -value : value;
 }
 )c"},
+    Definition{"t2c_real", R"c(
+static double t2c_real(t2c_device *d, const char *text) {
+  char *end = NULL;
+  const double value = strtod(text, &end);
+  t2c_require(d, end != text && *end == 0, "an argument is not a number");
+  return value;
+}
+)c"},
+    Definition{"t2c_integer", R"c(
+/* The bits of an integer from `low` to `high`. */
+static uint64_t t2c_integer(t2c_device *d, const char *text, int64_t low, uint64_t high) {
+  char *end = NULL;
+  const int base = strchr(text, 'x') ? 16 : 10, is_negative = strchr(text, '-') != NULL;
+  errno = 0;
+  const uint64_t bits = is_negative ? (uint64_t)strtoll(text, &end, base) : strtoull(text, &end, base);
+  const int fits = errno == 0 && (is_negative ? (int64_t)bits >= low : bits <= high);
+  t2c_require(d, end != text && *end == 0 && fits, "an argument is not an integer that its type can hold");
+  return bits;
+}
+)c"},
     Definition{"t2c_load", R"c(
-static void *t2c_load(const char *path, size_t bytes) {
+static void *t2c_load(t2c_device *d, const char *path, size_t bytes) {
+  if (d->status != CL_SUCCESS) return NULL;
   FILE *file = fopen(path, "rb");
   void *data = malloc(bytes + 1);
   if (file == NULL || data == NULL || fread(data, 1, bytes + 1, file) != bytes) {

@@ -19,17 +19,17 @@ using enum SizeExpr::Op;
 std::string_view pattern_of(SizeExpr::Op op) {
   // clang-format off
   switch (op) {
-    case Add: return "({} + {})";
-    case Sub: return "({} - {})";
-    case Mul: return "({} * {})";
+    case Add: return "t2c_add(d, {}, {})";
+    case Sub: return "t2c_sub(d, {}, {})";
+    case Mul: return "t2c_mul(d, {}, {})";
     case FloorDiv: return "t2c_floordiv(d, {}, {})";
     case FloorMod: return "t2c_floormod(d, {}, {})";
     case Div: return "t2c_div(d, {}, {})";
     case Mod: return "t2c_mod(d, {}, {})";
     case Min: return "t2c_min({}, {})";
     case Max: return "t2c_max({}, {})";
-    case Shl: return "t2c_shl({}, {})";
-    case Shr: return "((int64_t){} >> {})";
+    case Shl: return "t2c_shl(d, {}, {})";
+    case Shr: return "t2c_shr(d, {}, {})";
     case BitAnd: return "({} & {})";
     case BitOr: return "({} | {})";
     case BitXor: return "({} ^ {})";
@@ -108,8 +108,6 @@ std::string c_expr(const SizeExpr& expr, const CScope& scope) {
   std::array<std::string, 3> operands;
   for (size_t index = 0; index < expr.operands.size(); ++index)
     operands.at(index) = c_expr(expr.operands[index], scope);
-  // Arithmetic on literals alone would be done in `int`.
-  if (expr.op <= Mul && expr.operands[0].op != Name) operands[0].insert(0, "(int64_t)");
   return fmt::format(fmt::runtime(pattern_of(expr.op)), operands[0], operands[1], operands[2]);
 }
 
@@ -133,8 +131,10 @@ std::string c_value_arg(const ValueArg& arg, const CScope& scope) {
 }
 
 std::string c_elements(const Variable& variable, const CScope& scope) {
-  if (variable.shape.empty()) return "1";
-  return "(int64_t)" + join(variable.shape, " * ", [&](const SizeExpr& extent) { return c_expr(extent, scope); });
+  std::string count = "1";
+  for (const SizeExpr& extent : variable.shape)
+    count = fmt::format("t2c_times(d, {}, {})", count, c_expr(extent, scope));
+  return count;
 }
 
 std::string c_layout(const Variable& variable, const CScope& scope, size_t padding) {

@@ -34,7 +34,7 @@ struct CVariable {
 
 using CScope = std::map<std::string, CVariable>;
 
-/// An expression of type `int64_t`. A division by zero fails the `t2c_device *d` of the code around it.
+/// An expression of type `int64_t`. An overflow or a division by zero fails the `t2c_device *d` of the code around it.
 std::string c_expr(const SizeExpr& expr, const CScope& scope);
 
 /// A `t2c_arg` for a value that a kernel takes.

@@ -8,6 +8,7 @@
 
 #include "runtime/text.h"
 #include "support/error.h"
+#include "support/memory.h"
 
 namespace tir2cl::runtime::opencl {
 namespace {
@@ -48,7 +49,8 @@ std::vector<cl_device_id> all_devices() {
   if (devices.empty()) {
     throw DeviceError(
         "there is no OpenCL device of version 1.2 or later\nhelp: install a driver; Debian's pocl-opencl-icd runs on "
-        "any CPU");
+        "any CPU" +
+        address_limit_note());
   }
   return devices;
 }

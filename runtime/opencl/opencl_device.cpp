@@ -12,6 +12,7 @@
 #include "runtime/opencl/discovery.h"
 #include "runtime/opencl/memory.h"
 #include "support/error.h"
+#include "support/memory.h"
 
 namespace tir2cl::runtime {
 namespace {
@@ -110,6 +111,8 @@ class QueueDevice final : public OpenCLDevice {
 
   Handle allocate(const AllocateRequest& request) override {
     if (request.parent != 0) return add(std::make_shared<Memory>(find<Memory>(request.parent), request));
+    // A CPU's driver takes the memory from this process, and PoCL aborts if there is none.
+    if (!info_.is_gpu) require_memory(request.bytes);
     return add(std::make_shared<Memory>(context_.get(), queue(), request));
   }
   Handle adopt(cl_mem memory) override { return add(std::make_shared<Memory>(context_.get(), memory)); }

@@ -43,6 +43,10 @@ auto exchange(std::unique_ptr<Connection>& connection, double timeout_seconds, c
     throw std::exchange(connection, nullptr)->fail(error, call.activity);
   } catch (const InputError&) {
     throw std::exchange(connection, nullptr)->fail(ChannelError(ChannelError::Garbled), call.activity);
+  } catch (const std::bad_alloc&) {
+    // The rest of the reply would be taken for the next one.
+    connection.reset();
+    throw;
   }
   if (status == Status::InputFault) throw InputError(message);
   throw DeviceError(message);

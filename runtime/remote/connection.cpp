@@ -9,6 +9,7 @@
 #include "runtime/remote/protocol.h"
 #include "runtime/text.h"
 #include "support/file.h"
+#include "support/memory.h"
 
 namespace tir2cl::runtime::remote {
 namespace {
@@ -114,7 +115,8 @@ DeviceError Connection::fail(const ChannelError& error, std::string_view activit
   if (error.cause == ChannelError::Garbled)
     return DeviceError(fmt::format("{} sent a garbled answer while {}", who, activity));
   if (options_.remote.empty())
-    return DeviceError(fmt::format("the driver crashed while {}: its process {}", activity, end));
+    return DeviceError(
+        fmt::format("the driver crashed while {}: its process {}{}", activity, end, address_limit_note()));
   return DeviceError(fmt::format("lost {} while {}: {} {}", who, activity, options_.remote.substr(0, 3), end));
 }
 

@@ -11,6 +11,7 @@
 #include "runtime/opencl/opencl_device.h"
 #include "runtime/remote/channel.h"
 #include "runtime/remote/protocol.h"
+#include "support/memory.h"
 
 namespace tir2cl::runtime::remote {
 namespace {
@@ -47,6 +48,8 @@ std::string Server::answer(std::string_view request) {
     return dispatch(request);
   } catch (const InputError& error) {
     return to_bytes(Status::InputFault) + error.what();
+  } catch (const std::bad_alloc& error) {
+    return to_bytes(Status::DeviceFault) + "the driver's process is " + message_of(error);
   } catch (const std::exception& error) {
     return to_bytes(Status::DeviceFault) + error.what();
   }
@@ -84,9 +87,9 @@ void serve_standard_streams() {
   std::signal(SIGPIPE, SIG_IGN);
   Channel channel(STDIN_FILENO, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  std::thread(exit_when_abandoned, STDIN_FILENO).detach();
   int status = 0;
   try {
+    std::thread(exit_when_abandoned, STDIN_FILENO).detach();
     Server server(OpenCLDevice::open);
     channel.send_raw(std::string(kGreeting) + "\n");
     while (true) {
@@ -99,6 +102,10 @@ void serve_standard_streams() {
       std::fputs("tir2cl-runner: error: the input is not tir2cl's protocol\n", stderr);
       status = 1;
     }
+  } catch (const std::exception&) {
+    // Only a message's bytes, or a thread's stack, can be lacking here.
+    std::fputs("tir2cl-runner: error: out of memory\n", stderr);
+    status = 1;
   }
   // Drivers' exit handlers are slow, and have nothing left to save.
   _exit(status);

@@ -221,3 +221,15 @@ def test_save_keeps_an_edited_file(tmp_path):
     with pytest.warns(tir2cl.TirWarning, match=r"kept as `.*out\.cl\.~1~`"):
         tir2cl.compile(TWICE).save(path)
     assert (tmp_path / "out.cl.~1~").read_text() == edited
+
+
+def test_running_out_of_memory_is_a_memory_error():
+    script = f"""
+import resource, tir2cl
+resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+try:
+    tir2cl.check({AXPY!r}, device="reference", sizes={{"n": 10**9}})
+except MemoryError as error:
+    print(error)
+"""
+    assert "out of memory: 3814 MiB more" in subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -356,18 +356,23 @@ def digits(A: T.Buffer((1,), "int32"), n: T.int32):
         call(library["digits"], np.zeros(1, np.int32), 9)
 
 
+def write_put_program(folder, values, dtype):
+    """`f(out, a, b)` stores each of a plan's expressions of `a` and `b`."""
+    source = "// Function: put\n__kernel void put(__global long* out, int at, long value) { out[at] = value; }\n"
+    params = [{"name": "out", "dtype": "int64", "shape": [len(values)], "memory": "buffer"}]
+    params += [{"name": name, "dtype": dtype, "shape": [], "memory": "scalar"} for name in "ab"]
+    arguments = [["out", {"dtype": "int32", "value": i}, {"dtype": "int64", "value": v}] for i, v in enumerate(values)]
+    steps = [{"kernel": "put", "args": each, "global": [1], "local": [1]} for each in arguments]
+    function = {"name": "f", "params": params, "temporaries": [], "steps": steps}
+    (folder / "f.cl").write_text(source)
+    (folder / "f.plan.json").write_text(json.dumps({"format": 1, "functions": [function]}))
+
+
 def test_tvm_computes_a_plans_expressions_as_we_do(tmp_path, ship):
     binary = "add sub mul min max bitand bitor bitxor floordiv floormod div mod eq ne lt le gt ge and or"
     values = [[operator, "a", "b"] for operator in binary.split(" ")]
     values += [["shl", "b", 3], ["shr", "a", 1], ["not", "a"], ["select", "a", "b", 9], ["ceil_log2", "b"]]
-    source = "// Function: put\n__kernel void put(__global long* out, int at, long value) { out[at] = value; }\n"
-    params = [{"name": "out", "dtype": "int64", "shape": [len(values)], "memory": "buffer"}]
-    params += [{"name": name, "dtype": "int32", "shape": [], "memory": "scalar"} for name in "ab"]
-    arguments = [["out", {"dtype": "int32", "value": i}, {"dtype": "int64", "value": v}] for i, v in enumerate(values)]
-    steps = [{"kernel": "put", "args": each, "global": [1], "local": [1]} for each in arguments]
-    function = {"name": "f", "params": params, "temporaries": [], "steps": steps}
-    (tmp_path / "f.cl").write_text(source)
-    (tmp_path / "f.plan.json").write_text(json.dumps({"format": 1, "functions": [function]}))
+    write_put_program(tmp_path, values, "int32")
     library, ours = ship(load(tmp_path / "f.cl")), tir2cl.load(tmp_path / "f.cl")
     for a, b in (-7, 5), (0, 1), (8, 8):
         expected = np.zeros(len(values), np.int64)
@@ -406,3 +411,26 @@ def test_a_loaded_module_travels_over_rpc(tmp_path):
         assert_array_equal(out.numpy(), counting(4, 8) * 2)
     finally:
         server.terminate()
+
+
+OVERFLOWS = [
+    (["add", "a", "b"], (2**62, 2**61), (2**62, 2**62)),
+    (["sub", "a", "b"], (-(2**62), 2**61), (-(2**62), 2**62 + 1)),
+    (["floormod", ["mul", "a", "b"], 1000], (2**31, -(2**31)), (2**32, 2**32 + 1)),
+    (["shl", "a", "b"], (-3, 60), (1, 64)),
+    (["shr", "a", "b"], (-3, 63), (1, -1)),
+    (["select", "a", ["floordiv", 7, "b"], 5], (0, 0), (1, 0)),
+    (["div", "a", "b"], (-7, -1), (-(2**63), -1)),
+]
+
+
+@pytest.mark.parametrize(("value", "good", "bad"), OVERFLOWS)
+def test_tvm_refuses_the_arithmetic_that_we_do(tmp_path, ship, value, good, bad):
+    write_put_program(tmp_path, [value], "int64")
+    library, ours = ship(load(tmp_path / "f.cl")), tir2cl.load(tmp_path / "f.cl")
+    ours(expected := np.zeros(1, np.int64), *good)
+    assert_array_equal(call(library["f"], np.zeros(1, np.int64), *good)[0], expected)
+    with pytest.raises(tir2cl.InputError, match="no 64-bit value"):
+        ours(expected, *bad)
+    with pytest.raises(Exception, match="no 64-bit value"):
+        call(library["f"], expected, *bad)

@@ -65,6 +65,52 @@ class Host(Case):
         (self.folder / "out").write_bytes(bytes(16))
         self.assertIn('n must be "large" %s', self.call("in", "0", "0", "out", "1", program="./host", status=3))
 
+    def test_arithmetic_on_sizes_is_the_runtimes(self):
+        source = "__kernel void put(__global long* out, long value) { *out = value; }"
+        operators = ["add", "sub", "mul", "floordiv", "floormod", "div", "mod", "shl", "shr"]
+        launches = [
+            {"kernel": "put", "args": ["out", {"dtype": "int64", "value": [name, "a", "b"]}], "global": [1]}
+            for name in operators
+        ]
+        steps = [{"if": ["eq", "op", index], "then": [launch]} for index, launch in enumerate(launches)]
+        self.write_program({"put": source}, [buffer("out", "int64", [1])], steps)
+        self.build("f.cl")
+        (self.folder / "out").write_bytes(bytes(8))
+        low, high = -(2**63), 2**63 - 1
+        for name, a, b, expected in [
+            ("add", high - 1, 1, high), ("add", high, 1, None), ("add", low, -1, None),
+            ("sub", -1, high, low), ("sub", 0, low, None),
+            ("mul", -(2**32), 2**31, low), ("mul", 2**32, 2**31, None), ("mul", low, -1, None), ("mul", -1, low, None),
+            ("floordiv", -7, 2, -4), ("floordiv", low, -1, None), ("div", 1, 0, None), ("mod", low, -1, None),
+            ("floormod", low, high, high - 1),
+            ("shl", -1, 62, -(2**62)), ("shl", 2, 62, None), ("shl", 0, 64, None),
+            ("shr", low, 63, -1), ("shr", 1, 64, None),
+        ]:  # fmt: skip
+            with self.subTest(f"{name} {a} {b}"):
+                sizes = {"a": a, "b": b, "op": operators.index(name)}
+                fails = expected is None
+                self.call("out", *map(str, sizes.values()), program="./host", status=3 * fails)
+                flags = [f"--size={size}={value}" for size, value in sizes.items()]
+                self.call("run", "f.cl", *flags, "--out=out=out.npy", status=1 * fails)
+                if not fails:
+                    self.assertEqual(np.fromfile(self.folder / "out.out", np.int64)[0], expected)
+                    self.assertEqual(np.load(self.folder / "out.npy")[0], expected)
+
+    def test_sizes_that_make_no_sense_are_refused(self):
+        kernel = "__kernel void k(__global float* t) { t[0] = 1; }"
+        steps = [{"kernel": "k", "args": ["t"], "global": [1]}]
+        self.write_program({"k": kernel}, [], steps, [buffer("t", "float32", ["m", "n"])])
+        self.build("f.cl")
+        self.call("2", "3", program="./host")
+        for m, n, message in [
+            ("-2", "-3", "negative extent"),
+            (str(2**62 + 1), "1", "sizing failed"),
+            (str(2**62 + 1), "4", "no 64-bit value"),
+            ("2", "three", "not an integer"),
+            ("2", str(2**64 + 3), "not an integer"),
+        ]:
+            self.assertIn(message, self.call(m, n, program="./host", status=3))
+
     def test_the_header_serves_cpp(self):
         self.call("host", SAXPY, "-o", "saxpy.c", "--prefix=my_")
         (self.folder / "app.cpp").write_text("""

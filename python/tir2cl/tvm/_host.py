@@ -6,80 +6,21 @@ plan's, and nothing depends on how TVM would have sorted them.
 """
 
 import functools
-import operator
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from . import _release
 from ._errors import PutBackError
 from ._instrument import kernel_prefix
 from ._release import Node, sequence, tir
-
-Json = Any
+from ._sizes import Json, evaluate, has_value, int64, truth
 
 # Has no definition, so that a placeholder that stayed would fail to build, and never run as a kernel that does nothing.
 PLACEHOLDER = "tir2cl_did_not_put_its_kernel_here"
 SCALAR_TYPES = ("int32", "int64", "uint32", "float32", "float64")
 DEVICE_KERNEL_LAUNCH = 2
-
-
-def _int64(value: int) -> Node:
-    return tir.const(value, "int64")
-
-
-def _truth(value: Node) -> Node:
-    return tir.NE(value, _int64(0))
-
-
-def _number(condition: Node) -> Node:
-    return tir.Select(condition, _int64(1), _int64(0))
-
-
-def _ceil_log2(value: Node) -> Node:
-    return tir.if_then_else(value > 1, _int64(64) - tir.clz(value - 1).astype("int64"), _int64(0))
-
-
-OPERATORS: dict[str, Callable[..., Node]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "floordiv": tir.floordiv,
-    "floormod": tir.floormod,
-    "div": tir.truncdiv,
-    "mod": tir.truncmod,
-    "min": tir.Min,
-    "max": tir.Max,
-    "shl": operator.lshift,
-    "shr": operator.rshift,
-    "bitand": operator.and_,
-    "bitor": operator.or_,
-    "bitxor": operator.xor,
-    "eq": lambda a, b: _number(tir.EQ(a, b)),
-    "ne": lambda a, b: _number(tir.NE(a, b)),
-    "lt": lambda a, b: _number(tir.LT(a, b)),
-    "le": lambda a, b: _number(tir.LE(a, b)),
-    "gt": lambda a, b: _number(tir.GT(a, b)),
-    "ge": lambda a, b: _number(tir.GE(a, b)),
-    "not": lambda a: _number(tir.EQ(a, _int64(0))),
-    "and": lambda a, b: tir.if_then_else(_truth(a), _number(_truth(b)), _int64(0)),
-    "or": lambda a, b: tir.if_then_else(_truth(a), _int64(1), _number(_truth(b))),
-    "select": lambda condition, a, b: tir.if_then_else(_truth(condition), a, b),
-    "ceil_log2": _ceil_log2,
-}
-
-
-def evaluate(expr: Json, values: dict[str, Node]) -> Node:
-    """One of a plan's expressions as an `int64` of TVM's."""
-    if isinstance(expr, int):
-        return _int64(expr)
-    if isinstance(expr, list):
-        return OPERATORS[expr[0]](*(evaluate(operand, values) for operand in expr[1:]))
-    if expr not in values:
-        raise PutBackError(f"no argument gives TVM the size `{expr}`")
-    return values[expr].astype("int64")
 
 
 def launches_in(steps: list[Json]) -> Iterator[Json]:
@@ -88,6 +29,18 @@ def launches_in(steps: list[Json]) -> Iterator[Json]:
             yield step
         for key in ("steps", "then", "else"):
             yield from launches_in(step.get(key, []))
+
+
+def _extents_of(temporary: Json) -> list[Json]:
+    """An image's extents, or a buffer's number of elements."""
+    if temporary["memory"] != "buffer":
+        return list(temporary["image"])
+    return [functools.reduce(lambda count, extent: ["mul", count, extent], temporary["shape"] or [1])]
+
+
+def _expressions_of(step: Json) -> list[Json]:
+    """Those that the host evaluates when it reaches the step. A launch's arguments come later, if it is not empty."""
+    return [*step.get("global", []), *(step[key] for key in ("value", "begin", "end", "if", "assert") if key in step)]
 
 
 @dataclass(frozen=True)
@@ -139,7 +92,9 @@ class Host:
             if "let" in step:
                 self._values[step["let"]] = self._evaluate(step["value"])
         scopes = [self._allocate(temporary) for temporary in self._plan["temporaries"]]
-        return function.with_body(functools.reduce(lambda body, scope: scope(body), reversed(scopes), self._run(steps)))
+        sizes = [size for temporary in self._plan["temporaries"] for size in _extents_of(temporary)]
+        body = functools.reduce(lambda body, scope: scope(body), reversed(scopes), self._run(steps))
+        return function.with_body(sequence([*self._require_values(sizes), body]))
 
     def _check_memory(self, variable: Json) -> None:
         name, memory = variable["name"], variable["memory"]
@@ -175,19 +130,25 @@ class Host:
     def _evaluate(self, expr: Json) -> Node:
         return evaluate(expr, self._values)
 
+    def _require_values(self, exprs: list[Json]) -> list[Node]:
+        """The assertion, if one is needed, that the expressions neither overflow nor divide by zero."""
+        if not any(isinstance(expr, list) for expr in exprs):
+            return []
+        return [_release.assertion(has_value(exprs, self._values), "arithmetic on sizes has no 64-bit value")]
+
     def _allocate(self, temporary: Json) -> _release.Scope:
         name, dtype = temporary["name"], temporary["dtype"]
+        extents = [self._evaluate(extent) for extent in _extents_of(temporary)]
         if temporary["memory"] == "buffer":
-            elements = functools.reduce(operator.mul, map(self._evaluate, temporary["shape"]), _int64(1))
-            self._values[name], scope = _release.allocate_buffer(name, "int8" if dtype == "bool" else dtype, elements)
+            self._values[name], scope = _release.allocate_buffer(name, "int8" if dtype == "bool" else dtype, *extents)
         else:
-            extents = [self._evaluate(extent) for extent in temporary["image"]]
             self._values[name], scope = _release.allocate_image(name, temporary.get("texel", dtype), extents)
         return scope
 
     def _run(self, steps: list[Json]) -> Node:
         statements = []
         for step in steps:
+            statements += self._require_values(_expressions_of(step))
             if "kernel" in step:
                 statements.append(self._launch(step))
             elif "let" in step:
@@ -199,9 +160,9 @@ class Host:
                 statements.append(tir.For(counter, begin, end - begin, tir.ForKind.SERIAL, body))
             elif "if" in step:
                 branches = self._run(step["then"]), self._run(step.get("else", []))
-                statements.append(tir.IfThenElse(_truth(self._evaluate(step["if"])), *branches))
+                statements.append(tir.IfThenElse(truth(self._evaluate(step["if"])), *branches))
             elif "assert" in step:
-                statements.append(_release.assertion(_truth(self._evaluate(step["assert"])), step["message"]))
+                statements.append(_release.assertion(truth(self._evaluate(step["assert"])), step["message"]))
             elif steps is self._plan["steps"]:
                 break
             else:
@@ -214,15 +175,24 @@ class Host:
             raise PutBackError(f"the launch of `{launch['kernel']}` has no `local` size, which TVM always gives")
         padding = [1] * (kernel.dimensions - len(launch["global"]))
         extents = []
+        checks = self._require_values(
+            [*launch["local"], *(arg.get("value") for arg in launch["args"] if isinstance(arg, dict))]
+        )
         for items, group in zip(launch["global"] + padding, launch["local"] + padding, strict=True):
             if isinstance(items, int) and isinstance(group, int) and (group <= 0 or items % group != 0):
                 raise PutBackError(f"`{launch['kernel']}` has {items} work-items, which are no whole groups of {group}")
+            if not isinstance(items, int) or not isinstance(group, int):
+                is_whole = ["and", ["gt", group, 0], ["eq", ["floormod", items, group], 0]]
+                checks.append(
+                    _release.assertion(truth(self._evaluate(is_whole)), "a launch is no whole number of groups")
+                )
             extents += [self._evaluate(["floordiv", items, group]), self._evaluate(group)]
         call = tir.Evaluate(tir.call_packed(kernel.name, *map(self._argument, launch["args"]), *extents))
+        call = sequence([*checks, call])
         # For an extent of zero a plan launches nothing, and TVM one group.
         for items in launch["global"]:
             if not isinstance(items, int) or items <= 0:
-                call = tir.IfThenElse(tir.GT(self._evaluate(items), _int64(0)), call, None)
+                call = tir.IfThenElse(tir.GT(self._evaluate(items), int64(0)), call, None)
         return call
 
     def _argument(self, arg: Json) -> Node:

@@ -10,8 +10,8 @@ from .._module import Module, compile_source, load
 from .._source import Options, Tir, opencl_path, read
 from . import _release
 from ._graft import Graft, blaming, check_stored
-from ._host import evaluate
 from ._release import Node, tir
+from ._sizes import evaluate
 
 
 def _declare(name: str, params: list[dict[str, Any]]) -> Node:
