@@ -99,14 +99,14 @@ def lower(operator: Callable[[], list[Node]]) -> tuple[Node, Node]:
 
 
 def texture_layers() -> Node:
-    """A strided convolution and a pool, lowered, with the layout changes that TVM puts around them."""
+    """A strided convolution with ReLU, lowered, with the layout changes that TVM puts around it."""
     shapes = {"image": (1, 8, 9, 9), "filters": (12, 8, 3, 3)}
     image, filters = (relax.Var(name, relax.TensorType(shape, "float32")) for name, shape in shapes.items())
     builder = relax.BlockBuilder()
     with builder.function("main", [image, filters]):
         with builder.dataflow():
             features = relax.op.nn.conv2d(image, filters, strides=2, padding=1)
-            result = builder.emit_output(relax.op.nn.max_pool2d(features, pool_size=2))
+            result = builder.emit_output(relax.op.nn.relu(features))
         builder.emit_func_output(result)
     # TVM's pipeline for textures lacks the final passes that its caller expects.
     passes = tvm.tirx.get_default_tir_pipeline(BUFFERS), *tvm.tirx.get_tir_pipeline("default")[1:]

@@ -75,7 +75,7 @@ class Dumps(Case):
         image, filters = self.uniform(1, 8, 9, 9), self.uniform(12, 8, 3, 3)
         windows = sliding_window_view(np.pad(image, ((0, 0), (0, 0), (1, 1), (1, 1))), (3, 3), (2, 3))
         features = np.einsum("nchwij,ocij->nohw", windows[:, :, ::2, ::2], filters)
-        expected = sliding_window_view(features, (2, 2), (2, 3)).max((4, 5))
+        expected = np.maximum(features, 0)
         for way in WAYS:
 
             def layer(name, *inputs, way=way):
@@ -83,5 +83,5 @@ class Dumps(Case):
 
             with self.subTest(way):
                 packed = layer("te_layout_transform", image), layer("te_layout_transform1", filters)
-                pooled = layer("max_pool2d_opencl", layer("conv2d_NCHWc_OIHWo_opencl", *packed))
-                np.testing.assert_allclose(layer("te_layout_transform2", pooled), expected, 1e-5, 1e-5)
+                blocked = layer("fused_conv2d_NCHWc_OIHWo_opencl_relu", *packed)
+                np.testing.assert_allclose(layer("te_layout_transform2", blocked), expected, 1e-5, 1e-5)
