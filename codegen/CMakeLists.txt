@@ -1,17 +1,19 @@
 tir2cl_library(codegen
   SOURCES
     host_expr.cpp
-    indexing.cpp
     launch.cpp
     lower/all_reduce.cpp
+    lower/assertions.cpp
+    lower/barrier_loops.cpp
     lower/barriers.cpp
-    lower/bind_threads.cpp
+    lower/carried_values.cpp
     lower/compact_memory.cpp
     lower/complete_texels.cpp
     lower/flatten_memory.cpp
     lower/guard_bounds.cpp
     lower/hazards.cpp
-    lower/reduce_across_threads.cpp
+    lower/reductions.cpp
+    lower/size_overflow.cpp
     lower/uniformity.cpp
     lower/vectorize.cpp
     lower/virtual_threads.cpp

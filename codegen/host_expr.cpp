@@ -45,8 +45,8 @@ Expr ceil_log2_operand(const Expr& expr) {
 /// TVM leaves that count unfolded even for a fixed length.
 Expr fold_ceil_log2(const Expr& expr) {
   const Expr length = expr->op == Op::Cast && expr->type.is_integer() ? under_ceil_log2(expr->args[0]) : nullptr;
-  const bool is_known = length && length->op == Op::Const && length->type == kFloat64 && length->float_value >= 1 &&
-                        std::isfinite(length->float_value);
+  const bool is_known =
+      length && length->op == Op::Const && length->float_value >= 1 && std::isfinite(length->float_value);
   return is_known ? constant(expr->type, static_cast<int64_t>(std::ceil(std::log2(length->float_value)))) : expr;
 }
 

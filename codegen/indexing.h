@@ -19,7 +19,4 @@ inline ir::Expr texel_position(const ir::Image& image, const ir::Exprs& at) {
   return (at[2] * image.height + at[1]) * image.width + at[0];
 }
 
-/// The value that `op` leaves any other unchanged with, or null if it is not an operator to reduce by.
-ir::Expr identity_of(ir::Op op, ir::Type type);
-
 }  // namespace tir2cl::codegen

@@ -15,6 +15,8 @@ struct Options {
   bool explain = false;
   /// TVM allocates the images, so they may be larger than their textures, and image arrays hold floats.
   bool tvm_memory = false;
+  /// Runs `ir::verify` after every pass, as the tests do.
+  bool verifies_passes = false;
 
   bool uses_tvm_memory() const { return tvm_memory || keep_launches; }
 };

@@ -14,6 +14,7 @@
 #include "codegen/plan_builder.h"
 #include "codegen/target_limits.h"
 #include "codegen/unwritten_temporaries.h"
+#include "ir/verify.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {
@@ -46,46 +47,74 @@ runtime::TvmKernelInfo describe_for_tvm(const Kernel& kernel) {
   return info;
 }
 
+/// A function on its way through the passes.
+struct Passes {
+  Function function;
+  const Context& context;
+
+  template <class Pass, class... Args>
+  void run(Pass pass, const Args&... args) {
+    function = pass(std::move(function), args...);
+    if (context.options.verifies_passes) ir::verify(function);
+  }
+};
+
 }  // namespace
 
 Function lower(Function function, const Context& context) {
-  function = bind_threads(std::move(function));
-  function = inline_host_values(std::move(function));
-  function = count_passes_on_host(std::move(function), context.options.keep_launches);
-  function = flatten_memory(std::move(function));
-  function = settle_arguments(std::move(function), context);
+  Passes passes{std::move(function), context};
+  // First, since every pass that looks at ranges relies on it.
+  passes.run(settle_size_overflow);
+  // Before reductions are lowered, since their axes say where an accumulator starts.
+  passes.run(compact_memory);
+  passes.run(lower_reductions);
+  passes.run(inline_host_values);
+  passes.run(count_passes_on_host, context.options.keep_launches);
+  passes.run(flatten_memory);
+  passes.run(settle_arguments, context);
+  // After the arguments, which TVM counts with those of the assertions.
+  passes.run(lower_assertions, context);
   // Before loops are split up, when one iteration's store would look like one that is always outside.
-  refuse_stores_outside(function);
-  refuse_unwritten_temporaries(function);
+  refuse_stores_outside(passes.function);
+  refuse_unwritten_temporaries(passes.function);
   // Before virtual threads, which would come between a loop over channels and its store.
-  function = vectorize(std::move(function), context);
-  function = complete_texels(std::move(function), context);
-  return expand_virtual_threads(std::move(function), context);
+  passes.run(vectorize, context);
+  passes.run(complete_texels, context);
+  passes.run(expand_virtual_threads, context);
+  return std::move(passes.function);
 }
 
 Function optimize(Function function, const Context& context) {
-  const bool may_fuse = context.options.level >= 2 && !context.options.keep_launches;
-  if (may_fuse) function = fuse_producers(simplify_kernels(std::move(function), context, false), context);
-  return regroup(std::move(function), context);
+  Passes passes{std::move(function), context};
+  if (context.options.level >= 2 && !context.options.keep_launches) {
+    passes.run(simplify_kernels, context, /*unroll=*/false);
+    passes.run(fuse_producers, context, /*always=*/false);
+  }
+  passes.run(regroup, context);
+  return std::move(passes.function);
 }
 
 Function finish(Function function, const Context& context) {
+  Passes passes{std::move(function), context};
   const bool tidies = context.options.level >= 1;
-  if (tidies) function = simplify_kernels(std::move(function), context, true);
+  if (tidies) passes.run(simplify_kernels, context, /*unroll=*/true);
   // After unrolling, so that only the iterations that stray pay for a guard.
-  function = guard_bounds(std::move(function), context);
+  passes.run(guard_bounds, context, /*only=*/std::nullopt);
   // After the guards, which this may remove again where a texture's border does their work.
-  if (tidies) function = use_texture_borders(std::move(function), context);
-  if (tidies) function = merge_loads(std::move(function), context);
+  if (tidies) passes.run(use_texture_borders, context);
+  if (tidies) passes.run(merge_loads, context);
   // After the guards too, which need each temporary's own size.
-  if (tidies && !context.options.keep_launches) function = share_temporaries(std::move(function), context);
+  if (tidies && !context.options.keep_launches) passes.run(share_temporaries, context);
   // An all-reduce counts as one barrier here, and brings its own.
-  function = insert_barriers(std::move(function));
-  function = lower_all_reduce(std::move(function));
-  // Naming follows legalising, so that the channels of one texel are seen to be one read.
-  function = name_values(legalize(std::move(function)), context);
+  passes.run(insert_barriers);
+  passes.run(lower_all_reduce);
+  passes.run(close_barrier_loops);
+  passes.run(legalize);
+  // After legalising, so that the channels of one texel are seen to be one read.
+  passes.run(name_values, context);
   // After naming, which takes the reads of global memory out of conditions.
-  return tidies ? avoid_branches(std::move(function)) : function;
+  if (tidies) passes.run(avoid_branches);
+  return std::move(passes.function);
 }
 
 Generated emit(Function function, const Options& options, const std::set<std::string>& taken) {

@@ -4,12 +4,13 @@
 
 namespace tir2cl::codegen {
 
-/// Estimates of what a kernel does, which take both sides of every condition and one trip of any unknown loop.
+/// Estimates of what a kernel does, without the work-items and iterations that a condition on their position turns off.
+/// They take both sides of any other condition, and one trip of a loop of unknown length.
 /// Each is an int64 expression that the host can evaluate.
 struct Work {
   /// Float operations, lane by lane.
   ir::Expr flops;
-  /// The size of all the global memory and textures that it uses.
+  /// What it reads and writes of global memory and textures, but of each at most its size.
   ir::Expr bytes;
 };
 

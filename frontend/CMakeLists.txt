@@ -5,6 +5,7 @@ tir2cl_library(frontend
     builtins.cpp
     call.cpp
     context.cpp
+    cross_thread_reductions.cpp
     declarations.cpp
     expressions.cpp
     externs.cpp
@@ -18,6 +19,7 @@ tir2cl_library(frontend
     parser.cpp
     pointers.cpp
     scalars.cpp
+    scheduled.cpp
     statements.cpp
     suggest.cpp
     textures.cpp

@@ -21,30 +21,20 @@ BlockDraft& enclosing_block(const Call& call) {
   return *block;
 }
 
-/// Whether the block reduces over work-items, and not only over loops that run in order.
+/// Whether a block of scheduled TensorIR reduces over work-items, and not only over loops that run in order.
+/// Once TVM has lowered such a block, it keeps its reduce axes and means only what its statements say.
 bool reduces_across_threads(const Context& context, const BlockDraft& block) {
+  const KernelDraft* draft = context.here.kernel;
+  if (draft == nullptr || !draft->is_scheduled) return false;
   const std::unordered_set<ir::Var> used = context.dependencies(block.reduce_axes);
-  if (const KernelDraft* draft = context.here.kernel) {
-    return std::ranges::any_of(draft->kernel.axes, [&](const auto& axis) {
-      return used.contains(axis.var) && !ir::is_constant(axis.extent, 1);
-    });
-  }
-  return std::ranges::any_of(context.loops,
-                             [&](const auto& loop) { return loop.is_thread && used.contains(loop.var); });
+  return std::ranges::any_of(draft->kernel.axes, [&](const auto& axis) { return used.contains(axis.var); });
 }
 
 void close_block(Context& context, BlockDraft& block, ir::Block body) {
-  const bool crosses_threads = reduces_across_threads(context, block);
-  const bool is_lowered = context.here.kernel != nullptr;
-  if (block.init && crosses_threads && is_lowered) {
-    throw ProgramError(context.location,
-                       "this block reduces across threads, in a kernel that already has barriers or launches",
-                       "dump before barriers are placed, or after `LowerCrossThreadReduction`");
-  }
   const auto update = body.begin() + static_cast<ptrdiff_t>(block.prefix);
   if (block.reduce_axes.empty()) {
     if (block.init) body.insert(update, block.init->begin(), block.init->end());
-  } else if (block.init || block.is_reduction || (crosses_threads && !is_lowered)) {
+  } else if (block.init || block.is_reduction || reduces_across_threads(context, block)) {
     ir::Reduction reduction{block.reduce_axes, block.init.value_or(ir::Block()), {update, body.end()}};
     body.resize(block.prefix);
     body.push_back(ir::make_stmt(std::move(reduction), context.location));

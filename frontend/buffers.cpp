@@ -113,7 +113,7 @@ const ir::Memory& accessed_memory(Context& context, Storage& storage, Location l
                        "only kernels can touch memory: bind a loop with `T.thread_binding`, or put the statement under "
                        "`T.launch_thread(\"threadIdx.x\", 1)`");
   }
-  if (argument_memory(context, storage, location)->scope == ir::Scope::Shared && context.here.kernel != nullptr) {
+  if (argument_memory(context, storage, location)->scope == ir::Scope::Shared) {
     context.here.kernel->needs_barriers |= !context.here.hand_threaded;
   }
   return storage.memory;

@@ -46,7 +46,7 @@ constexpr Builtin loop(std::string_view names, ir::For::Kind kind) {
 
 #define TIR2CL_BUFFER_KEYWORDS                                                                      \
   "data? strides? elem_offset? scope? align? offset_factor? buffer_type? axis_separators? layout? " \
-  "allocated_addr? annotations? byte_offset?"
+  "allocated_addr? annotations? byte_offset? data_alignment?"
 
 constexpr Builtin kBuiltins[] = {
     // Numbers.
@@ -89,7 +89,7 @@ constexpr Builtin kBuiltins[] = {
     {"ceildiv", "a b", ceiling_division},
     expression("Select", "condition true_value false_value", choice, Op::Select),
     expression("if_then_else", "condition true_value false_value", choice, Op::IfThenElse),
-    {"likely ignore_loop_partition meta_var tvm_thread_invariant", "value", first_argument},
+    {"likely ignore_loop_partition meta_var", "value", first_argument},
     {"Let let", "* where?", let_expression},
 
     // Vectors.
@@ -107,11 +107,12 @@ constexpr Builtin kBuiltins[] = {
     {"call_extern call_pure_extern", "*", call_extern},
     {"atomic_add", "*", call_atomic},
     {"Call", "op args attrs? ty_args? ret_ty?", call_by_name},
+    {"call_intrin", "dtype op *", call_by_name},
     {"call_packed tvm_call_packed call_ffi_kernel", "function * launch_params? ret_ty?", call_packed},
 
     // Memory.
     {"handle Ptr buffer_var", "dtype? storage_scope?", declare_handle},
-    {"Buffer buffer_decl", "shape dtype? " TIR2CL_BUFFER_KEYWORDS, declare_buffer},
+    {"Buffer Tensor buffer_decl", "shape dtype? " TIR2CL_BUFFER_KEYWORDS, declare_buffer},
     statement("decl_buffer alloc_buffer sblock_alloc_buffer alloc_local alloc_shared",
               "shape dtype? " TIR2CL_BUFFER_KEYWORDS, allocate_buffer),
     statement("match_buffer", "param shape? dtype? " TIR2CL_BUFFER_KEYWORDS, match_buffer),
@@ -143,6 +144,7 @@ constexpr Builtin kBuiltins[] = {
     statement("env_thread", "thread_tag dtype?", env_thread),
     statement("launch_thread", "thread extent", launch_thread),
     statement("attr", "node attr_key? value?", attribute),
+    {"tvm_thread_invariant", "value", thread_invariant},
     {"tvm_storage_sync", "storage_scope *", storage_sync},
     {"tvm_thread_allreduce", "count *", all_reduce},
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <utility>
 
@@ -60,6 +61,8 @@ struct KernelDraft {
   /// The extents that a packed call passed.
   std::vector<std::pair<std::string, Expr>> launch_extents;
   bool needs_barriers = false;
+  /// It is scheduled TensorIR: it starts with a `T.thread_binding` loop, and holds nothing that only lowering writes.
+  bool is_scheduled = false;
 };
 
 /// A TensorIR block that is being read.
@@ -81,11 +84,10 @@ struct Surroundings {
   /// The `T.comm_reducer` call of the enclosing `reduce_scope`.
   const Node* reducer = nullptr;
   bool hand_threaded = false;
-  /// Inside a loop of scheduled TensorIR that is bound to `blockIdx`, and to `threadIdx`.
-  bool in_group_loop = false;
-  bool in_item_loop = false;
+  /// The extent of the enclosing `T.thread_binding` loop of each `threadIdx` axis, or null.
+  std::array<Expr, 3> item_loops;
 
-  bool on_device() const { return kernel != nullptr || in_group_loop || in_item_loop; }
+  bool on_device() const { return kernel != nullptr; }
 };
 
 /// The state of turning one entry point into IR.
@@ -159,7 +161,6 @@ class Context {
     ir::Var var;
     Expr min;
     Expr extent;
-    bool is_thread = false;
   };
   /// Outermost first.
   std::vector<Loop> loops;
@@ -171,6 +172,8 @@ class Context {
   std::vector<std::pair<ir::Memory, Location>> stores_without_channel;
   /// Scalars that were declared by an annotation alone.
   std::vector<ir::Memory> scalars_without_scope;
+  /// The variables of the `T.thread_binding` loops over virtual threads.
+  std::unordered_set<ir::Var> virtual_thread_loops;
 
  private:
   struct Frame {

@@ -29,8 +29,10 @@ ir::Scope memory_scope(const Context& context, std::string_view scope) {
                        near.empty() ? "the scopes are `global`, `shared`, `local` and those of textures" : near);
   }
   // A device cannot allocate global memory, so this is one copy for whoever runs the allocation.
-  if (context.here.kernel != nullptr || context.here.in_item_loop) return ir::Scope::Local;
-  return context.here.in_group_loop ? ir::Scope::Shared : ir::Scope::Global;
+  const Surroundings& here = context.here;
+  if (here.kernel == nullptr) return ir::Scope::Global;
+  const bool is_whole_group = here.kernel->is_scheduled && here.item_loops == decltype(here.item_loops)();
+  return is_whole_group ? ir::Scope::Shared : ir::Scope::Local;
 }
 
 Expr narrowed(const Expr& expr) {

@@ -279,7 +279,7 @@ std::string dialect_name(const Context& context, const Node& node) {
   if (base.kind == Node::Attribute) {
     const std::string outer = dialect_name(context, base);
     if (outer.empty()) return {};
-    const bool is_package = outer == "script" || outer == "tir" || outer == "tirx";
+    const bool is_package = outer == "script" || outer == "tir" || outer == "tirx" || outer == "opencl";
     return is_package ? std::string(node.text) : fmt::format("{}.{}", outer, node.text);
   }
   if (!base.is_name(context.unit->source.prefix) && !base.is_name("T") && !base.is_name("tvm")) return {};

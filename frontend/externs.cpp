@@ -141,6 +141,16 @@ std::optional<Value> special_function(const Extern& function, const Node& result
   return std::nullopt;
 }
 
+/// The intrinsic that `T.round` stands for, which TVM 0.24 changed.
+std::string_view rounding_of(const Call& call) {
+  const Unit& unit = *call.context.unit;
+  if (unit.is_tirx != unit.is_tir) return unit.is_tirx ? "nearbyint" : "round";
+  call.fail(
+      fmt::format("`{}` rounds a tie away from zero up to TVM 0.23, and to even from 0.24, and {}", call.node[0].source,
+                  unit.is_tirx ? "this text has the marks of both" : "nothing shows which release this text is from"),
+      "write `T.nearbyint(x)` for ties to even, or `T.call_pure_extern(\"float32\", \"round\", x)` for ties away");
+}
+
 }  // namespace
 
 Expr apply_intrinsic(const ir::Intrinsic& intrinsic, const Values& args, Location location) {
@@ -165,11 +175,12 @@ Expr apply_intrinsic(const ir::Intrinsic& intrinsic, const Values& args, Locatio
 }
 
 Value call_intrinsic(const Call& call) {
-  const std::string_view name = call.name == "power"                                 ? "pow"
-                                : call.name == "ctpop"                               ? "popcount"
-                                : call.name == "round" && call.context.unit->is_tirx ? "nearbyint"
-                                                                                     : call.name;
-  return apply_intrinsic(*ir::find_intrinsic(name), call.rest_values(), call.node.location);
+  const Values args = call.rest_values();
+  const std::string_view name = call.name == "power"   ? "pow"
+                                : call.name == "ctpop" ? "popcount"
+                                : call.name == "round" ? rounding_of(call)
+                                                       : call.name;
+  return apply_intrinsic(*ir::find_intrinsic(name), args, call.node.location);
 }
 
 Value call_atomic(const Call& call) { return atomic({call.context, call.name, call.rest(), call}, "add"); }
@@ -196,11 +207,14 @@ Value call_extern(const Call& call) {
 
 Value call_by_name(const Call& call) {
   const std::string name = call.string("op");
-  if (call["args"].kind != Node::List) throw ProgramError(call["args"].location, "expected a list of arguments");
+  const Node* list = call.find("args");
+  if (list != nullptr && list->kind != Node::List)
+    throw ProgramError(call["args"].location, "expected a list of arguments");
   // Attributes change nothing, so this is the ordinary call, with its result's type as a keyword.
   const Node& callee = call.context.parse(fmt::format("T.{}", name.substr(name.rfind('.') + 1)), call.node.location);
   std::vector<const Node*> children = {&callee};
-  children.insert(children.end(), call["args"].children.begin(), call["args"].children.end());
+  const Nodes args = list != nullptr ? list->children : call.rest();
+  children.insert(children.end(), args.begin(), args.end());
   const Node* type = call.find("ret_ty") != nullptr ? call.find("ret_ty") : call.find("dtype");
   const Node keyword{.kind = Node::Keyword, .location = call.node.location, .text = "dtype", .children = {&type, 1}};
   if (type != nullptr) children.push_back(&keyword);

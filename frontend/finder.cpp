@@ -108,7 +108,10 @@ class Finder {
   /// The offset in the line of an `@T.prim_func`. A logger may have put its own words before it.
   size_t find_decorator() {
     constexpr std::string_view kName = ".prim_func";
-    const size_t name = line_.find(kName);
+    size_t name = line_.find(kName);
+    // The script that made the dump may have been pasted with it, and mention `prim_func_pass`.
+    while (name != kNowhere && !leading_name(line_.substr(name + kName.size())).empty())
+      name = line_.find(kName, name + 1);
     const size_t at = name == kNowhere ? kNowhere : line_.rfind('@', name);
     if (at == kNowhere || contains(line_.substr(at, name - at), " ")) return kNowhere;
     const std::string_view rest = trim(line_.substr(name + kName.size()));
@@ -126,7 +129,7 @@ class Finder {
   /// A PrimFunc whose decorator was left behind in copying, or is spelt in another way.
   bool is_bare_function() const {
     return code_.starts_with("def ") && !follows_macro_ &&
-           (contains(code_, ": T.Buffer") || contains(code_, ": T.handle"));
+           (contains(code_, ": T.Buffer") || contains(code_, ": T.Tensor") || contains(code_, ": T.handle"));
   }
 
   void read_decorated(size_t at) {
@@ -158,7 +161,8 @@ class Finder {
     }
     function.text = text_.substr(start, start_ - start);
     function.module = module_;
-    function.follows_tirx_import = is_tirx_;
+    if (in_module_) function.module_name = module_name_;
+    function.import = import_;
     // The comments that head the next function of a dump were read with this one.
     const size_t import = function.text.rfind("# from tvm.script import tir");
     if (import != kNowhere) note_import(function.text.substr(import, function.text.find('\n', import) - import));
@@ -180,7 +184,7 @@ class Finder {
 
   void note_import(std::string_view line) {
     if (contains(line, "tvm.script") && contains(line, "import") && contains(line, "tir")) {
-      is_tirx_ = contains(line, "tirx");
+      import_ = contains(line, "tirx") || contains(line, "s_tir") ? FunctionText::Tirx : FunctionText::Tir;
     }
   }
 
@@ -196,6 +200,7 @@ class Finder {
     if (code_.starts_with("class ")) {
       leave_module();
       in_module_ = true;
+      module_name_ = leading_name(trim(code_.substr(6)));
       module_indent_ = measure_indent(line_)[1];
     }
     if (starts_definition(code_) || code_.starts_with("if __name__")) gap_ = Gap::OtherCode;
@@ -303,7 +308,8 @@ class Finder {
   size_t module_ = 0;
   uint32_t module_indent_ = 0;
   bool in_module_ = false;
-  bool is_tirx_ = false;
+  std::string_view module_name_;
+  FunctionText::Import import_ = FunctionText::None;
   bool follows_macro_ = false;
   /// What the lines since the last function have been.
   enum class Gap : uint8_t { Prose, AfterFunction, OtherCode, Reported } gap_ = Gap::Prose;

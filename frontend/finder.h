@@ -18,8 +18,10 @@ struct FunctionText {
   std::string_view name;
   /// An error was reported for a later line that seems to belong to it.
   bool is_cut_short = false;
-  /// The last import of the dialect before the function names `tirx`.
-  bool follows_tirx_import = false;
+  /// The class that it stands in.
+  std::string_view module_name = "Module";
+  /// What the last import of the dialect before the function names.
+  enum Import : uint8_t { None, Tir, Tirx } import = None;
 };
 
 struct Contents {

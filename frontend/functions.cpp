@@ -10,6 +10,7 @@
 #include "frontend/handlers.h"
 #include "frontend/limits.h"
 #include "frontend/scalars.h"
+#include "frontend/scheduled.h"
 #include "frontend/statements.h"
 #include "frontend/textures.h"
 #include "frontend/threads.h"
@@ -254,6 +255,7 @@ std::optional<ir::Function> read_entry_point(const Program& program, const Unit&
     function.sizes = find_sizes(context, function);
     check_channels(context, function);
     recover_scalar_scopes(function, context.scalars_without_scope);
+    function.body = sink_into_virtual_threads(function.body, context.virtual_thread_loops);
     ir::verify(function);
   });
   return context.has_failed() ? std::nullopt : std::optional(std::move(function));

@@ -69,6 +69,7 @@ Value texture_store(const Call& call);
 Value env_thread(const Call& call);
 Value launch_thread(const Call& call);
 Value attribute(const Call& call);
+Value thread_invariant(const Call& call);
 Value storage_sync(const Call& call);
 Value all_reduce(const Call& call);
 

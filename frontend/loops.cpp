@@ -49,18 +49,29 @@ Expr open_stepped_loop(const Call& call, ir::For::Kind kind, const Bounds& bound
   return call.context.emit_let(ir::make_var(name, type), start + round * stride);
 }
 
+/// A loop inside a shorter one of the same tag has only that one's `items`, which then take several rounds.
+Expr share_among_items(Context& context, const std::string& tag, const std::string& name, const Expr& extent,
+                       const Expr& items) {
+  const Expr rounds = ir::floor_div(extent + (items - 1), items);
+  const Expr round = open_loop(context, ir::For::Serial, name + "_round", ir::constant(extent->type, 0), rounds);
+  Expr index = round * items + launch(context, tag, name, items);
+  context.open([&context, inside = ir::less(index, extent)](ir::Block body) {
+    context.emit(ir::If{inside, std::move(body)});
+  });
+  return index;
+}
+
 }  // namespace
 
-Expr open_loop(Context& context, ir::For::Kind kind, std::string name, const Expr& min, const Expr& extent,
-               ir::ThreadTag tag) {
-  const ir::For loop{kind, ir::make_var(std::move(name), min->type), min, extent, {}, tag};
+Expr open_loop(Context& context, ir::For::Kind kind, std::string name, const Expr& min, const Expr& extent) {
+  const ir::For loop{kind, ir::make_var(std::move(name), min->type), min, extent};
   context.open([&context, loop](ir::Block body) {
     context.loops.pop_back();
     ir::For whole = loop;
     whole.body = std::move(body);
     context.emit(std::move(whole));
   });
-  context.loops.push_back({loop.var, min, extent, kind == ir::For::Thread});
+  context.loops.push_back({loop.var, min, extent});
   if (context.here.kernel != nullptr) context.here.kernel->variables.insert(loop.var);
   return ir::ref(loop.var);
 }
@@ -91,13 +102,20 @@ Value thread_loop(const Call& call) {
   const bool has_stop = stop != nullptr && stop->kind != Node::String;
   const std::string tag_name = call.string(stop != nullptr && !has_stop ? "stop" : "thread");
   const auto tag = parse_tag(tag_name, call.node.location);
-  if (!context.here.on_device() && is_lowered(context.statement->body)) enter_kernel(context);
+  if (!context.here.on_device()) enter_kernel(context).is_scheduled = !is_lowered(context.statement->body);
   const auto [min, extent] = read_bounds(call, has_stop);
   const std::string name = call.target_name("i");
-  if (!tag) return open_loop(context, ir::For::VirtualThread, name, min, extent);
-  if (context.here.kernel != nullptr) return min + launch(context, tag_name, name, extent);
-  (tag->is_item ? context.here.in_item_loop : context.here.in_group_loop) = true;
-  return open_loop(context, ir::For::Thread, name, min, extent, *tag);
+  if (!tag) {
+    Expr index = open_loop(context, ir::For::VirtualThread, name, min, extent);
+    context.virtual_thread_loops.insert(index->var);
+    return index;
+  }
+  if (!tag->is_item) return min + launch(context, tag_name, name, extent);
+  Expr& around = context.here.item_loops[tag->dimension];
+  if (around && constant_difference(extent, around).value_or(1) > 0)
+    return min + share_among_items(context, tag_name, name, extent, ir::cast(extent->type, around));
+  around = extent;
+  return min + launch(context, tag_name, name, extent);
 }
 
 }  // namespace tir2cl::frontend

@@ -27,7 +27,9 @@ Split split_axes(std::string_view scope, size_t rank, bool is_array) {
                  : scope == "global.texture-nhwc" ? (rank > 3 || is_array ? 2 : 1)
                                                   : std::max<size_t>(rank, 2) - 2;
   width = std::min(width, channel);
-  return {is_array && width > 0 ? width - 1 : 0, width, channel};
+  // An image array of two axes has a layer for each row.
+  if (is_array && width == 0) return {channel, channel, channel};
+  return {is_array ? width - 1 : 0, width, channel};
 }
 
 void check_scope(const std::string& scope, Location location) {
@@ -93,8 +95,7 @@ Expr recover_channel(Context& context, const Element& element) {
   if (lanes == 1) return ir::int32(0);
   const std::unordered_set<ir::Var> coordinates = context.dependencies(element.indices);
   for (auto loop = context.loops.rbegin(); loop != context.loops.rend(); ++loop) {
-    if (!loop->is_thread && constant_value(loop->min) == 0 && constant_value(loop->extent) == lanes &&
-        !coordinates.contains(loop->var)) {
+    if (constant_value(loop->min) == 0 && constant_value(loop->extent) == lanes && !coordinates.contains(loop->var)) {
       return ir::ref(loop->var);
     }
   }

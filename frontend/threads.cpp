@@ -7,9 +7,11 @@
 #include "frontend/buffers.h"
 #include "frontend/expressions.h"
 #include "frontend/handlers.h"
+#include "frontend/scheduled.h"
 #include "frontend/suggest.h"
 #include "frontend/typing.h"
 #include "ir/build.h"
+#include "ir/intrinsic.h"
 #include "ir/walk.h"
 
 namespace tir2cl::frontend {
@@ -62,7 +64,8 @@ void close_kernel(Context& context, KernelDraft& draft, const ir::Block& body) {
     throw ProgramError(location, fmt::format("`{}` is used, but this kernel never launches `{}`", axis.var->name,
                                              to_string(axis.tag)));
   }
-  draft.kernel.body = ir::rewrite(body, [&](const ir::Stmt& stmt, ir::Block& out) {
+  const ir::Block ordered = draft.is_scheduled ? order_thread_loops(body, draft) : body;
+  draft.kernel.body = ir::rewrite(ordered, [&](const ir::Stmt& stmt, ir::Block& out) {
     const auto* branch = stmt->as<ir::If>();
     const auto guard = branch != nullptr ? draft.guards.find(branch->condition) : draft.guards.end();
     if (guard != draft.guards.end() &&
@@ -72,6 +75,7 @@ void close_kernel(Context& context, KernelDraft& draft, const ir::Block& body) {
       out.push_back(stmt);
     }
   });
+  draft.kernel.body = reduce_across_threads(draft.kernel);
   apply_launch_extents(context, draft);
   // An attribute around only a part of the kernel does not excuse the rest.
   draft.kernel.hand_threaded &= !draft.needs_barriers;
@@ -181,8 +185,6 @@ void require_kernel(const Call& call) {
 
 KernelDraft& enter_kernel(Context& context) {
   if (context.here.kernel != nullptr) return *context.here.kernel;
-  if (context.here.on_device())
-    throw ProgramError(context.location, "a kernel cannot start inside a `T.thread_binding` loop");
   const auto draft = std::make_shared<KernelDraft>();
   draft->kernel.hand_threaded = context.here.hand_threaded;
   context.open([&context, draft](const ir::Block& body) { close_kernel(context, *draft, body); });
@@ -285,6 +287,18 @@ Value attribute(const Call& call) {
   if (key == "reduce_scope") context.here.reducer = &call["node"];
   if (key == "tir2cl.kernel") name_kernel(call);
   return {};
+}
+
+Value thread_invariant(const Call& call) {
+  Value value = call.value("value");
+  const Expr* expr = value.as<Expr>();
+  if (expr == nullptr || (*expr)->type.is_float() || (*expr)->type.is_vector() || (*expr)->op == Op::Const ||
+      !call.context.here.on_device())
+    return value;
+  // Intrinsics take no booleans.
+  const Expr operand = (*expr)->type.is_bool() ? ir::cast(ir::kInt32, *expr) : *expr;
+  return ir::cast((*expr)->type,
+                  apply_intrinsic(*ir::find_intrinsic("tvm_thread_invariant"), {operand}, call.node.location));
 }
 
 Value storage_sync(const Call& call) {

@@ -20,7 +20,6 @@ Expr thread_index(Context& context, const std::string& tag, const Node& name);
 void emit_barrier(const Call& call);
 
 /// Makes the rest of the scope a loop's body, and gives its variable. In loops.cpp.
-Expr open_loop(Context& context, ir::For::Kind kind, std::string name, const Expr& min, const Expr& extent,
-               ir::ThreadTag tag = {});
+Expr open_loop(Context& context, ir::For::Kind kind, std::string name, const Expr& min, const Expr& extent);
 
 }  // namespace tir2cl::frontend

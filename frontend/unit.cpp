@@ -34,6 +34,7 @@ bool is_true(const Node& value) { return !contains(value.source, "False") && val
 
 void read_attribute(Unit& unit, std::string_view key, const Node& value) {
   if (key.starts_with("tirx.")) unit.is_tirx = true;
+  if (key.starts_with("tir.") || key == "from_legacy_te_schedule") unit.is_tir = true;
   if (key == "global_symbol" && value.kind == Node::String) unit.name = string_value(value.text);
   if (key == "tir2cl.image_arrays") unit.uses_image_arrays = is_true(value);
   if (key.ends_with(".is_global_func")) unit.is_kernel |= is_true(value);
@@ -146,16 +147,19 @@ void read_unit(Unit& unit) {
     return std::ranges::any_of(words, [&](std::string_view word) { return contains(text, word); });
   };
   const std::vector<Statement>& body = unit.def->body;
-  unit.is_tirx = unit.source.follows_tirx_import || mentions({"s_tir=", ".sblock", ".let["});
+  unit.is_tirx = unit.source.import == FunctionText::Tirx || mentions({"s_tir=", ".sblock", ".let["});
+  unit.is_tir = unit.source.import == FunctionText::Tir || mentions({".block(", ".allocate(", ".Buffer[", ".Ptr["});
   unit.is_legacy = mentions({"# body\n", ".Buffer[", ".Ptr[", ".buffer_decl(", ".var("});
   unit.has_threads = mentions({"Idx.", "vthread", "launch_thread", "thread_binding", "device_scope"});
   any_statement(body, [&](const Statement& statement) {
     if (statement.kind == Statement::Expression) note_call(unit, *statement.value);
     return false;
   });
-  if (mentions({"Module."})) {
+  const std::string_view module = unit.source.module_name;
+  if (mentions({"Module.", std::string(module) + "."})) {
     any_node(body, [&](const Node& node) {
-      if (node.kind == Node::Attribute && node[0].is_name("Module")) unit.callees.emplace_back(node.text);
+      if (node.kind == Node::Attribute && (node[0].is_name("Module") || node[0].is_name(module)))
+        unit.callees.emplace_back(node.text);
       return false;
     });
   }

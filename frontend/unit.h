@@ -21,8 +21,9 @@ struct Unit {
 
   /// Its global symbol, or else the name after `def`.
   std::string name;
-  /// Printed by TVM 0.24 or later.
+  /// Its import or its spellings are those of TVM 0.24 or later, and those of an earlier release. It may show neither.
   bool is_tirx = false;
+  bool is_tir = false;
   /// Printed by TVM 0.11.
   bool is_legacy = false;
   /// One kernel, split from its host function.

@@ -1,6 +1,9 @@
 #include "ir/build.h"
 
+#include <cmath>
+
 #include "ir/fold.h"
+#include "ir/linear.h"
 #include "ir/walk.h"
 
 namespace tir2cl::ir {
@@ -131,6 +134,24 @@ Block bind_when(const Expr& condition, const Let& let, Location location) {
   append(out, when(condition, {make_stmt(Let{old, let.value}, location), store(cell, int32(0), ref(old), location)}));
   out.push_back(make_stmt(Let{let.var, read(cell, int32(0))}, location));
   return out;
+}
+
+Expr identity_of(Op op, Type type) {
+  const Interval all = Interval::of(type);
+  switch (op) {
+    case Op::Add:
+    case Op::Or:
+    case Op::BitOr:
+    case Op::BitXor: return constant(type, 0);
+    case Op::Mul:
+    case Op::And: return constant(type, 1);
+    case Op::BitAnd: return constant(type, -1);
+    case Op::Min:
+      return type.is_float() ? float_constant(type, HUGE_VAL) : constant(type, static_cast<int64_t>(all.high));
+    case Op::Max:
+      return type.is_float() ? float_constant(type, -HUGE_VAL) : constant(type, static_cast<int64_t>(all.low));
+    default: return nullptr;
+  }
 }
 
 }  // namespace tir2cl::ir

@@ -57,6 +57,9 @@ Expr dense_base(const Expr& index);
 Exprs conjuncts(const Expr& condition);
 Expr all_of(const Exprs& conditions);
 
+/// The value that `op` leaves any other unchanged with, or null if it is not an operator to reduce by.
+Expr identity_of(Op op, Type type);
+
 /// The product of a memory's shape, as an int64.
 Expr element_count(const Memory& memory);
 
@@ -87,6 +90,13 @@ inline Expr hold(std::string name, const Expr& value, Location location, Block& 
   const Var var = make_var(std::move(name), value->type);
   out.push_back(make_stmt(Let{var, value}, location));
   return ref(var);
+}
+
+/// The condition under which a Reduction runs its `init`.
+inline Expr is_first_step(const Reduction& reduction) {
+  Expr is_first = boolean(true);
+  for (const Expr& axis : reduction.axes) is_first = both(is_first, equals(axis, 0));
+  return is_first;
 }
 
 /// Statements that bind the let's variable: to its value under `condition`, and otherwise to zero.

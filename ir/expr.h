@@ -73,7 +73,8 @@ enum class Op : uint8_t {
   Var,
   /// Reads `memory`; the operands are its indices, as described at `load`.
   Load,
-  /// Converts each lane. Float to integer truncates; anything to bool is `!= 0`.
+  /// Converts each lane. Anything to bool is `!= 0`. Float to integer truncates and saturates, with NaN as 0;
+  /// for a type of under 32 bits it does so to int32, and then wraps.
   Cast,
   /// The same bytes as another type; the lane count may change.
   Reinterpret,

@@ -167,6 +167,9 @@ constexpr Intrinsic kIntrinsics[] = {
     integers("clz", 1,
              [](Integers x, Type type) -> int64_t { return std::countl_zero(bits_of(x[0], type)) - (64 - type.bits); }),
     integers("popcount", 1, [](Integers x, Type type) -> int64_t { return std::popcount(bits_of(x[0], type)); }),
+    // The text's promise that a value is the same for all work-items of a group.
+    expanded(integers("tvm_thread_invariant", 1, [](Integers x, Type) { return x[0]; }),
+             [](const Exprs& x) { return x[0]; }),
     expanded(integers("q_multiply_shift", 4, q_multiply_shift), expand_q_multiply_shift),
 
     // OpenCL's other built-ins.

@@ -182,8 +182,7 @@ class Printer : ExprPrinter {
   }
 
   void write(const For& loop) {
-    static constexpr const char* kKinds[] = {"range", "T.unroll", "T.vectorized", "T.thread_binding",
-                                             "T.thread_binding"};
+    static constexpr const char* kKinds[] = {"range", "T.unroll", "T.vectorized", "T.thread_binding"};
     const bool from_zero = is_constant(loop.min, 0);
     const bool is_known = loop.min->op == Op::Const && loop.extent->op == Op::Const;
     const std::string bounds =
@@ -193,11 +192,8 @@ class Printer : ExprPrinter {
     if (loop.kind == For::VirtualThread && in_kernel_ && from_zero) {
       line("with T.launch_thread(\"vthread\", {}) as {}:", bounds, name(loop.var));
     } else {
-      const std::string tag = loop.kind == For::Thread          ? to_string(loop.tag)
-                              : loop.kind == For::VirtualThread ? "vthread.x"
-                                                                : "";
       line("for {} in {}({}{}):", name(loop.var), kKinds[loop.kind], bounds,
-           tag.empty() ? "" : ", thread=" + quoted(tag));
+           loop.kind == For::VirtualThread ? ", thread=\"vthread.x\"" : "");
     }
     body(loop.body, mark);
   }

@@ -39,6 +39,7 @@ struct Alloc {
 };
 
 /// Indices are as for `load`, and `value` has the lanes of the last one. A lane that falls outside is dropped.
+/// Lanes that store different values to one element are a race.
 struct Store {
   Memory memory;
   Exprs indices;
@@ -65,15 +66,12 @@ struct For {
     Vectorized,
     /// Inside a Kernel, the iterations advance together as work-items do. Elsewhere it means the same as Serial.
     VirtualThread,
-    /// A loop of scheduled TensorIR that is bound to `tag`. It means the same as Serial, and is never in a Kernel.
-    Thread,
   };
   Kind kind = Serial;
   Var var;
   Expr min;
   Expr extent;
   Block body;
-  ThreadTag tag;
 };
 
 struct While {
@@ -111,6 +109,7 @@ struct AllReduce {
 };
 
 /// A TensorIR block with reduce axes: runs `init` if every one of `axes` is zero, and then `body`.
+/// The axes do not depend on the work-item: the front end turns a reduction across work-items into an AllReduce.
 struct Reduction {
   Exprs axes;
   Block init;
@@ -128,7 +127,7 @@ struct Kernel {
   /// In order of first appearance, each tag at most once.
   std::vector<Axis> axes;
   Block body;
-  /// No barriers are to be inserted.
+  /// Only the barriers that are written order shared memory, and no others are to be inserted.
   bool hand_threaded = false;
   /// Only for text that was already split: the kernel function's name, and its arguments in order.
   std::string name;
@@ -163,7 +162,7 @@ Stmt make_stmt(StmtNode::Form form, Location location = {});
 using Parameter = std::variant<Memory, Var>;
 
 /// An entry point, with the functions that it calls inlined.
-/// Outside its kernels and Thread loops, it holds only Let, Alloc, If, For, Assert and Jump, and reads no memory.
+/// Outside its kernels, it holds only Let, Alloc, If, For, Assert and Jump, and reads no memory.
 struct Function {
   std::string name;
   std::vector<Parameter> parameters;

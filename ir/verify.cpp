@@ -85,7 +85,6 @@ class Verifier {
   /// Where the current statement stands.
   struct Place {
     const Kernel* kernel = nullptr;
-    bool on_device = false;
     bool in_loop = false;
   };
 
@@ -114,7 +113,7 @@ class Verifier {
     require(!memory->type.is_vector(), "a memory's type must be a scalar");
     for (const Expr& extent : memory->shape) index(extent);
     if (memory->scope == Scope::Texture) {
-      require(!place_.on_device, "a texture cannot be allocated inside a kernel");
+      require(place_.kernel == nullptr, "a texture cannot be allocated inside a kernel");
       for (const Expr& extent : {memory->image.width, memory->image.height, memory->image.layers}) index(extent);
     }
     require(memory->values.empty() || (memory->scope == Scope::Constant && all_have(memory->values, memory->type)),
@@ -124,7 +123,7 @@ class Verifier {
 
   void access(const Memory& memory, std::span<const Expr> indices, Type type, Location location = {}) const {
     use(memory, location);
-    require(place_.on_device, "memory is accessed outside any thread binding", location);
+    require(place_.kernel != nullptr, "memory is accessed outside any thread binding", location);
     const bool is_texture = memory->scope == Scope::Texture;
     const bool is_flat = indices.size() == 1 && !is_texture;
     require(is_flat || (!indices.empty() && indices.size() == (is_texture ? 4 : memory->shape.size()) &&
@@ -208,18 +207,15 @@ class Verifier {
     index(loop.min);
     require(loop.min->type == loop.var->type, "a loop's variable must have the type of its bounds");
     typed(loop.extent, loop.var->type);
-    const bool is_thread = loop.kind == For::Thread;
-    require(!is_thread || place_.kernel == nullptr, "a thread loop stands inside a kernel");
     const size_t mark = log_.size();
     bind(loop.var);
-    block(loop.body, {place_.kernel, place_.on_device || is_thread, !is_thread && loop.kind != For::VirtualThread},
-          mark);
+    block(loop.body, {place_.kernel, loop.kind != For::VirtualThread}, mark);
   }
 
   void check(const While& loop) {
-    require(place_.on_device, "a `while` is outside any thread binding");
+    require(place_.kernel != nullptr, "a `while` is outside any thread binding");
     typed(loop.condition, kBool);
-    block(loop.body, {place_.kernel, true, true}, log_.size());
+    block(loop.body, {place_.kernel, true}, log_.size());
   }
 
   void check(const Jump& jump) const {
@@ -258,14 +254,14 @@ class Verifier {
   }
 
   void check(const Reduction& reduction) {
-    require(place_.on_device, "a reduction is outside any thread binding");
+    require(place_.kernel != nullptr, "a reduction is outside any thread binding");
     for (const Expr& axis : reduction.axes) index(axis);
     block(reduction.init);
     block(reduction.body);
   }
 
   void check(const Kernel& kernel) {
-    require(!place_.on_device, "a kernel stands inside another");
+    require(place_.kernel == nullptr, "a kernel stands inside another");
     for (const auto& argument : kernel.arguments) std::visit([&](const auto& thing) { use(thing); }, argument);
     for (const Kernel::Axis& axis : kernel.axes) {
       index(axis.extent);
@@ -274,7 +270,7 @@ class Verifier {
     }
     const size_t mark = log_.size();
     for (const Kernel::Axis& axis : kernel.axes) bind(axis.var);
-    block(kernel.body, {&kernel, true, false}, mark);
+    block(kernel.body, {&kernel, false}, mark);
   }
 
   std::unordered_set<const void*> visible_;

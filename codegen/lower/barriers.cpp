@@ -20,12 +20,6 @@ constexpr size_t kMaxPending = 2048;
 
 bool synchronises(const Block& block) { return holds<Barrier>(block) || holds<AllReduce>(block); }
 
-bool any_needs_order(const Accesses& earlier, const Accesses& later) {
-  return std::ranges::any_of(later, [&](const SharedAccess& b) {
-    return std::ranges::any_of(earlier, [&](const SharedAccess& a) { return needs_order(a, b); });
-  });
-}
-
 void add(Accesses& to, const Accesses& more) { to.insert(to.end(), more.begin(), more.end()); }
 
 /// What a statement does to shared memory before its first barrier and after its last.
@@ -133,7 +127,13 @@ class Synchroniser : public StatementMutator {
     return own;
   }
 
-  static bool reads_what_others_write(const Effect& own) {
+  bool any_needs_order(const Accesses& earlier, const Accesses& later) {
+    return std::ranges::any_of(later, [&](const SharedAccess& b) {
+      return std::ranges::any_of(earlier, [&](const SharedAccess& a) { return hazards_.needs_order(a, b); });
+    });
+  }
+
+  bool reads_what_others_write(const Effect& own) {
     if (own.head.empty() || !own.head.back().is_write) return false;
     return any_needs_order({own.head.begin(), own.head.end() - 1}, {own.head.back()});
   }
@@ -235,6 +235,7 @@ class Synchroniser : public StatementMutator {
 
   static constexpr int64_t kMaxTrips = 1 << 16;
 
+  Hazards hazards_;
   std::optional<Uniformity> uniformity_;
   /// Of the current block so far.
   Effect effect_;
@@ -245,6 +246,11 @@ class Synchroniser : public StatementMutator {
 
 }  // namespace
 
-Function insert_barriers(Function function) { return Synchroniser().mutate(std::move(function)); }
+Function insert_barriers(Function function) {
+  return map_kernels(Synchroniser().mutate(std::move(function)), [](Kernel kernel, Location) {
+    kernel.hand_threaded = !can_regroup(kernel);
+    return kernel;
+  });
+}
 
 }  // namespace tir2cl::codegen

@@ -1,248 +1,315 @@
-#include <algorithm>
-#include <map>
+// Scheduled TensorIR declares a local or shared memory with the shape of the whole tensor that it caches. This pass
+// shrinks it to the tile that is in use at a time:
+//
+//   tile = T.alloc_buffer((64, 1024), scope="shared")          tile = T.alloc_buffer((1, 16), scope="shared")
+//   for step in range(64):                               =>    for step in range(64):
+//       tile[group, step * 16 + item] = ...                        tile[0, item] = ...
+//
+// It starts with a tile that moves with every loop around all the accesses. While that might lose a value which a
+// later iteration reads, it takes in the innermost of those loops.
 
-#include "codegen/lower/schedule.h"
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "codegen/lower/carried_values.h"
+#include "codegen/lower/passes.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
+#include "ir/walk.h"
 
 namespace tir2cl::codegen {
 namespace {
 
 using namespace ir;
-using Loops = std::vector<const For*>;
 
-/// Where one memory lives, and what is used of it there.
-struct Region {
+/// A memory of one axis that a kernel declares itself is a tile already, unless it has more elements than this.
+constexpr int64_t kLargestLocalTile = 1024;
+constexpr int64_t kLargestSharedTile = 8192;
+
+bool is_on_chip(const Memory& memory) { return memory->scope == Scope::Local || memory->scope == Scope::Shared; }
+
+/// A memory that may shrink.
+struct Candidate {
   Memory memory;
-  /// The loops around all of its accesses, whose iterations pass nothing to each other through it.
-  Loops loops;
-  /// How many of those stand around its Alloc.
-  size_t declared_depth = 0;
-  bool is_used = false;
-  /// Local memory is private to a work-item only if each one touches elements of its own.
-  bool is_exchanged = false;
-
-  struct Axis {
-    /// The part of every index that is constant while the memory lives. Nothing if the accesses disagree on it.
-    std::optional<Linear> origin;
-    Interval offsets;
-    /// The part of those that is written.
-    std::optional<Interval> written;
-  };
-  std::vector<Axis> axes;
-  Memory compacted;
+  /// How many statements of the kernel stand around its Alloc. Nothing if that is outside the kernel.
+  std::optional<size_t> declared_depth;
+  /// How many of the loops around all its accesses the tile may still move with.
+  size_t most_loops = SIZE_MAX;
+  /// False once an access is not by the memory's own axes and type.
+  bool is_regular = true;
+  Tile tile;
 };
 
-class Regions {
- public:
-  Region* find(const Memory& memory) {
-    if (memory->scope != Scope::Local && memory->scope != Scope::Shared && !positions_.contains(memory)) return nullptr;
-    return &declare(memory);
-  }
-  Region& declare(const Memory& memory) {
-    const auto [position, is_new] = positions_.try_emplace(memory, all.size());
-    if (is_new) all.push_back({memory});
-    return all[position->second];
-  }
-
-  std::vector<Region> all;
-
- private:
-  std::unordered_map<Memory, size_t> positions_;
-};
-
-/// Finds each region's loops. `carried` holds the expressions that say when an accumulation starts.
-void place(const Block& block, Loops& loops, const Exprs& carried, Regions& regions) {
-  for (const Stmt& stmt : block) {
-    if (const auto* alloc = stmt->as<Alloc>(); alloc != nullptr && alloc->memory->scope != Scope::Constant) {
-      regions.declare(alloc->memory).declared_depth = loops.size();
-    }
-    for_each_access(stmt, [&](const Access& access) {
-      Region* region = regions.find(access.memory);
-      if (region == nullptr) return;
-      if (std::exchange(region->is_used, true)) {
-        region->loops.erase(std::ranges::mismatch(region->loops, loops).in1, region->loops.end());
-        return;
-      }
-      // Unless it starts by being written in every iteration of a loop, it may hold a value from the last one.
-      const auto carries = [&](const For* counted) {
-        const auto varies = [&](const Expr& expr) { return uses(expr, counted->var); };
-        return counted->kind != For::Thread && counted->kind != For::VirtualThread &&
-               (!access.is_write ||
-                (std::ranges::any_of(carried, varies) && std::ranges::none_of(access.indices, varies)));
-      };
-      const auto declared = loops.begin() + static_cast<ptrdiff_t>(region->declared_depth);
-      region->loops.assign(loops.begin(), std::find_if(declared, loops.end(), carries));
-    });
-    Exprs inner = carried;
-    if (const auto* reduction = stmt->as<Reduction>())
-      inner.insert(inner.end(), reduction->axes.begin(), reduction->axes.end());
-    if (const auto* branch = stmt->as<If>()) inner.push_back(branch->condition);
-    const auto* counted = stmt->as<For>();
-    if (counted != nullptr) loops.push_back(counted);
-    for_each_block(stmt, [&](const Block& body) { place(body, loops, inner, regions); });
-    if (counted != nullptr) loops.pop_back();
-  }
-}
-
-/// Finds each region's axes.
+/// Finds the accesses to each candidate and their offsets, given the loops that its tile moves with.
 class Surveyor : public Mutator {
  public:
-  Surveyor(const Block& nest, const std::vector<Kernel::Axis>& axes, const Facts& host, Regions& regions)
-      : axes_(axes), regions_(regions) {
+  Surveyor(const Kernel& launch, const Facts& host, std::vector<Candidate>& candidates) : candidates_(candidates) {
     static_cast<Facts&>(facts) = host;
-    for (const auto& axis : axes) count(axis.var, constant(axis.var->type, 0), axis.extent);
-    visit(nest, [&](const Stmt& stmt) {
-      if (const auto* let = stmt->as<Let>()) inner_.insert(let->var);
-      if (const auto* counted = stmt->as<For>()) inner_.insert(counted->var);
+    for (const auto& axis : launch.axes) declare_counter(axis.var, constant(axis.var->type, 0), axis.extent);
+    for (const auto& axis : launch.axes) count(axis.var, constant(axis.var->type, 0), axis.extent);
+    visit(launch.body, [&](const Stmt& stmt) {
+      if (const auto* let = stmt->as<Let>()) variables.inner.insert(let->var);
+      if (const auto* counted = stmt->as<For>()) {
+        variables.inner.insert(counted->var);
+        declare_counter(counted->var, counted->min, counted->extent);
+      }
     });
-    Mutator::mutate(nest);
+    Mutator::mutate(launch.body);
   }
 
+  KernelVariables variables;
+
  private:
+  void declare_counter(const Var& var, const Expr& min, const Expr& extent) {
+    if (as_int(min) && as_int(extent) > 0)
+      variables.counters[var] = {min->int_value, Wide{min->int_value} + extent->int_value - 1};
+  }
+
   Expr mutate(const Expr& expr) override {
-    if (expr->memory)
-      survey(expr->memory, expr->op == Op::Load ? expr->args : Exprs{expr->args[0]}, expr->type, is_result_);
-    return expr->reads_memory ? Mutator::mutate(expr) : expr;
+    if (!expr->reads_memory) return expr;
+    Mutator::mutate(expr);
+    if (expr->op == Op::Load) survey(expr->memory, expr->args, expr->type, {});
+    if (Candidate* candidate = expr->op == Op::Atomic ? find(expr->memory) : nullptr) candidate->is_regular = false;
+    return expr;
   }
 
   void mutate(const Stmt& stmt, Block& out) override {
-    if (const auto* store = stmt->as<Store>()) survey(store->memory, store->indices, store->value->type, true);
-    is_result_ = stmt->as<AllReduce>() != nullptr;
-    const Facts::Scope scope(facts);
-    if (const auto* counted = stmt->as<For>(); counted != nullptr && counted->kind == For::Thread) {
-      facts.assume(less(ref(std::ranges::find(axes_, counted->tag, &Kernel::Axis::tag)->var), counted->extent));
+    path_.push_back(stmt.get());
+    if (const auto* reduction = stmt->as<Reduction>()) {
+      survey(*reduction);
+    } else if (stmt->as<AllReduce>() != nullptr) {
+      for_each_access(stmt, [&](const Access& access) {
+        survey(access.memory, access.indices, access.type, {.is_write = access.is_write});
+      });
+    } else {
+      Mutator::mutate(stmt, out);
     }
-    Mutator::mutate(stmt, out);
+    if (const auto* store = stmt->as<Store>()) {
+      const bool is_update = contains(store->value, [&](const Expr& part) {
+        return part->memory == store->memory && equal(part->args, store->indices);
+      });
+      survey(store->memory, store->indices, store->value->type, {.is_write = true, .is_update = is_update});
+    }
+    path_.pop_back();
   }
 
-  bool is_item(const Expr& expr) const {
-    return std::ranges::any_of(axes_, [&](const auto& axis) { return axis.tag.is_item && axis.var == expr->var; });
+  void survey(const Reduction& reduction) {
+    const auto outer = std::exchange(place_, {&reduction, true});
+    // The condition is noted but not assumed, which would make the indices differ from those of the body.
+    guards.push_back(facts.simplify(is_first_step(reduction)));
+    Mutator::mutate(reduction.init);
+    guards.pop_back();
+    place_.second = false;
+    Mutator::mutate(reduction.body);
+    place_ = outer;
   }
 
-  bool changes_in(const Region& region, const Expr& atom) const {
-    const bool is_shared = region.memory->scope == Scope::Shared;
-    return atom->reads_memory || contains(atom, [&](const Expr& part) {
-             if (is_item(part)) return is_shared;
-             const auto around = std::ranges::find(region.loops, part->var, &For::var);
-             return around != region.loops.end() ? is_shared && (*around)->kind == For::VirtualThread
-                                                 : inner_.contains(part->var);
-           });
+  Candidate* find(const Memory& memory) {
+    const auto found = std::ranges::find(candidates_, memory, &Candidate::memory);
+    return found != candidates_.end() ? &*found : nullptr;
   }
 
-  void survey(const Memory& memory, const Exprs& indices, Type type, bool is_write) {
-    Region* region = regions_.find(memory);
-    if (region == nullptr) return;
-    const bool is_first = region->axes.empty();
-    region->axes.resize(std::max<size_t>(memory->shape.size(), 1));
-    const bool by_axis =
+  bool changes_within(const Tile& tile, const Expr& atom) const {
+    return contains(atom, [&](const Expr& part) {
+      const bool is_inner = variables.inner.contains(part->var) && !tile.renewing.contains(part->var) &&
+                            std::ranges::count(tile.loops, part->var, &For::var) == 0;
+      return part->memory || is_inner || tile.threads.contains(part->var);
+    });
+  }
+
+  void survey(const Memory& memory, const Exprs& indices, Type type, TileAccess access) {
+    Candidate* candidate = find(memory);
+    if (candidate == nullptr) return;
+    candidate->is_regular &=
         indices.size() == memory->shape.size() && type.element() == memory->type && dense_base(indices.back());
-    for (size_t i = 0; i < region->axes.size(); ++i) {
-      auto& [origin, offsets, written] = region->axes[i];
-      if (!by_axis) {
-        origin.reset();
-        continue;
-      }
-      const Linear index = facts.sum_of(dense_base(indices[i]));
-      const Linear fixed = index.only([&](const auto& term) { return !changes_in(*region, term.atom); });
-      const Interval values = facts.range(index - fixed) + Interval{0, indices[i]->type.lanes - 1};
-      offsets = is_first ? values : join(offsets, values);
-      if (is_write) written = join(written.value_or(values), values);
-      if (is_first) origin = fixed;
-      if (!origin || (*origin - fixed).is_constant()) continue;
-      for (const auto& term : (*origin - fixed).terms) {
-        region->is_exchanged |= contains(term.atom, [&](const Expr& part) { return is_item(part); });
-      }
-      origin.reset();
+    if (!candidate->is_regular) return;
+    Tile& tile = candidate->tile;
+    const bool is_first = tile.accesses.empty();
+    tile.axes.resize(indices.size());
+    for (size_t i = 0; i < indices.size(); ++i) {
+      const Linear& index = access.indices.emplace_back(facts.sum_of(dense_base(indices[i])));
+      const Linear fixed = index.only([&](const auto& term) { return !changes_within(tile, term.atom); });
+      const Interval offsets = facts.range(index - fixed) + Interval{0, indices[i]->type.lanes - 1};
+      Tile::Axis& axis = tile.axes[i];
+      axis.offsets = is_first ? offsets : join(axis.offsets, offsets);
+      if (is_first) axis.origin = fixed;
+      if (axis.origin && !(*axis.origin - fixed).is_constant()) axis.origin.reset();
+      // An index that strays from its axis lands in another row, or outside, where a read gives zero.
+      const Interval values = facts.range(index);
+      const bool is_past_end = as_int(memory->shape[i]) && guards.empty() && values.high >= memory->shape[i]->int_value;
+      if (values.low < 0 || is_past_end) axis.origin.reset();
+      candidate->is_regular &= i == 0 || (values.low >= 0 && !is_past_end);
     }
+    access.path = path_;
+    access.guards = conjuncts(all_of(guards));
+    access.lanes = type.lanes;
+    std::tie(access.reduction, access.is_init) = place_;
+    tile.accesses.push_back(std::move(access));
   }
 
-  const std::vector<Kernel::Axis>& axes_;
-  Regions& regions_;
-  std::unordered_set<Var> inner_;
-  /// The loads of an all-reduce name what it writes.
-  bool is_result_ = false;
+  std::vector<Candidate>& candidates_;
+  std::vector<const StmtNode*> path_;
+  /// The innermost enclosing Reduction, and whether this is its `init`.
+  std::pair<const Reduction*, bool> place_;
 };
 
-void shrink(Region& region) {
-  MemoryNode node = *region.memory;
-  // A buffer of a block inside thread loops has no scope of its own. It is as private as the place where it stands.
-  if (node.scope == Scope::Global) {
-    const auto declared = region.loops.begin() + static_cast<ptrdiff_t>(region.declared_depth);
-    const bool in_item = std::any_of(region.loops.begin(), declared, [](const For* around) {
-      return around->kind == For::Thread && around->tag.is_item;
-    });
-    node.scope = in_item ? Scope::Local : Scope::Shared;
-    region.axes.clear();
-  }
-  for (size_t i = 0; i < std::min(node.shape.size(), region.axes.size()); ++i) {
-    std::optional<Linear>& origin = region.axes[i].origin;
-    const Interval offsets = region.axes[i].offsets;
-    const std::optional<Interval>& written = region.axes[i].written;
-    // A window that slides with a loop may be read where an earlier iteration wrote it.
-    const auto slides = [&](const For* around) {
-      return around->kind != For::Thread && around->kind != For::VirtualThread &&
-             uses(to_expr(*origin, kInt64), around->var);
-    };
-    if (origin && written && !offsets.within(*written) && std::ranges::any_of(region.loops, slides)) origin.reset();
-    const Wide extent = offsets.high - offsets.low + 1;
-    if (origin && extent < as_int(node.shape[i]).value_or(INT32_MAX)) {
-      node.shape[i] = int32(static_cast<int64_t>(extent));
-    } else {
-      origin.reset();
+/// The statements around all accesses to each memory, outermost first.
+void find_common_paths(const Block& block, Block& path, std::unordered_map<Memory, Block>& common,
+                       std::vector<Candidate>& candidates) {
+  for (const Stmt& stmt : block) {
+    if (const auto* alloc = stmt->as<Alloc>()) {
+      const auto candidate = std::ranges::find(candidates, alloc->memory, &Candidate::memory);
+      if (candidate != candidates.end()) candidate->declared_depth = path.size();
     }
+    for_each_access(stmt, [&](const Access& access) {
+      Block& around = common.try_emplace(access.memory, path).first->second;
+      around.erase(std::ranges::mismatch(around, path).in1, around.end());
+    });
+    path.push_back(stmt);
+    for_each_block(stmt, [&](const Block& body) { find_common_paths(body, path, common, candidates); });
+    path.pop_back();
   }
-  region.compacted = std::make_shared<MemoryNode>(std::move(node));
 }
 
-Block allocate(const Block& block, const For* innermost, const std::vector<Region>& regions) {
-  Block out;
-  for (const Region& region : regions) {
-    const Var home = region.loops.empty() ? nullptr : region.loops.back()->var;
-    if (region.is_used && home == (innermost != nullptr ? innermost->var : nullptr)) {
-      out.push_back(make_stmt(Alloc{region.compacted}, region.memory->location));
+/// Starts a candidate's tile anew, with the loops of `path` that it may move with.
+void place_tile(Candidate& candidate, const Kernel& kernel, const Block& path) {
+  Tile& tile = candidate.tile = {};
+  const bool is_shared = candidate.memory->scope == Scope::Shared;
+  for (const auto& axis : kernel.axes) {
+    if (is_shared && axis.tag.is_item) tile.threads.insert(axis.var);
+  }
+  const auto differs_by_thread = [&](const Expr& part) {
+    return part->memory || (part->var && std::ranges::count(tile.loops, part->var, &For::var) == 0);
+  };
+  for (size_t depth = 0; depth < path.size() && path[depth]->as<While>() == nullptr; ++depth) {
+    const auto* counted = path[depth]->as<For>();
+    if (counted == nullptr || is_constant(counted->extent, 1)) continue;
+    // Local memory is made anew for each iteration, or virtual thread, of a loop around its Alloc.
+    if (!is_shared && depth < candidate.declared_depth.value_or(0)) {
+      tile.renewing.insert(counted->var);
+    } else if (counted->kind == For::VirtualThread) {
+      tile.threads.insert(counted->var);
+    } else if (tile.loops.size() == candidate.most_loops || is_vector_loop(path[depth]) ||
+               (is_shared && contains(counted->min, differs_by_thread))) {
+      break;
+    } else {
+      tile.loops.push_back(counted);
     }
   }
-  const BlockMap search = [&](const Block& body) {
-    Block rest;
-    for (const Stmt& stmt : body) {
-      const auto* counted = stmt->as<For>();
-      if (const auto* alloc = stmt->as<Alloc>(); alloc != nullptr && alloc->memory->scope != Scope::Constant) continue;
-      const BlockMap inside = [&](const Block& inner) { return allocate(inner, counted, regions); };
-      rest.push_back(map_parts(stmt, nullptr, counted != nullptr ? inside : search));
-    }
-    return rest;
-  };
-  append(out, search(block));
-  return out;
 }
+
+void choose_axes(Candidate& candidate) {
+  for (size_t i = 0; i < candidate.tile.axes.size(); ++i) {
+    Tile::Axis& axis = candidate.tile.axes[i];
+    const Wide extent = axis.offsets.high - axis.offsets.low + 1;
+    axis.shrinks =
+        candidate.is_regular && axis.origin && extent < as_int(candidate.memory->shape[i]).value_or(INT32_MAX);
+  }
+}
+
+Memory shrunk(const Candidate& candidate) {
+  MemoryNode node = *candidate.memory;
+  for (size_t i = 0; i < candidate.tile.axes.size(); ++i) {
+    const Tile::Axis& axis = candidate.tile.axes[i];
+    if (axis.shrinks) node.shape[i] = int32(static_cast<int64_t>(axis.offsets.high - axis.offsets.low + 1));
+  }
+  return std::make_shared<MemoryNode>(std::move(node));
+}
+
+std::vector<Candidate> find_candidates(const Kernel& kernel) {
+  std::unordered_set<Memory> declared;
+  visit(kernel.body, [&](const Stmt& stmt) {
+    if (const auto* alloc = stmt->as<Alloc>()) declared.insert(alloc->memory);
+  });
+  std::vector<Candidate> candidates;
+  for (const Memory& memory : footprint(kernel.body).all) {
+    const int64_t count = as_int(element_count(memory)).value_or(INT64_MAX);
+    const bool is_tile = declared.contains(memory) && memory->shape.size() == 1 &&
+                         count <= (memory->scope == Scope::Local ? kLargestLocalTile : kLargestSharedTile);
+    if (is_on_chip(memory) && count > 1 && !is_tile) candidates.push_back({memory});
+  }
+  return candidates;
+}
+
+Kernel compact(Kernel kernel, const Facts& host) {
+  std::vector<Candidate> candidates = find_candidates(kernel);
+  if (candidates.empty()) return kernel;
+  kernel.body = inline_lets(kernel.body, is_small_arithmetic);
+  Block path;
+  std::unordered_map<Memory, Block> paths;
+  find_common_paths(kernel.body, path, paths, candidates);
+  std::erase_if(candidates, [&](const Candidate& candidate) { return !paths.contains(candidate.memory); });
+
+  std::unordered_map<Memory, Memory> replacements;
+  std::unordered_map<Memory, std::vector<Tile::Axis>> axes;
+  Block allocations;
+  while (!candidates.empty()) {
+    for (Candidate& candidate : candidates) place_tile(candidate, kernel, paths[candidate.memory]);
+    const Surveyor surveyor(kernel, host, candidates);
+    std::vector<Candidate> unsettled;
+    for (Candidate& candidate : candidates) {
+      choose_axes(candidate);
+      if (std::ranges::none_of(candidate.tile.axes, &Tile::Axis::shrinks)) continue;
+      if (may_carry_values(candidate.tile, surveyor.variables)) {
+        candidate.most_loops = candidate.tile.loops.size() - 1;
+        unsettled.push_back(std::move(candidate));
+        continue;
+      }
+      const Memory& memory = replacements[candidate.memory] = shrunk(candidate);
+      axes[candidate.memory] = candidate.tile.axes;
+      if (!candidate.declared_depth) allocations.push_back(make_stmt(Alloc{memory}, memory->location));
+    }
+    candidates = std::move(unsettled);
+  }
+
+  const Block moved = map_accesses(kernel.body, [&](Memory& memory, Exprs& indices, Type) {
+    const auto found = axes.find(memory);
+    for (size_t i = 0; found != axes.end() && i < indices.size(); ++i) {
+      const Tile::Axis& axis = found->second[i];
+      if (!axis.shrinks) continue;
+      const Expr first = to_expr(*axis.origin + axis.offsets.low, indices[i]->type.element());
+      indices[i] = dense(dense_base(indices[i]) - first, indices[i]->type.lanes);
+    }
+  });
+  kernel.body = std::move(allocations);
+  append(kernel.body, replace_memories(moved, replacements));
+  return kernel;
+}
+
+class Compactor : public StatementMutator {
+ public:
+  using StatementMutator::mutate;
+
+ private:
+  void mutate(const Stmt& stmt, Block& out) override {
+    const auto* launch = stmt->as<Kernel>();
+    if (launch == nullptr) return Mutator::mutate(stmt, out);
+    if (!touches(launch->body, Scope::Local) && !touches(launch->body, Scope::Shared)) return out.push_back(stmt);
+    require_own_values(*launch);
+    out.push_back(make_stmt(compact(*launch, facts), stmt->location));
+  }
+
+  /// Local and shared memory end with their kernel.
+  void require_own_values(const Kernel& launch) {
+    const std::unordered_set<Memory> written = written_memories(launch.body);
+    if (!written_before_.empty()) {
+      visit_accesses(launch.body, [&](const Access& access) {
+        if (written.contains(access.memory) || !written_before_.contains(access.memory)) return;
+        throw ProgramError(access.location,
+                           fmt::format("an earlier kernel wrote `{}`, but {} memory does not outlive its kernel",
+                                       access.memory->name, access.memory->scope == Scope::Local ? "local" : "shared"),
+                           "give it the scope `global`, or put both loops inside one loop over `blockIdx`");
+      });
+    }
+    std::ranges::copy_if(written, std::inserter(written_before_, written_before_.end()), is_on_chip);
+  }
+
+  std::unordered_set<Memory> written_before_;
+};
 
 }  // namespace
 
-Block compact_memory(const Block& nest, const std::vector<Kernel::Axis>& axes, const Facts& host, bool may_share) {
-  Regions regions;
-  Loops loops;
-  place(nest, loops, {}, regions);
-  const Surveyor surveyor(nest, axes, host, regions);
-
-  std::unordered_map<Memory, Memory> promoted;
-  for (Region& region : regions.all) {
-    if (region.is_used) shrink(region);
-    if (!may_share || !region.is_exchanged || region.memory->scope != Scope::Local) continue;
-    promoted[region.memory] = with_scope(region.memory, Scope::Shared);
-  }
-  if (!promoted.empty()) return compact_memory(replace_memories(nest, promoted), axes, host, may_share);
-
-  const Block moved = map_accesses(nest, [&](Memory& memory, Exprs& indices, Type) {
-    const Region* region = regions.find(memory);
-    if (region == nullptr) return;
-    memory = region->compacted;
-    for (size_t i = 0; i < std::min(indices.size(), region->axes.size()); ++i) {
-      const auto& [origin, offsets, written] = region->axes[i];
-      if (origin) indices[i] = indices[i] - to_expr(*origin + offsets.low, indices[i]->type.element());
-    }
-  });
-  return allocate(moved, nullptr, regions.all);
-}
+Function compact_memory(Function function) { return Compactor().mutate(std::move(function)); }
 
 }  // namespace tir2cl::codegen

@@ -36,7 +36,6 @@ class Allocator : public StatementMutator {
   void mutate(const Stmt& stmt, Block& out) override {
     const auto* alloc = stmt->as<Alloc>();
     if (kernel == nullptr && alloc != nullptr && belongs_in_kernel(alloc->memory)) return;
-    if (kernel != nullptr && stmt->as<Assert>() != nullptr) return;
     if (kernel != nullptr && alloc != nullptr) fix_size(alloc->memory);
     if (stmt->as<Kernel>() == nullptr) return Mutator::mutate(stmt, out);
 

@@ -1,9 +1,11 @@
 #include "codegen/lower/hazards.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/build.h"
 #include "ir/fold.h"
+#include "ir/tabulate.h"
 
 namespace tir2cl::codegen {
 
@@ -26,20 +28,25 @@ SharedAccess::SharedAccess(const Access& access, const Kernel& kernel, Simplifie
   offset = sum.constant * unit;
   terms.push_back({.values = {0, access.type.bytes() - 1}});
   for (const auto& term : sum.terms) {
-    const bool is_item = std::ranges::count(items, term.atom->var, &std::pair<Var, Interval>::first) > 0;
-    terms.push_back({is_item ? term.atom->var : nullptr, term.factor * unit, facts.range(term.atom)});
+    const bool is_item = !contains(term.atom, [&](const Expr& part) {
+      return part->memory || (part->var && std::ranges::count(items, part->var, &std::pair<Var, Interval>::first) == 0);
+    });
+    terms.push_back({is_item ? term.atom : nullptr, term.factor * unit, facts.range(term.atom)});
   }
 }
 
 namespace {
 
-/// The terms of `a - b`. One that names an item stands for the difference between two work-items on that axis.
+constexpr int64_t kMaxGroup = 4096;
+
+/// The terms of `a - b`. One that names an item stands for the difference between its values for two work-items.
 std::vector<SharedAccess::Term> difference(const SharedAccess& a, const SharedAccess& b) {
   std::vector<SharedAccess::Term> terms;
   std::vector<SharedAccess::Term> others = b.terms;
   for (auto term : a.terms) {
-    const auto twin = std::ranges::find_if(
-        others, [&](const auto& other) { return term.item && other.item == term.item && other.factor == term.factor; });
+    const auto twin = std::ranges::find_if(others, [&](const auto& other) {
+      return term.item && other.item && equal(other.item, term.item) && other.factor == term.factor;
+    });
     if (twin == others.end()) {
       term.item = nullptr;
     } else {
@@ -55,7 +62,39 @@ std::vector<SharedAccess::Term> difference(const SharedAccess& a, const SharedAc
 
 }  // namespace
 
-bool needs_order(const SharedAccess& a, const SharedAccess& b) {
+bool Hazards::tell_apart(const Exprs& atoms, const Items& items) {
+  const auto is_named = [&](const auto& item) {
+    return item.second.is_point() || std::ranges::count(atoms, item.first, &ExprNode::var) > 0;
+  };
+  if (std::ranges::all_of(items, is_named)) return true;
+  if (std::ranges::all_of(atoms, [](const Expr& atom) { return atom->var != nullptr; })) return false;
+
+  Exprs key = atoms;
+  std::vector<std::pair<Var, int64_t>> extents;
+  Wide points = 1;
+  for (const auto& [item, values] : items) {
+    extents.emplace_back(item, static_cast<int64_t>(std::min<Wide>(values.high, kMaxGroup)) + 1);
+    points *= extents.back().second;
+    key.insert(key.end(), {int32(static_cast<int64_t>(values.low)), int32(extents.back().second)});
+  }
+  if (points > kMaxGroup) return false;
+  const auto join = [](const Expr& a, const Expr& b) { return make(Op::Add, {a, cast(kInt64, b)}); };
+  const auto [answer, is_new] =
+      known_.try_emplace(std::accumulate(key.begin(), key.end(), constant(kInt64, 0), join), false);
+  if (!is_new) return answer->second;
+
+  Table table = Table::grid(extents, 0, static_cast<size_t>(points));
+  std::vector<std::vector<int64_t>> rows(static_cast<size_t>(points));
+  for (const Expr& atom : atoms) {
+    const Column* values = table.evaluate(atom);
+    if (values == nullptr) return false;
+    for (size_t row = 0; row < rows.size(); ++row) rows[row].push_back((*values)[row]);
+  }
+  std::ranges::sort(rows);
+  return answer->second = std::ranges::adjacent_find(rows) == rows.end();
+}
+
+bool Hazards::needs_order(const SharedAccess& a, const SharedAccess& b) {
   if (a.memory != b.memory || (!a.is_write && !b.is_write) || (a.is_atomic && b.is_atomic) || !a.span.overlaps(b.span))
     return false;
   // The addresses are equal where these terms and the offset sum to zero. Read them as digits, largest first: the
@@ -72,13 +111,14 @@ bool needs_order(const SharedAccess& a, const SharedAccess& b) {
     if (multiples.low > multiples.high) return false;
     if (multiples.is_point()) forced[i] = multiples.low * unit;
   }
-  for (size_t axis = 0; axis < a.items.size(); ++axis) {
-    const auto& [item, values] = a.items[axis];
-    if (join(values, b.items[axis].second).is_point()) continue;
-    const size_t i = std::ranges::find(terms, item, &SharedAccess::Term::item) - terms.begin();
-    if (i == terms.size() || !forced[i] || forced[i] != forced[i + 1]) return true;
+  Exprs agreeing;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    if (terms[i].item && forced[i] && forced[i] == forced[i + 1]) agreeing.push_back(terms[i].item);
   }
-  return false;
+  Items items = a.items;
+  for (size_t axis = 0; axis < items.size(); ++axis)
+    items[axis].second = join(items[axis].second, b.items[axis].second);
+  return !tell_apart(agreeing, items);
 }
 
 }  // namespace tir2cl::codegen

@@ -11,8 +11,9 @@ struct SharedAccess {
   SharedAccess(const ir::Access& access, const ir::Kernel& kernel, ir::Simplifier& facts);
 
   struct Term {
-    /// Set for a `threadIdx` variable. Anything else may have another value at another access.
-    ir::Var item;
+    /// Set for an atom that depends on `threadIdx` variables alone, such as `t // 4`. Anything else may have another
+    /// value at another access.
+    ir::Expr item;
     ir::Wide factor = 1;
     ir::Interval values;
   };
@@ -29,7 +30,20 @@ struct SharedAccess {
   std::vector<std::pair<ir::Var, ir::Interval>> items;
 };
 
-/// Whether two different work-items might touch one byte through these accesses, one of them writing.
-bool needs_order(const SharedAccess& a, const SharedAccess& b);
+/// Compares the accesses of one kernel.
+class Hazards {
+ public:
+  /// Whether two different work-items might touch one byte through these accesses, one of them writing.
+  bool needs_order(const SharedAccess& a, const SharedAccess& b);
+
+ private:
+  using Items = std::vector<std::pair<ir::Var, ir::Interval>>;
+
+  /// Whether no two of the work-items agree in all of `atoms`.
+  bool tell_apart(const ir::Exprs& atoms, const Items& items);
+
+  /// The answers of `tell_apart` that took a search, by a sum of its arguments.
+  std::unordered_map<ir::Expr, bool, ir::ExprHash, ir::ExprEqual> known_;
+};
 
 }  // namespace tir2cl::codegen

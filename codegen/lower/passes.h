@@ -6,12 +6,23 @@
 /// The passes that take a function from what TVM printed to what a device can run. pipeline.cpp has their order.
 namespace tir2cl::codegen {
 
-/// Turns the thread-bound loops of scheduled TensorIR into kernels that give what running the loops in order would.
-/// Afterwards there is no Thread loop and no Reduction.
-ir::Function bind_threads(ir::Function function);
+/// Makes arithmetic on symbolic sizes mean what its types say. What is likely to overflow is done unsigned, so that it
+/// wraps, and the host refuses sizes at which the rest would overflow. Later passes may then take it to fit.
+ir::Function settle_size_overflow(ir::Function function);
+
+/// Shrinks each local and shared memory that has the shape of a whole tensor to the tile that a work-item or a group
+/// uses at a time, as far as that keeps every value that is read later. Throws if a kernel needs another's.
+ir::Function compact_memory(ir::Function function);
+
+/// Turns each Reduction into a condition and plain statements.
+ir::Function lower_reductions(ir::Function function);
+
+/// Leaves no Assert inside a kernel. One that the host can test moves there, and a warning names any other that is
+/// not proved.
+ir::Function lower_assertions(ir::Function function, const Context& context);
 
 /// Gives every access to a buffer one flat index, and every kernel its own allocations of local, shared and constant
-/// memory, each of a constant size. Asserts inside kernels are dropped, since a device cannot report them.
+/// memory, each of a constant size.
 ir::Function flatten_memory(ir::Function function);
 
 /// Throws for a store that stands under no condition and is never inside its memory. Needs flat indices.
@@ -20,6 +31,9 @@ void refuse_stores_outside(const ir::Function& function);
 /// Turns vectorised loops, and loops over a texel's channels, into vector statements where that keeps their meaning.
 /// The other vectorised loops become unrolled ones.
 ir::Function vectorize(ir::Function function, const Context& context);
+
+/// Whether `vectorize` will try this statement.
+bool is_vector_loop(const ir::Stmt& stmt);
 
 /// Leaves only stores of whole texels, and no kernel that both reads and writes one texture.
 ir::Function complete_texels(ir::Function function, const Context& context);
@@ -32,9 +46,13 @@ ir::Function expand_virtual_threads(ir::Function function, const Context& contex
 ir::Function guard_bounds(ir::Function function, const Context& context, std::optional<ir::Scope> only = {});
 
 /// Refuses barriers that only part of a group would reach, and inserts those that shared memory needs.
+/// Afterwards every kernel that has shared memory is `hand_threaded`.
 ir::Function insert_barriers(ir::Function function);
 
 /// Turns each AllReduce into a tree of steps in shared memory.
 ir::Function lower_all_reduce(ir::Function function);
+
+/// Ends a loop that has barriers with one, if work-items may part ways after its last. PoCL 3.1 needs that.
+ir::Function close_barrier_loops(ir::Function function);
 
 }  // namespace tir2cl::codegen

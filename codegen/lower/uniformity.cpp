@@ -1,4 +1,5 @@
 #include "codegen/lower/uniformity.h"
+#include "ir/intrinsic.h"
 
 namespace tir2cl::codegen {
 
@@ -16,10 +17,10 @@ Uniformity::Uniformity(const Kernel& kernel) {
 }
 
 bool Uniformity::varies(const Expr& expr) const {
-  return contains(expr, [&](const Expr& part) {
-    return part->op == Op::Atomic || (part->var && varying_.contains(part->var)) ||
-           (part->memory && varying_.contains(part->memory));
-  });
+  if (expr->op == Op::Call && expr->intrinsic->name == "tvm_thread_invariant") return false;
+  return expr->op == Op::Atomic || (expr->var && varying_.contains(expr->var)) ||
+         (expr->memory && varying_.contains(expr->memory)) ||
+         std::ranges::any_of(expr->args, [&](const Expr& arg) { return varies(arg); });
 }
 
 bool Uniformity::diverges(const Stmt& stmt, Simplifier* facts) const {

@@ -185,12 +185,6 @@ bool fills_texels(const For& counted) {
   return found;
 }
 
-bool is_candidate(const Stmt& stmt) {
-  const auto* counted = stmt->as<For>();
-  return counted != nullptr &&
-         (counted->kind == For::Vectorized || (counted->kind != For::VirtualThread && fills_texels(*counted)));
-}
-
 class Vectorizer : public StatementMutator {
  public:
   explicit Vectorizer(const Context& context) : context_(context) {}
@@ -199,7 +193,7 @@ class Vectorizer : public StatementMutator {
  private:
   void mutate(const Stmt& stmt, Block& out) override {
     Mutator::mutate(stmt, out);
-    if (kernel == nullptr || !is_candidate(out.back())) return;
+    if (kernel == nullptr || !is_vector_loop(out.back())) return;
     For counted = *out.back()->as<For>();
     const bool has_vector_length = is_vector_length(as_int(counted.extent).value_or(0));
     if (const auto vectors = has_vector_length ? Widener(facts, counted).run(counted.body) : std::nullopt) {
@@ -218,9 +212,15 @@ class Vectorizer : public StatementMutator {
 
 }  // namespace
 
+bool is_vector_loop(const Stmt& stmt) {
+  const auto* counted = stmt->as<For>();
+  return counted != nullptr &&
+         (counted->kind == For::Vectorized || (counted->kind != For::VirtualThread && fills_texels(*counted)));
+}
+
 Function vectorize(Function function, const Context& context) {
   bool has_work = false;
-  visit(function.body, [&](const Stmt& stmt) { has_work = has_work || is_candidate(stmt); });
+  visit(function.body, [&](const Stmt& stmt) { has_work = has_work || is_vector_loop(stmt); });
   return has_work ? Vectorizer(context).mutate(std::move(function)) : function;
 }
 

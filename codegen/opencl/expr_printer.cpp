@@ -125,6 +125,8 @@ ExprPrinter::Code ExprPrinter::convert(Type type, const Expr& value) {
   if (type.is_half())
     return call(preamble.half(from.element() == kFloat64 ? HalfOp::FromDouble : HalfOp::Convert, type.lanes),
                 std::move(operand));
+  // C leaves a float that is out of the integer's range undefined.
+  if (from.is_float() && type.is_integer()) return call("convert_" + preamble.type(type) + "_sat", std::move(operand));
   if (type.is_vector()) return call("convert_" + preamble.type(type), std::move(operand));
   return {"(" + preamble.type(type) + ")" + at_least(Binding::Prefix, std::move(operand)), Binding::Prefix};
 }
@@ -144,8 +146,10 @@ ExprPrinter::Code ExprPrinter::choice(const Expr& expr) {
   Code chosen = code(args[1]);
   Code otherwise = code(args[2]);
   if (!args[0]->type.is_vector()) {
-    Code result{at_least(Binding::Or, std::move(condition)) + " ? " + at_least(Binding::Or, std::move(chosen)) + " : " +
-                    otherwise.text,
+    // Clang warns of a bitwise operator that stands bare before a `?`.
+    const bool is_bitwise = condition.binding >= Binding::BitOr && condition.binding <= Binding::BitAnd;
+    Code result{at_least(is_bitwise ? Binding::Prefix : Binding::Or, std::move(condition)) + " ? " +
+                    at_least(Binding::Or, std::move(chosen)) + " : " + otherwise.text,
                 Binding::Choice};
     return is_narrow_scalar(type) ? in_type(type, std::move(result)) : result;
   }
@@ -158,7 +162,7 @@ ExprPrinter::Code ExprPrinter::choice(const Expr& expr) {
 }
 
 std::string ExprPrinter::mask_lane(const Expr& scalar) {
-  return scalar->type.is_bool() ? at_least(Binding::Or, code(scalar)) + " ? -1 : 0" : print(scalar);
+  return scalar->type.is_bool() ? at_least(Binding::Equality, code(scalar)) + " ? -1 : 0" : print(scalar);
 }
 
 ExprPrinter::Code ExprPrinter::vector(const Expr& expr) {

@@ -16,6 +16,13 @@ using namespace ir;
 
 bool is_ring_operation(const Expr& expr) { return expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul; }
 
+/// A boolean that went through an integer, as it does for `T.tvm_thread_invariant`, is the boolean itself.
+Expr without_round_trip(const Expr& conversion) {
+  const Expr& operand = conversion->args[0];
+  const bool returns = conversion->type.is_bool() && operand->op == Op::Cast && operand->args[0]->type.is_bool();
+  return returns ? operand->args[0] : conversion;
+}
+
 class Legalizer : public Mutator {
  public:
   using Mutator::mutate;
@@ -44,15 +51,17 @@ class Legalizer : public Mutator {
       case Op::Add:
       case Op::Sub:
       case Op::Mul: return arithmetic(expr);
+      case Op::Div:
+      case Op::Mod:
       case Op::FloorDiv:
-      case Op::FloorMod: return floor_division(expr);
+      case Op::FloorMod: return division(expr);
       case Op::ShiftLeft:
       case Op::ShiftRight: return shift(expr);
       case Op::Cast:
         // NVIDIA's assembler miscompiles a division of a float that was converted straight to 16 bits.
         if (args[0]->type.is_float() && expr->type.is_integer() && expr->type.bits < 32)
           return mutate(cast(expr->type, cast(kInt32.with_lanes(lanes), args[0])));
-        return Mutator::mutate(expr);
+        return without_round_trip(Mutator::mutate(expr));
       case Op::And:
       case Op::Or:
         return lanes > 1 ? mutate(make(expr->op == Op::And ? Op::BitAnd : Op::BitOr, args)) : Mutator::mutate(expr);
@@ -85,10 +94,19 @@ class Legalizer : public Mutator {
     return mutate(cast(type, call(intrinsic, wide, std::move(args), expr->location)));
   }
 
+  /// A coordinate as an int32. One that is too large for that stays outside the image.
+  Expr coordinate(Expr position) {
+    if (position->type.bits == 64) {
+      const Interval values = facts.range(position);
+      if (values.high > INT32_MAX) position = binary(Op::Min, position, INT32_MAX);
+      if (values.low < INT32_MIN) position = binary(Op::Max, position, -1);
+    }
+    return as_int(position) ? int32(position->int_value) : cast(kInt32, mutate(position));
+  }
+
   Exprs indices_of(const Memory& memory, Exprs indices) {
     if (memory->scope == Scope::Texture) {
-      for (size_t axis = 0; axis < 3; ++axis)
-        indices[axis] = as_int(indices[axis]) ? int32(indices[axis]->int_value) : cast(kInt32, mutate(indices[axis]));
+      for (size_t axis = 0; axis < 3; ++axis) indices[axis] = coordinate(indices[axis]);
       indices[3] = dense(int32(0), memory->image.lanes);
       return indices;
     }
@@ -158,6 +176,21 @@ class Legalizer : public Mutator {
     const int bits = expr->type.bits;
     if (facts.range(expr->args[1]).within({0, bits - 1})) return result;
     return with_args(result, {result->args[0], binary(Op::BitAnd, result->args[1], bits - 1)});
+  }
+
+  /// C leaves the least integer over -1 undefined, and a CPU traps on it. So a divisor of -1 is taken out.
+  Expr division(const Expr& expr) {
+    const Expr& a = expr->args[0];
+    const Expr& b = expr->args[1];
+    const bool floors = expr->op == Op::FloorDiv || expr->op == Op::FloorMod;
+    const bool may_overflow = expr->type.kind == Type::Int && facts.range(b).overlaps({-1, -1}) &&
+                              facts.range(a).low <= Interval::of(expr->type).low;
+    if (!may_overflow) return floors ? floor_division(expr) : Mutator::mutate(expr);
+    const Expr is_minus_one = equals(b, -1);
+    const Expr by_other = with_args(expr, {a, make(Op::Select, {is_minus_one, constant(b->type, 1), b})});
+    Expr result = floors ? floor_division(by_other) : Mutator::mutate(by_other);
+    if (expr->op == Op::Mod || expr->op == Op::FloorMod) return result;
+    return make(Op::Select, {mutate(is_minus_one), mutate(make(Op::Sub, {constant(a->type, 0), a})), result});
   }
 
   Expr floor_division(const Expr& expr) {

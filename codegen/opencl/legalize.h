@@ -10,7 +10,7 @@ namespace tir2cl::codegen {
 ///  - the index of a vector that is aligned is a constant or has the form `x * lanes`;
 ///  - Lane has a constant position, Ramp stands only in indices, and every Call is an OpenCL built-in;
 ///  - FloorDiv and FloorMod are left only for signed scalars that may be negative;
-///  - signed arithmetic that may wrap, which C leaves undefined, is done unsigned.
+///  - signed arithmetic that may wrap, which C leaves undefined, is done unsigned, and no division overflows.
 ir::Function legalize(ir::Function function);
 
 }  // namespace tir2cl::codegen

@@ -11,6 +11,7 @@ tir2cl_library(interpreter
     machine.cpp
     memories.cpp
     operations.cpp
+    sparse.cpp
     translate.cpp
   LINKS tir2cl_ir)
 

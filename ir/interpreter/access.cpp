@@ -9,6 +9,7 @@
 
 #include "ir/interpreter/effects.h"
 #include "ir/interpreter/machine.h"
+#include "ir/interpreter/sparse.h"
 #include "support/half.h"
 
 namespace tir2cl::ir::interpreter::effects {
@@ -43,7 +44,7 @@ class Access {
       : machine_(static_cast<Machine&>(frame)),
         site_(machine_.site(instruction)),
         region_(machine_.launch.regions[site_.region]),
-        bank_(machine_.banks[site_.region]),
+        bank_(with_room(machine_.banks[site_.region], frame.lanes)),
         mask_(frame.column<uint32_t>(instruction.operands[0])),
         indices_(frame.column<int32_t>(instruction.operands[1])),
         copies_(frame.column<uint32_t>(instruction.operands[2])),
@@ -56,7 +57,8 @@ class Access {
     for (size_t lane = 0; lane < machine_.lanes; ++lane) {
       if (mask_[lane] == 0) continue;
       if (static_cast<uint32_t>(index(lane)) < region_.layout.cells) {
-        const size_t cell = index(lane) * bank_.stride + copies_[lane];
+        const size_t cell = bank_.sparse != nullptr ? bank_.sparse->find(copies_[lane], index(lane))
+                                                    : index(lane) * bank_.stride + copies_[lane];
         const CellLock lock(bank_, cell);
         function(lane, cell);
       } else if (!std::exchange(has_reported, true)) {
@@ -85,7 +87,22 @@ class Access {
     if (bank_.stores != nullptr) trace_store(lane, cell, changes, is_atomic);
   }
 
+  /// Reports a store that another virtual thread of the same work-item has just overwritten.
+  template <class Cell>
+  void confirm(size_t lane, size_t cell, Cell value) {
+    if (cells<Cell>()[cell] == value) return;
+    if (bank_.stores != nullptr && bank_.stores[cell].item != machine_.items[lane] + 1) return;
+    machine_.report(Finding::Race, region_.layout.memory, site_.location, lane, [&] {
+      return fmt::format("race: two virtual threads store different values to {}", element(lane));
+    });
+  }
+
  private:
+  static const Bank& with_room(Bank& bank, size_t cells) {
+    if (bank.sparse != nullptr) bank.sparse->reserve(cells, bank);
+    return bank;
+  }
+
   template <class Cell>
   Cell* cells() const {
     return reinterpret_cast<Cell*>(bank_.data);
@@ -215,6 +232,9 @@ template <class Cell>
   access.for_each_cell(Finding::StoreOutside, [&](size_t lane, size_t cell) {
     access.store(lane, cell, static_cast<Cell>(values[lane]), false);
   });
+  if (static_cast<Machine&>(frame).launch.grid.replicas == 1) return;
+  access.for_each_cell(Finding::StoreOutside,
+                       [&](size_t lane, size_t cell) { access.confirm(lane, cell, static_cast<Cell>(values[lane])); });
 }
 
 /// The usual loads have nothing to report, and need no trace. This does them, and says whether that was so.
@@ -223,7 +243,7 @@ bool try_plain_load(const Instruction& instruction, Machine& machine, Register<C
   const uint32_t region = machine.site(instruction).region;
   const Bank bank = machine.banks[region];
   const auto size = static_cast<uint32_t>(machine.launch.regions[region].layout.cells);
-  if (bank.loads != nullptr || size == 0) return false;
+  if (bank.loads != nullptr || bank.sparse != nullptr || size == 0) return false;
   const uint32_t* mask = machine.column<uint32_t>(instruction.operands[0]);
   const uint32_t* indices = machine.column<uint32_t>(instruction.operands[1]);
   const uint32_t* copies = machine.column<uint32_t>(instruction.operands[2]);
@@ -367,14 +387,20 @@ void locate_texel(const Instruction& instruction, Frame& frame) {
   const uint32_t *mask = operand(0), *x = operand(1), *y = operand(2), *layer = operand(3), *channel = operand(4);
   uint32_t* __restrict result = frame.column<uint32_t>(instruction.result);
   const size_t lanes = frame.lanes;
-  uint32_t is_odd = 0;
+  uint32_t active = 0;
+  uint32_t outside = 0;
   for (size_t lane = 0; lane < lanes; ++lane) {
     const bool is_inside = (x[lane] < width) & (y[lane] < height) & (layer[lane] < layers) & (channel[lane] < channels);
     const uint32_t index = ((layer[lane] * height + y[lane]) * width + x[lane]) * channels + channel[lane];
     result[lane] = is_inside ? index : kOutside;
-    is_odd |= mask[lane] & static_cast<uint32_t>(!is_inside);
+    active += mask[lane];
+    outside += mask[lane] & static_cast<uint32_t>(!is_inside);
   }
-  if (is_odd != 0) report_texel(instruction, machine, kIfOutside);
+  if (kIfOutside == Finding::ReadOutside) {
+    machine.texel_counts[instruction.target].reads += active;
+    machine.texel_counts[instruction.target].outside += outside;
+  }
+  if (outside != 0) report_texel(instruction, machine, kIfOutside);
 }
 
 /// Calls `function` with a zero of the region's cell type, for a handler.
@@ -417,6 +443,7 @@ Operation forget() {
   return {[](const Instruction& instruction, Frame& frame) {
     auto& machine = static_cast<Machine&>(frame);
     const Bank& bank = machine.banks[machine.site(instruction).region];
+    if (bank.sparse != nullptr) return bank.sparse->clear();
     std::fill_n(bank.written, bank.size, 0);
     for (Trace* traces : {bank.stores, bank.loads}) {
       if (traces != nullptr) std::fill_n(traces, bank.size, Trace());

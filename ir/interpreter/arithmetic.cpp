@@ -109,6 +109,7 @@ Value Arithmetic::cast(Type from, Type to, Value value) {
 }
 
 Value Arithmetic::call(const Intrinsic& intrinsic, Type type, Values args) {
+  if (intrinsic.on_registers != nullptr) return builder_.pure(intrinsic.on_registers(), std::move(args));
   const Type wide = type.is_float() ? kFloat64 : kInt64;
   for (Value& arg : args) arg = cast(type, wide, arg);
   const Value result = builder_.pure(operations::call(intrinsic, type), std::move(args));

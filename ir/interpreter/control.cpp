@@ -9,13 +9,14 @@ namespace tir2cl::ir::interpreter::effects {
 namespace {
 
 /// Reports the first lane that is set in the first operand, if there is one.
-bool report_first(const Instruction& instruction, Frame& frame, Finding::Kind kind, std::string_view text) {
+bool report_first(const Instruction& instruction, Frame& frame, Finding::Kind kind, std::string_view text,
+                  const Memory& memory = nullptr) {
   auto& machine = static_cast<Machine&>(frame);
   const uint32_t* mask = frame.column<uint32_t>(instruction.operands[0]);
   const size_t lane = std::find(mask, mask + frame.lanes, 1U) - mask;
   if (lane == frame.lanes) return false;
   const Site& site = machine.site(instruction);
-  machine.report(kind, nullptr, site.location, lane, [&] { return std::string(text) + site.message; });
+  machine.report(kind, memory, site.location, lane, [&] { return std::string(text) + site.message; });
   return true;
 }
 
@@ -49,6 +50,16 @@ Operation item_number() {
 }
 
 Operation barrier() { return {wait_at_barrier}; }
+
+Operation colliding_vector_lanes() {
+  return {[](const Instruction& instruction, Frame& frame) {
+    const auto& machine = static_cast<Machine&>(frame);
+    const Memory& memory = machine.launch.regions[machine.site(instruction).region].layout.memory;
+    report_first(instruction, frame, Finding::Race,
+                 "race: the lanes of this vector store different values to one element of `" + memory->name + "`",
+                 memory);
+  }};
+}
 
 Operation division_by_zero() {
   return {[](const Instruction& instruction, Frame& frame) {

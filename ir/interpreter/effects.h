@@ -33,7 +33,8 @@ Operation next_statement();
 Operation item_number();
 /// Takes the mask of those that arrive.
 Operation barrier();
-/// These two take the mask of the lanes at fault.
+/// These three take the mask of the lanes at fault.
+Operation colliding_vector_lanes();
 Operation division_by_zero();
 Operation failed_assertion();
 /// Bracket a `while`, for the watchdog.

@@ -10,6 +10,14 @@
 
 namespace tir2cl::ir::interpreter {
 
+namespace {
+
+bool has_distinct_lanes(const Expr& index) {
+  return !index->type.is_vector() || (index->op == Op::Ramp && as_int(index->args[1]).value_or(0) != 0);
+}
+
+}  // namespace
+
 ExprTranslator::ExprTranslator(Launch& launch, const Bindings& host, uint64_t rounding_seed)
     : launch_(launch),
       host_(host),
@@ -152,10 +160,13 @@ void ExprTranslator::set_copies(uint32_t region) {
   const Grid& grid = launch_.grid;
   const Region::Sharing sharing = launch_.regions[region].sharing;
   copies_[region] = {builder_.constant(0)};
-  if (sharing == Region::Item) copies_[region] = {first_replica(), virtual_threads_ == grid.replicas};
+  if (sharing == Region::Item) {
+    copies_[region] = {first_replica(), virtual_threads_ == grid.replicas && !launch_.regions[region].is_sparse};
+  }
   if (sharing == Region::Group) {
     const Value team = math_.binary(Op::FloorDiv, lane_number_, grid.team * grid.replicas);
-    copies_[region] = {math_.binary(Op::Mul, team, launch_.regions[region].layout.cells)};
+    copies_[region] = {
+        launch_.regions[region].is_sparse ? team : math_.binary(Op::Mul, team, launch_.regions[region].layout.cells)};
   }
 }
 
@@ -249,12 +260,31 @@ Values ExprTranslator::load(const Memory& memory, const Exprs& indices, Type typ
   return region.is_widened ? cells : math_.reinterpret(unsigned_type(region.layout.cell_bits), type.element(), cells);
 }
 
+void ExprTranslator::report_collisions(const Place& place, const Values& cells, Type bits) {
+  const int64_t size = launch_.regions[place.region].layout.cells;
+  Value collides = builder_.constant(0);
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const Value is_inside = math_.binary(Op::Less, kUInt32, place.indices[i], math_.integer(kUInt32, size));
+    for (size_t j = 0; j < i; ++j) {
+      const Value same_cell =
+          math_.both(is_inside, math_.binary(Op::Equal, kInt32, place.indices[i], place.indices[j]));
+      const Value other_value = math_.binary(Op::NotEqual, bits, cells[i], cells[j]);
+      collides = math_.binary(Op::Or, kBool, collides, math_.both(same_cell, other_value));
+    }
+  }
+  const Value at_fault = builder_.varying(math_.both(mask_, collides));
+  builder_.effect(effects::colliding_vector_lanes(), {at_fault}, place.site);
+}
+
 void ExprTranslator::store(const Memory& memory, const Exprs& indices, Type type, const Values& values,
                            Location location) {
   const Place place = locate(memory, indices, type.element(), {location}, true);
   const Region& region = launch_.regions[place.region];
   const Values cells =
       region.is_widened ? values : math_.reinterpret(type.element(), unsigned_type(region.layout.cell_bits), values);
+  if (!has_distinct_lanes(indices.back())) {
+    report_collisions(place, cells, region.cell_bytes() == 8 ? kInt64 : kInt32);
+  }
   if (region.is_ordered) builder_.effect(effects::next_statement(), {});
   for (size_t i = 0; i < cells.size(); ++i) {
     Values all = operands(place, place.indices[i]);

@@ -77,6 +77,8 @@ class ExprTranslator {
   Value atomic(const ExprNode& node);
 
   Place locate(const Memory& memory, const Exprs& indices, Type element, Site site, bool is_store);
+  /// Reports two lanes of a vector that store different `cells`, compared as `bits`, to one place.
+  void report_collisions(const Place& place, const Values& cells, Type bits);
   Values texel_indices(const Exprs& indices, uint32_t site, bool is_store);
   Values flat_indices(const Layout& layout, const Exprs& indices);
   Value to_index(Type type, Value value);

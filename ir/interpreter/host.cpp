@@ -17,6 +17,9 @@ namespace {
 /// Enough lanes to pay for an instruction's dispatch, and few enough for its registers to stay in the cache.
 constexpr int64_t kBatchLanes = 256;
 constexpr int64_t kBatchBytes = 4 << 20;
+/// A copy of a local or shared memory with more cells than this is kept sparsely.
+constexpr int64_t kMaxDenseLocalCells = 2048;
+constexpr int64_t kMaxDenseSharedCells = 1 << 16;
 constexpr int64_t kMaxTeamLanes = 1 << 22;
 
 Expr scalar_argument(const Var& var, const Argument& argument) {
@@ -26,27 +29,6 @@ Expr scalar_argument(const Var& var, const Argument& argument) {
   std::memcpy(&bits, argument.bytes.data(), std::min(argument.bytes.size(), sizeof(bits)));
   return evaluate(reinterpret(var->type, constant({Type::UInt, var->type.bits}, bits)), {});
 }
-
-/// What a speculative launch may overwrite.
-class Snapshot {
- public:
-  explicit Snapshot(const Launch& launch) {
-    for (const Region& region : launch.regions) {
-      if (!launch.is_speculative() || region.storage == nullptr || !region.is_written) continue;
-      keep(region.storage->data, region.storage->bytes());
-      if (uint8_t* written = region.storage->written.get())
-        keep(reinterpret_cast<std::byte*>(written), region.layout.cells);
-    }
-  }
-  void restore() const {
-    for (const auto& [place, bytes] : copies_) std::ranges::copy(bytes, place);
-  }
-
- private:
-  void keep(std::byte* place, size_t size) { copies_.emplace_back(place, std::vector(place, place + size)); }
-
-  std::vector<std::pair<std::byte*, std::vector<std::byte>>> copies_;
-};
 
 class Host {
  public:
@@ -87,44 +69,37 @@ class Host {
   }
 
   Exit run(const Stmt& stmt) {
+    poll();
     if (const auto* jump = stmt->as<Jump>()) return jump->kind;
-    if (const auto* branch = stmt->as<If>(); branch != nullptr && !branch->condition->reads_memory) {
+    if (const auto* branch = stmt->as<If>(); branch != nullptr) {
       return run(integer(branch->condition) != 0 ? branch->then_body : branch->else_body);
     }
-    if (const auto* loop = stmt->as<For>(); loop != nullptr && holds_launch(*loop)) return run_host_loop(*loop);
+    if (const auto* loop = stmt->as<For>(); loop != nullptr) return run_host_loop(*loop);
     if (const auto* let = stmt->as<Let>()) {
       variables_[let->var] = evaluate(let->value, variables_);
     } else if (const auto* alloc = stmt->as<Alloc>()) {
       memories_.discard(alloc->memory);
     } else if (const auto* kernel = stmt->as<Kernel>()) {
       run_kernel(*kernel, stmt->location);
-    } else if (const auto* assertion = stmt->as<Assert>();
-               assertion != nullptr && !assertion->condition->reads_memory) {
+    } else if (const auto* assertion = stmt->as<Assert>()) {
       result_.was_stopped = integer(assertion->condition) == 0;
       if (result_.was_stopped) {
         result_.findings.add(Finding::FailedAssertion, nullptr, stmt->location, 0,
                              [&] { return "assertion failed: " + assertion->message; });
       }
-    } else {
-      run_in_order(stmt);
     }
     return std::nullopt;
   }
 
-  static bool holds_launch(const For& loop) {
-    bool found = false;
-    visit(loop.body, [&](const Stmt& stmt) {
-      const auto* inner = stmt->as<For>();
-      found |= stmt->as<Kernel>() != nullptr || (inner != nullptr && inner->kind == For::Thread);
-    });
-    return found && loop.kind != For::Thread;
+  void poll() const {
+    if (options_.cancelled && options_.cancelled()) throw Cancelled();
   }
 
   Exit run_host_loop(const For& loop) {
     const int64_t first = integer(loop.min);
     const int64_t extent = integer(loop.extent);
     for (int64_t i = 0; i < extent; ++i) {
-      if (options_.cancelled && options_.cancelled()) throw Cancelled();
+      poll();
       variables_[loop.var] = constant(loop.var->type, static_cast<int64_t>(static_cast<uint64_t>(first) + i));
       const Exit exit = run(loop.body);
       if (exit == Jump::Return) return exit;
@@ -168,50 +143,6 @@ class Host {
     finish(launch, execute(launch, options_, threads_for(kernel.body), filler_), location);
   }
 
-  /// Scheduled TensorIR means its loops in order. Its outer thread loops are first tried side by side, which gives the
-  /// same unless there is a race; after one, the memory is put back and fewer loops are tried.
-  void run_in_order(const Stmt& stmt) {
-    std::vector<const For*> nest;
-    size_t group_loops = 0;
-    for (const For* loop = stmt->as<For>(); loop != nullptr && is_axis(*loop);) {
-      nest.push_back(loop);
-      if (loop->kind == For::Thread && !loop->tag.is_item && group_loops + 1 == nest.size()) ++group_loops;
-      loop = loop->body.size() == 1 ? loop->body[0]->as<For>() : nullptr;
-    }
-    if (try_side_by_side(stmt, nest)) return;
-    if (group_loops < nest.size() && try_side_by_side(stmt, std::span(nest).first(group_loops))) return;
-    try_side_by_side(stmt, {});
-  }
-
-  bool is_axis(const For& loop) const {
-    return (loop.kind == For::Thread || loop.kind == For::VirtualThread) && is_known(loop.min, variables_) &&
-           is_known(loop.extent, variables_) && !holds<Jump>(loop.body) && !has_atomics(loop.body);
-  }
-
-  bool try_side_by_side(const Stmt& stmt, std::span<const For* const> loops) {
-    Launch launch{.is_sequential = true};
-    for (size_t i = loops.size(); i-- > 0;) {
-      const For& loop = *loops[i];
-      add_axis(launch.grid, {loop.var->name, loop.var, integer(loop.min), integer(loop.extent)}, stmt->location);
-    }
-    if (launch.grid.items == 0) return true;
-    const Block body = loops.empty() ? Block{stmt} : loops.back()->body;
-    prepare(launch, body, [&](const Memory& memory, bool is_inside) {
-      if (is_inside && memory->scope != Scope::Constant) return own_region(memory, Region::Item);
-      const bool is_scratch = memory->scope == Scope::Shared || memory->scope == Scope::Local;
-      const bool is_own = launch.is_speculative() && is_scratch && memories_.is_confined_to(memory, body);
-      return is_own ? own_region(memory, Region::Worker) : common_region(memory);
-    });
-    const Snapshot snapshot(launch);
-    const LaunchResult result = execute(launch, options_, threads_for(body), filler_);
-    if (launch.is_speculative() && result.was_stopped && !result.findings.has(Finding::EndlessLoop)) {
-      snapshot.restore();
-      return false;
-    }
-    finish(launch, result, stmt->location);
-    return true;
-  }
-
   Region common_region(const Memory& memory) {
     Storage& storage = memories_.storage(memory);
     return {.layout = storage.layout, .storage = &storage};
@@ -219,7 +150,12 @@ class Host {
 
   Region own_region(const Memory& memory, Region::Sharing sharing, bool is_ordered = false) const {
     const Layout layout = memories_.layout(memory);
-    return {.layout = layout, .sharing = sharing, .is_widened = layout.has_one_type, .is_ordered = is_ordered};
+    const bool is_sparse = layout.cells > (sharing == Region::Item ? kMaxDenseLocalCells : kMaxDenseSharedCells);
+    return {.layout = layout,
+            .sharing = sharing,
+            .is_widened = layout.has_one_type,
+            .is_ordered = is_ordered,
+            .is_sparse = is_sparse};
   }
 
   static bool has_atomics(const Block& body) {
@@ -238,11 +174,11 @@ class Host {
   void prepare(Launch& launch, const Block& body, const RegionMaker& make_region) {
     Grid& grid = launch.grid;
     int64_t scratch_bytes = 1;
-    visit(body, [&](const Stmt& stmt) {
-      if (const auto* alloc = stmt->as<Alloc>()) {
-        scratch_bytes += memories_.layout(alloc->memory).cells * static_cast<int64_t>(sizeof(uint32_t));
-      }
-    });
+    for (const Memory& memory : footprint(body).all) {
+      if (memory->scope != Scope::Local) continue;
+      scratch_bytes +=
+          std::min(memories_.layout(memory).cells, kMaxDenseLocalCells) * static_cast<int64_t>(sizeof(uint32_t));
+    }
     const int64_t lanes = std::min(kBatchLanes, kBatchBytes / scratch_bytes);
     const int64_t teams = std::clamp<int64_t>(lanes / (grid.team * grid.replicas), 1, grid.items / grid.team);
     grid.items_per_batch = teams * grid.team;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
 
 #include "ir/interpreter/host.h"
@@ -45,6 +46,10 @@ class Originals {
 };
 
 Outcome run_and_judge(const Function& function, std::span<const Argument> arguments, const Options& options) {
+  if (!options.probes_unwritten) {
+    const LaunchResult result = run_once(function, arguments, options, 0);
+    return {result.findings.sorted(), result.sum_length};
+  }
   const Originals originals(function, arguments);
   const LaunchResult result = run_once(function, arguments, options, 0);
   Outcome outcome{result.findings.sorted(), result.sum_length};
@@ -60,6 +65,21 @@ Outcome run_and_judge(const Function& function, std::span<const Argument> argume
   return outcome;
 }
 
+/// Has the poll for cancellation enforce the timeout too.
+Options with_deadline(Options options) {
+  if (options.timeout_seconds <= 0) return options;
+  options.cancelled = [cancelled = options.cancelled, limit = options.timeout_seconds,
+                       start = std::chrono::steady_clock::now()] {
+    if (cancelled && cancelled()) return true;
+    if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() <= limit) return false;
+    throw DeviceError(
+        fmt::format("the reference interpreter did not finish within {:g} s\nhelp: allow longer with --timeout, or use "
+                    "smaller sizes",
+                    limit));
+  };
+  return options;
+}
+
 }  // namespace
 
 Outcome run(const Function& function, std::span<const Argument> arguments, const Options& options) {
@@ -67,7 +87,7 @@ Outcome run(const Function& function, std::span<const Argument> arguments, const
     throw std::invalid_argument("one argument per parameter is needed");
   Outcome outcome;
   // For the large stack, which translating a deep expression needs.
-  parallel_for(1, [&](size_t) { outcome = run_and_judge(function, arguments, options); });
+  parallel_for(1, [&](size_t) { outcome = run_and_judge(function, arguments, with_deadline(options)); });
   return outcome;
 }
 

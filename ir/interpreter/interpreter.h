@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ struct Argument {
 struct Finding {
   enum Kind : uint8_t {
     ReadOutside,
+    /// More than three quarters of the reads of a texture at one place fall outside it.
+    MostlyOutside,
     StoreOutside,
     /// An error if the value can reach a parameter, and otherwise a warning.
     ReadUnwritten,
@@ -40,6 +43,8 @@ struct Finding {
   /// Null where no memory is involved.
   Memory memory;
   Diagnostic diagnostic;
+  /// A race on one of `Options::waived_races`, which is only a warning. One is kept for each memory and line.
+  bool is_waived = false;
 };
 
 /// What a memory holds after a kernel.
@@ -60,7 +65,13 @@ struct Options {
   /// If not 0, seeds a small error in every float operation that has to round, as large as a device's may be.
   /// The spread of such runs shows how far rounding alone can move each output.
   uint64_t rounding_seed = 0;
-  /// Asked now and then, from any thread. If it says yes, `run` throws Cancelled.
+  /// How long `run` may take before it throws DeviceError. 0 means no limit.
+  double timeout_seconds = 0;
+  /// Whether to run again, to see if a value that was never written reaches an output. If not, reading one is an error.
+  bool probes_unwritten = true;
+  /// The lines on which a race is known and accepted.
+  std::set<uint32_t> waived_races;
+  /// Asked every few milliseconds, from any thread. If it says yes, `run` throws Cancelled.
   std::function<bool()> cancelled;
   /// Called after each launch, with the kernel's place and the parameters and temporaries that it stores to.
   std::function<void(Location, const std::vector<Contents>&)> after_kernel;

@@ -57,8 +57,6 @@ struct Region {
   enum Sharing : uint8_t {
     /// One copy for all, in `storage`.
     Everyone,
-    /// One copy for each thread of the interpreter. Sound only for as long as no work-item reads what another wrote.
-    Worker,
     Group,
     /// One copy for each work-item, or for each virtual thread.
     Item,
@@ -72,7 +70,12 @@ struct Region {
   bool is_widened = false;
   /// Barriers will be inserted, so only the stores of a single statement can race.
   bool is_ordered = false;
+  /// Cells come into being when they are first touched, since each copy may use only a small part of the memory.
+  bool is_sparse = false;
 
+  /// Whether the sanitiser needs to know who last wrote each cell, and who last read it.
+  bool traces_stores() const { return is_written && sharing != Item; }
+  bool traces_loads() const { return traces_stores() && is_read && !is_ordered; }
   int cell_bytes() const { return is_widened ? std::max(layout.cell_bits / 8, 4) : layout.cell_bits / 8; }
 };
 
@@ -117,10 +120,6 @@ struct Launch {
   std::vector<Region> regions;
   std::vector<Site> sites;
   Program program;
-  /// This is scheduled TensorIR, which means its loops in order. Any axes are a bet that the order does not matter.
-  bool is_sequential = false;
-
-  bool is_speculative() const { return is_sequential && grid.items > 1; }
 };
 
 }  // namespace tir2cl::ir::interpreter

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <deque>
+#include <map>
 #include <mutex>
 
+#include "ir/interpreter/sparse.h"
 #include "support/parallel.h"
 
 namespace tir2cl::ir::interpreter {
@@ -14,7 +17,9 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kMaxScratchBytes = size_t{256} << 20;
-constexpr uint32_t kRepeatsPerPoll = 64;
+/// Counted in instructions times lanes, where an instruction's dispatch counts as `kLanesPerDispatch`.
+constexpr size_t kWorkPerPoll = 1 << 20;
+constexpr size_t kLanesPerDispatch = 64;
 
 /// Owns what banks point to.
 class Arena {
@@ -31,9 +36,8 @@ class Arena {
 };
 
 void add_traces(Bank& bank, const Region& region, Arena& arena) {
-  if (!region.is_written) return;
-  bank.stores = arena.zeros<Trace>(bank.size);
-  if (region.is_read && !region.is_ordered) bank.loads = arena.zeros<Trace>(bank.size);
+  if (region.traces_stores()) bank.stores = arena.zeros<Trace>(bank.size);
+  if (region.traces_loads()) bank.loads = arena.zeros<Trace>(bank.size);
 }
 
 Bank common_bank(const Region& region, size_t threads, Arena& arena) {
@@ -49,14 +53,14 @@ Bank own_bank(const Region& region, const Grid& grid, Arena& arena) {
   bank.size = region.layout.cells;
   if (region.sharing == Region::Group) bank.size *= grid.items_per_batch / grid.team;
   if (region.sharing == Region::Item) bank.size *= bank.stride = grid.lanes();
-  if (region.sharing != Region::Worker && bank.size * region.cell_bytes() > kMaxScratchBytes) {
+  if (bank.size * region.cell_bytes() > kMaxScratchBytes) {
     const MemoryNode& memory = *region.layout.memory;
     throw ProgramError(memory.location,
                        fmt::format("the work-items' copies of `{}` take more than 256 MiB", memory.name));
   }
   bank.data = arena.zeros<std::byte>(bank.size * region.cell_bytes());
   bank.written = arena.zeros<uint8_t>(bank.size);
-  if (region.sharing != Region::Item) add_traces(bank, region, arena);
+  add_traces(bank, region, arena);
   return bank;
 }
 
@@ -72,8 +76,14 @@ class Worker {
       : machine_{.launch = launch, .options = options, .banks = banks, .filler = filler}, is_over_(is_over) {
     const Grid& grid = launch.grid;
     for (size_t i = 0; i < banks.size(); ++i) {
-      if (launch.regions[i].sharing != Region::Everyone) machine_.banks[i] = own_bank(launch.regions[i], grid, arena_);
+      const Region& region = launch.regions[i];
+      if (region.is_sparse) {
+        machine_.banks[i].sparse = &sparse_.emplace_back(region);
+      } else if (region.sharing != Region::Everyone) {
+        machine_.banks[i] = own_bank(region, grid, arena_);
+      }
     }
+    machine_.texel_counts.resize(launch.sites.size());
     machine_.registers = arena_.zeros<std::byte>(launch.program.register_bytes);
     for (const auto& [offset, bits] : launch.program.constants) *machine_.column<uint64_t>(offset) = bits;
     for (int64_t lane = 0; lane < grid.lanes(); ++lane) {
@@ -99,8 +109,9 @@ class Worker {
         machine_.sums += instruction.is_sum ? machine_.lanes : 0;
       } else if (instruction.control == Instruction::Repeat) {
         ++*machine_.column<uint64_t>(instruction.operands[0]);
+        work_ += (next - code.data() - instruction.target) * (machine_.lanes + kLanesPerDispatch);
         next = code.data() + instruction.target;
-        if (++repeats_ % kRepeatsPerPoll == 0) poll();
+        if (work_ >= kWorkPerPoll) poll();
       } else if (!any_lane(instruction, machine_)) {
         next = code.data() + instruction.target;
       }
@@ -112,6 +123,7 @@ class Worker {
  private:
   void poll() {
     const Options& options = machine_.options;
+    work_ = 0;
     if (is_over_) throw Stop();
     if (options.cancelled && options.cancelled()) throw Cancelled();
     if (machine_.watch.depth == 0) return;
@@ -125,8 +137,31 @@ class Worker {
   Arena arena_;
   Machine machine_;
   const std::atomic<bool>& is_over_;
-  uint32_t repeats_ = 0;
+  std::deque<SparseCells> sparse_;
+  /// Since the last poll.
+  size_t work_ = 0;
 };
+
+void report_mostly_outside(const Launch& launch, const std::vector<TexelCount>& counts, Findings& findings) {
+  // The sites of one line count together, since an unrolled filter has taps that lie wholly in the padding.
+  std::map<std::pair<uint32_t, uint32_t>, std::pair<TexelCount, Location>> lines;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i].reads == 0) continue;
+    const Site& site = launch.sites[i];
+    auto& [total, location] = lines[{site.region, site.location.line}];
+    total = {total.reads + counts[i].reads, total.outside + counts[i].outside};
+    location = site.location;
+  }
+  for (const auto& [key, line] : lines) {
+    const TexelCount total = line.first;
+    if (total.outside * 4 <= total.reads * 3) continue;
+    const Layout& layout = launch.regions[key.first].layout;
+    findings.add(Finding::MostlyOutside, layout.memory, line.second, 0, [&] {
+      return fmt::format("{}% of these reads fall outside `{}`, which is {} texels wide and {} high",
+                         total.outside * 100 / total.reads, layout.memory->name, layout.image[0], layout.image[1]);
+    });
+  }
+}
 
 }  // namespace
 
@@ -142,6 +177,7 @@ LaunchResult execute(const Launch& launch, const Options& options, size_t thread
   LaunchResult result;
   uint64_t sums = 0;
   uint64_t cells_stored = 0;
+  std::vector<TexelCount> texel_counts(launch.sites.size());
   std::mutex mutex;
   // Neighbouring batches store to the same cache lines, so a thread takes a run of them.
   const int64_t run = std::max<int64_t>(1, batches / static_cast<int64_t>(threads * 16));
@@ -160,12 +196,17 @@ LaunchResult execute(const Launch& launch, const Options& options, size_t thread
     result.findings.add(worker.machine().findings);
     sums += worker.machine().sums;
     cells_stored += worker.machine().cells_stored;
+    for (size_t site = 0; site < texel_counts.size(); ++site) {
+      texel_counts[site].reads += worker.machine().texel_counts[site].reads;
+      texel_counts[site].outside += worker.machine().texel_counts[site].outside;
+    }
   };
   if (threads == 1) {
     work(0);
   } else {
     parallel_for(threads, work, threads);
   }
+  report_mostly_outside(launch, texel_counts, result.findings);
   result.was_stopped = is_over;
   result.sum_length = static_cast<double>(sums) / static_cast<double>(std::max<uint64_t>(cells_stored, 1));
   return result;

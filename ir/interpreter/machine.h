@@ -12,7 +12,7 @@ class Findings {
  public:
   /// Calls `describe` for the text only if it is kept.
   void add(Finding::Kind kind, const Memory& memory, Location location, int64_t item,
-           const std::function<std::string()>& describe);
+           const std::function<std::string()>& describe, bool is_waived = false);
   void add(const Findings& others);
   /// On `memory`, or on any if that is null.
   bool has(Finding::Kind kind, const Memory& memory = nullptr) const;
@@ -44,6 +44,8 @@ struct Trace {
   uint32_t is_atomic : 1;
 };
 
+class SparseCells;
+
 /// The cells of a region, and what the sanitiser knows of each. Pointers are null where nothing needs to be known.
 struct Bank {
   std::byte* data = nullptr;
@@ -56,6 +58,14 @@ struct Bank {
   int64_t stride = 1;
   /// Cells in all copies.
   size_t size = 0;
+  /// For a sparse region: what says where each cell lies, in place of `stride`.
+  SparseCells* sparse = nullptr;
+};
+
+/// How often the reads of a texture at one site fell outside it.
+struct TexelCount {
+  uint64_t reads = 0;
+  uint64_t outside = 0;
 };
 
 /// One thread's state while it runs batches of a launch. Effects cast their Frame to this.
@@ -82,6 +92,8 @@ struct Machine : Frame {
   } watch;
 
   Findings findings;
+  /// One for each site.
+  std::vector<TexelCount> texel_counts;
   uint64_t sums = 0;
   uint64_t cells_stored = 0;
 

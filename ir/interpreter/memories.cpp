@@ -29,7 +29,6 @@ Memories::Memories(const Function& function, const Bindings& host) : host_(host)
     Use& use = uses_[access.memory];
     use.narrowest_bits = std::min<int>(use.narrowest_bits, access.type.bits);
     use.has_one_type &= access.type.element() == access.memory->type;
-    ++use.accesses;
   });
   visit_exprs(function.body, [&](const Expr& expr) {
     if (expr->op == Op::Atomic) uses_[expr->memory].has_one_type = false;
@@ -84,11 +83,5 @@ Storage& Memories::storage(const Memory& memory) {
 }
 
 void Memories::discard(const Memory& memory) { storages_.erase(memory); }
-
-bool Memories::is_confined_to(const Memory& memory, const Block& block) const {
-  size_t accesses = 0;
-  visit_accesses(block, [&](const Access& access) { accesses += access.memory == memory ? 1 : 0; });
-  return accesses == uses_.at(memory).accesses;
-}
 
 }  // namespace tir2cl::ir::interpreter

@@ -19,14 +19,11 @@ class Memories {
   Storage& storage(const Memory& memory);
   /// Drops a memory's contents, as allocating it again does.
   void discard(const Memory& memory);
-  /// Whether no access to `memory` stands outside `block`.
-  bool is_confined_to(const Memory& memory, const Block& block) const;
 
  private:
   struct Use {
     int narrowest_bits = 64;
     bool has_one_type = true;
-    size_t accesses = 0;
   };
 
   const Bindings& host_;

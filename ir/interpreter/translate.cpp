@@ -141,7 +141,7 @@ class Translator : ExprTranslator {
     const Value first = scalar(loop.min);
     const auto bind = [&](Value offset) { variables_[loop.var] = {math_.binary(Op::Add, type, first, offset)}; };
     const bool may_jump = state_ && holds<Jump>(loop.body);
-    if (const int64_t count = launch_.is_sequential ? 0 : virtual_threads(loop, host_); count > 1) {
+    if (const int64_t count = virtual_threads(loop, host_); count > 1) {
       const Value replica = math_.binary(Op::FloorDiv, lane_number_, virtual_threads_);
       bind(math_.cast(kInt32, type, math_.binary(Op::FloorMod, replica, count)));
       const Scoped threads(virtual_threads_, virtual_threads_ * count);

@@ -1,9 +1,21 @@
 #include "tests/codegen/compiling.h"
 
+#include "codegen/pipeline.h"
+#include "driver/check/interpret.h"
 #include "driver/check/reference.h"
+#include "ir/printer.h"
 #include "runtime/function.h"
 
 namespace tir2cl::testing {
+
+namespace {
+
+codegen::Options verifying(codegen::Options options) {
+  options.verifies_passes = true;
+  return options;
+}
+
+}  // namespace
 
 driver::Source function_of(const std::string& signature, const std::string& body) {
   return {"test.tir", "@T.prim_func\ndef main(" + signature + "):" + body + "\n"};
@@ -16,7 +28,7 @@ driver::Source function_of(const std::string& body) {
 driver::Source sample(const std::string& name) { return driver::read_source("samples/" + name + ".tir"); }
 
 driver::Compiled compiled(const driver::Source& source, const codegen::Options& options) {
-  return driver::compile(source, {options});
+  return driver::compile(source, {verifying(options)});
 }
 
 std::string opencl(const driver::Source& source, const codegen::Options& options) {
@@ -48,7 +60,15 @@ size_t occurrences(const std::string& text, const std::string& part) {
                                       const codegen::Options& options) {
   static const auto device = runtime::open_device();
   const driver::Reference reference(meaning);
-  const runtime::Program program = driver::compile({}, {implementation}, {options}).program;
+  const runtime::Program program = driver::compile({}, {implementation}, {verifying(options)}).program;
+  // With only the barriers that were inserted, the sanitiser sees a race that this device's timing would hide.
+  ir::Diagnostics ignored;
+  const ir::Function last = codegen::advance_to("final", implementation, {options, ignored});
+  const driver::Reference sanitised(last);
+  for (const auto& finding : sanitised.outcome().findings) {
+    if (finding.kind == ir::interpreter::Finding::Race || finding.kind == ir::interpreter::Finding::DivergentBarrier)
+      return ::testing::AssertionFailure() << finding.diagnostic.text << " in\n" << to_string(last);
+  }
   runtime::Function function(device, program, {}, {.filler = 0xFF, .padding = 4096});
   for (const driver::Trial& trial : reference.trials()) {
     for (const auto& comparison : reference.compare(trial, function.run(trial.arguments))) {
@@ -59,6 +79,23 @@ size_t occurrences(const std::string& text, const std::string& part) {
     }
   }
   return ::testing::AssertionSuccess();
+}
+
+::testing::AssertionResult gives(const driver::Source& source, const std::vector<double>& expected) {
+  const ir::Function function = compiled(source).functions[0];
+  runtime::Arguments arguments = complete_arguments(driver::signature_of(function));
+  for (runtime::Tensor& tensor : arguments.tensors) {
+    for (size_t i = 0; i < tensor.size(); ++i)
+      tensor.set(i, runtime::Scalar::from_double(tensor.dtype, static_cast<double>(i)));
+  }
+  const auto outcome = driver::interpret(function, arguments, std::vector<bool>(arguments.tensors.size()), {});
+  if (outcome.failed()) return ::testing::AssertionFailure() << outcome.findings[0].diagnostic.text;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const double actual = arguments.tensors.back().get(i).to_double();
+    if (actual != expected[i])
+      return ::testing::AssertionFailure() << "element " << i << " is " << actual << ", not " << expected[i];
+  }
+  return is_right(source);
 }
 
 ::testing::AssertionResult is_right(const driver::Source& source) {

@@ -30,6 +30,10 @@ size_t occurrences(const std::string& text, const std::string& part);
 ::testing::AssertionResult implements(const ir::Function& implementation, const ir::Function& meaning,
                                       const codegen::Options& options = {});
 
+/// Whether the last parameter starts with `expected`, where every element of every parameter was its own position, and
+/// the source `is_right` too.
+::testing::AssertionResult gives(const driver::Source& source, const std::vector<double>& expected);
+
 /// Whether the source is compiled rightly at every level.
 ::testing::AssertionResult is_right(const driver::Source& source);
 

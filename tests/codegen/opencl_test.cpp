@@ -124,8 +124,8 @@ TEST(Limits, NameTheKernelTheRequestAndTheLimit) {
   EXPECT_EQ(messages(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 64)
     s = T.decl_buffer((9000,), scope="shared")
-    s[tx] = A[tx]
-    B[tx] = s[63 - tx])")),
+    s[tx * 142 + 53] = A[tx]
+    B[tx] = s[8999 - tx * 142] + s[0])")),
             "3: error: kernel `main_kernel` needs 36000 bytes of shared memory, but adreno-7xx allows 32768\n");
   EXPECT_THAT(messages(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 64)

@@ -184,14 +184,45 @@ def main(A: T.Buffer((9,))):
               holds("with T.launch_thread(\"blockIdx.y\", 9) as blockIdx_y:"));
 }
 
-TEST(Dialects, AThreadBindingWithABarrierIsAKernel) {
+TEST(Dialects, RoundNeedsToKnowTheRelease) {
+  const auto rounding = [](const std::string& head, const std::string& attribute) {
+    return head + "@T.prim_func\ndef main(A: T.Buffer((8,))):\n    T.func_attr({\"" + attribute +
+           "\": True})\n    i = T.launch_thread(\"threadIdx.x\", 8)\n    A[i] = T.round(A[i])\n";
+  };
+  EXPECT_THAT(reprint(rounding("", "tirx.noalias")), holds("T.nearbyint("));
+  EXPECT_THAT(reprint(rounding("", "tir.noalias")), holds("\"round\""));
+  EXPECT_THAT(Reading(rounding("", "mine")).messages().at(0), holds("nothing shows which release"));
+  EXPECT_THAT(Reading(rounding("# from tvm.script import tir as T\n", "tirx.noalias")).messages().at(0),
+              holds("the marks of both"));
+}
+
+TEST(Dialects, TheMainBranchPrintsTensorsAndAnOpenClNamespace) {
+  const std::string text = reprint(R"(
+@I.ir_module
+class Layers:
+    @Ts.prim_func(private=True)
+    def twice(x: T.float32) -> T.float32:
+        return T.call_intrin("float32", "tirx.exp2", x)
+
+    @Ts.prim_func
+    def main(A: T.Tensor((8, 4), "float32", scope="global.texture"), B: T.Tensor((8,), "float32", data_alignment=64)):
+        C = T.decl_buffer((32,), data=T.opencl.nd_mem_alloc_with_scope("global.texture", T.int64(3), T.tvm_stack_make_shape(8, 1, 1), T.int64(128)), scope="global.texture")
+        with T.launch_thread("threadIdx.x", 8) as i:
+            T.opencl.texture2d_store(C.data, i, 0, 0, 128, T.opencl.texture2d_load(A.data, 0, 0, i, 128, T.Ramp(0, 1, 4)))
+            B[i] = Layers.twice(T.opencl.texture2d_load(A.data, 0, 0, i, 128, 1))
+)");
+  EXPECT_THAT(text, holds("T.texture2d_store(C, i, 0, 0, 128, "));
+  EXPECT_THAT(text, holds("B[i] = T.exp2("));
+}
+
+TEST(Dialects, AThreadBindingIsALaunch) {
   const std::string head = R"(
 @T.prim_func
 def main(A: T.Buffer((8,))):
     for i in T.thread_binding(8, thread="threadIdx.x"):
         A[i] = 0
 )";
-  EXPECT_THAT(reprint(head), holds("T.thread_binding(8"));
+  EXPECT_THAT(reprint(head), holds(R"(T.launch_thread("threadIdx.x", 8))"));
   EXPECT_THAT(reprint(head + "        T.tvm_storage_sync(\"shared\")\n"),
               holds("T.launch_thread(\"threadIdx.x\", 8) as i"));
 }

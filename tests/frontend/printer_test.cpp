@@ -133,7 +133,7 @@ def main(a: T.handle, N: T.Buffer((), "int32"), scale: T.float32):
                     continue
     with T.attr(0, "device_scope", 0):
         T.call_extern("int32", "atomic_max", T.address_of(N[()]), 1)
-    for i in T.thread_binding(n, thread="blockIdx.y"):
+    with T.launch_thread("blockIdx.y", n) as i:
         for k in T.unroll(2, 4):
             with T.block("reduction"):
                 T.axis.reduce(None, k - 2)
@@ -167,7 +167,6 @@ TEST(Verify, RefusesWhatBreaksTheRules) {
   EXPECT_THAT(in_store(load(memory, {int32(0), int32(0)}, kInt32)), holds("own axes"));
   EXPECT_THAT(in_store(atomic), holds("whole value"));
   EXPECT_THAT(fault(in_kernel(memory, thread, {make_stmt(Let{thread, int32(0)})})), holds("defined again"));
-  EXPECT_THAT(fault(in_kernel(memory, thread, {loop(For::Thread, other, 2, {})})), holds("inside a kernel"));
   EXPECT_THAT(fault({.parameters = {memory}, .body = {store(memory, int32(0), int32(0))}}),
               holds("outside any thread"));
 }

@@ -136,17 +136,18 @@ TEST(Meaning, HostLoopsLaunchInOrder) {
   EXPECT_THAT(run.output(), ElementsAre(12, 12, 8, 4));
 }
 
-TEST(Meaning, ScheduledLoopsRunInOrderEvenWhereThatMatters) {
+TEST(Meaning, AMemoryWithAWholeTensorsShapeCostsOnlyWhatIsUsed) {
   const Interpreted run(R"(C: T.Buffer((600,), "int32"))", R"(
+    own = T.alloc_buffer((600, 1000000), "int32", scope="local")
+    common = T.alloc_buffer((600, 1000000), "int32", scope="shared")
     for bx in T.thread_binding(600, thread="blockIdx.x"):
-        for tx in T.thread_binding(4, thread="threadIdx.x"):
-            with T.block("digits"):
-                i, k = T.axis.remap("SR", [bx, tx])
-                with T.init():
-                    C[i] = 9
-                C[i] = C[i] * 10 + k)");
+        for tx in T.thread_binding(64, thread="threadIdx.x"):
+            for k in range(20):
+                own[bx, k * 999] = tx + k
+            common[bx, tx * 999] = own[bx, 19 * 999]
+            C[bx] = common[bx, 63 * 999])");
   EXPECT_THAT(run.findings(), IsEmpty());
-  EXPECT_THAT(run.output(), Each(90123));
+  EXPECT_THAT(run.output(), Each(82));
 }
 
 TEST(Meaning, OtherRoundingLeavesExactResultsAlone) {

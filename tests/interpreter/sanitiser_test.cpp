@@ -4,6 +4,7 @@ namespace tir2cl::testing {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -111,6 +112,58 @@ TEST(Sanitiser, SharedMemoryRacesOnlyWhereNoBarrierWillBeInserted) {
               ElementsAre(StartsWith("7: error: race: `tile[7]`")));
   EXPECT_THAT(kernel("tile = T.decl_buffer((1,), scope=\"shared\")\n    tile[0] = A[i]\n    C[i] = tile[0]").findings(),
               ElementsAre(StartsWith("7: error: race: ")));
+}
+
+TEST(Sanitiser, ScheduledTextRacesAsItsLoweredFormDoes) {
+  const auto scheduled = [](const std::string& statement) {
+    return Interpreted(kParams, R"(
+    own = T.alloc_buffer((8,), scope="local")
+    for t in T.thread_binding(8, thread="threadIdx.x"):
+        own[t] = A[t]
+        )" + statement,
+                       {{1, 2, 3}})
+        .findings();
+  };
+  EXPECT_THAT(scheduled("A[0] = A[0] + own[t]\n        C[t] = own[t]"), ElementsAre(StartsWith("6: error: race: ")));
+  EXPECT_THAT(scheduled("C[t] = own[7 - t]"), ElementsAre(HasSubstr("is read before it is written")));
+}
+
+TEST(Sanitiser, LanesThatStoreDifferentValuesToOneElementRace) {
+  const std::string then = "\n    C[i] = own[0]";
+  const std::string own = "own = T.decl_buffer((4,), scope=\"local\")\n    ";
+  EXPECT_THAT(kernel(own + "own[T.Ramp(0, 1, 4) // 2] = A[0:4]" + then).findings(),
+              ElementsAre(StartsWith("7: error: race: the lanes")));
+  EXPECT_THAT(kernel(own + "own[T.Ramp(0, 1, 4) // 2] = T.Broadcast(A[i], 4)" + then).findings(), IsEmpty());
+  EXPECT_THAT(kernel(own + "own[T.Ramp(0, tx, 2)] = A[0:2]" + then).findings(),
+              ElementsAre(HasSubstr("threadIdx.x = 0")));
+  EXPECT_THAT(kernel("v = T.launch_thread(\"vthread\", 2)\n    C[i] = A[v]").findings(),
+              ElementsAre(StartsWith("7: error: race: two virtual threads")));
+}
+
+TEST(Sanitiser, AWaivedRaceHidesNoOther) {
+  const std::string races = "C[i] = A[0]\n    C[0] = A[i]\n    C[1] = A[i]";
+  EXPECT_THAT(kernel(races, {.waived_races = {7}}).findings(),
+              ElementsAre(StartsWith("7: warning: race: "), StartsWith("8: error: race: ")));
+  EXPECT_TRUE(kernel(races, {.waived_races = {6, 7}}).outcome.failed());
+  EXPECT_FALSE(kernel(races, {.waived_races = {6, 7, 8}}).outcome.failed());
+}
+
+TEST(Sanitiser, SwappedCoordinatesArePointedOut) {
+  const auto read_at = [](const std::string& place) {
+    return Interpreted(R"(a: T.handle, C: T.Buffer((64,), "float32"))", R"(
+    A = T.match_buffer(a, (32, 2, 4), scope="global.texture")
+    t = T.launch_thread("threadIdx.x", 64)
+    C[t] = T.texture2d_load(A.data, )" + place + ", 0)",
+                       {{1}})
+        .findings();
+  };
+  const auto swapped = HasSubstr("93% of these reads fall outside `a`, which is 2 texels wide and 32 high");
+  EXPECT_THAT(read_at("t // 2, t % 2"), Contains(swapped));
+  EXPECT_THAT(read_at("t % 2, t // 2 - 1"), ElementsAre(HasSubstr("read of texel")));
+}
+
+TEST(Sanitiser, ARunThatTakesTooLongIsGivenUp) {
+  EXPECT_THROW(kernel("for k in range(2000000000):\n        C[i] = A[i]", {.timeout_seconds = 1e-9}), DeviceError);
 }
 
 TEST(Sanitiser, DivisionByZeroNamesTheWorkItem) {
