@@ -3,7 +3,9 @@ tir2cl_test(codegen
   SOURCES
     bounds_test.cpp
     compiling.cpp
+    golden_test.cpp
     lowering_test.cpp
+    meaning_test.cpp
     opencl_test.cpp
     optimize_test.cpp
     scheduled_test.cpp
@@ -11,3 +13,9 @@ tir2cl_test(codegen
     tune_test.cpp
   LINKS tir2cl_tune rapidcheck)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/seed.cmake)
+
+add_custom_target(renew-golden
+  COMMAND ${CMAKE_COMMAND} -E env TIR2CL_RENEW_GOLDEN=1 $<TARGET_FILE:codegen_test> --gtest_filter=*Golden*
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS codegen_test
+  VERBATIM)

@@ -181,7 +181,7 @@ TEST(Plans, WriteOutAFixedHostLoopAndKeepASymbolicOne) {
     return compiled(source).program.plan.functions[0].steps;
   };
   EXPECT_EQ(steps_for("3").size(), 3);
-  EXPECT_TRUE(std::holds_alternative<runtime::ForStep>(steps_for("T.min(n, 9)").at(0)));
+  EXPECT_TRUE(std::holds_alternative<runtime::ForStep>(steps_for("T.min(n, 9)").back()));
 }
 
 TEST(Lowering, AChainOfIntegerLetsIsNotInlinedWithoutEnd) {

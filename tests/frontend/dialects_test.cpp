@@ -211,7 +211,7 @@ class Layers:
             T.opencl.texture2d_store(C.data, i, 0, 0, 128, T.opencl.texture2d_load(A.data, 0, 0, i, 128, T.Ramp(0, 1, 4)))
             B[i] = Layers.twice(T.opencl.texture2d_load(A.data, 0, 0, i, 128, 1))
 )");
-  EXPECT_THAT(text, holds("T.texture2d_store(C, i, 0, 0, 128, "));
+  EXPECT_THAT(text, holds("T.texture2d_store(C", "T.texture2d_load(A"));
   EXPECT_THAT(text, holds("B[i] = T.exp2("));
 }
 

@@ -287,18 +287,20 @@ class KernelWriter {
 
 Tensor Generator::any_kernel(bool is_result) { return KernelWriter(*this).write_kernel(is_result); }
 
-std::string generate(Choices& choices, const std::string& name) {
+std::string generate(Choices& choices, const std::string& name, bool layers_only) {
   Generator generator{choices};
   const auto stage = [&](bool is_result) {
-    const int kind = choices.weighted({8, 1, 1});
+    const int kind = choices.weighted({layers_only ? 0 : 8, 1, 1});
     const Tensor output = kind == 0   ? generator.any_kernel(is_result)
                           : kind == 1 ? generator.padded_convolution(is_result)
                                       : generator.matrix_product(is_result);
     generator.expressions.tensors.insert(generator.expressions.tensors.begin(), output);
     return true;
   };
-  if (choices.one_in(16)) {
-    generator.scheduled_reduction();
+  if (!layers_only && choices.one_in(5)) {
+    const auto write = choices.pick(
+        {&Generator::scheduled_reduction, &Generator::scheduled_windows, &Generator::scheduled_recurrence});
+    (generator.*write)();
   } else {
     for (int count = 0; count < 2 && choices.part([&] { return choices.one_in(3) && stage(choices.one_in(4)); });
          ++count)

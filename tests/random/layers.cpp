@@ -15,11 +15,16 @@ Text open_flat_kernel(Generator& generator, int count) {
   return rank;
 }
 
-/// A bias, and perhaps a ReLU.
+/// A bias, a branch that few outputs take, a clamp that few values reach, and a ReLU; each of them perhaps.
 Text epilogue(Generator& generator, ir::Type type, int biases, const Text& position, Text sum) {
   if (generator.choices.one_in(2)) {
     sum += " + " + read(generator.script.add_parameter({.type = type.element(), .size = biases}), position, type.lanes);
   }
+  if (generator.choices.one_in(4)) {
+    sum = fmt::format("T.if_then_else({} == {}, {}, {})", position,
+                      generator.choices.between(0, biases / type.lanes - 1) * type.lanes, literal(type, 3), sum);
+  }
+  if (generator.choices.one_in(4)) sum = fmt::format("T.min({}, {})", sum, literal(type, 6));
   return generator.choices.one_in(2) ? fmt::format("T.max({}, {})", sum, literal(type, 0)) : sum;
 }
 
@@ -159,30 +164,6 @@ Tensor Generator::matrix_product(bool is_result) {
   script.line("{}[{} * {} + {}] = {}", output.name, row, columns, column, epilogue(*this, type, columns, column, sum));
   script.return_to(depth);
   return output;
-}
-
-void Generator::scheduled_reduction() {
-  const ir::Type type = choices.pick({ir::kFloat32, ir::kInt32, ir::kFloat16});
-  const int rows = choices.between(1, 20);
-  const int length = choices.between(1, 40);
-  const int threads = choices.pick({1, 4, 6, 16});
-  const bool splits_sum = choices.one_in(2);
-  const Tensor output = script.add_parameter({.type = type, .size = rows});
-  const auto tiles = [&](int count) { return (count + threads - 1) / threads; };
-  script.open(R"(for bx in T.thread_binding({}, thread="blockIdx.x"):)", splits_sum ? rows : tiles(rows));
-  script.open(R"(for tx in T.thread_binding({}, thread="threadIdx.x"):)", threads);
-  script.open("for k in range({}):", splits_sum ? tiles(length) : length);
-  script.open(R"(with T.block("sum"):)");
-  const Text split = fmt::format("{} * {} + tx", splits_sum ? "k" : "bx", threads);
-  script.line("row = T.axis.spatial({}, {})", rows, splits_sum ? "bx" : split);
-  script.line("term = T.axis.reduce({}, {})", length, splits_sum ? split : "k");
-  script.line("T.where({} < {})", split, splits_sum ? length : rows);
-  const size_t depth = script.depth();
-  script.open("with T.init():");
-  script.line("{}[row] = {}", output.name, literal(type, 0));
-  script.return_to(depth);
-  expressions.visible = {.counters = {"row", "term"}};
-  script.line("{0}[row] = {0}[row] + {1}", output.name, expressions.value(type, Precision::Rounded, 2));
 }
 
 }  // namespace tir2cl::random

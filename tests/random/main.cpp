@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "driver/check/report.h"
+#include "driver/tune/tune.h"
 #include "support/file.h"
 #include "support/parallel.h"
 #include "tests/random/generator.h"
@@ -20,6 +21,7 @@ constexpr std::string_view kUsage = R"(usage: random_programs [OPTION VALUE]...
   --levels DIGITS    optimisation levels, taken in turn (012)
   --device TEXT      as for tir2cl; `reference` only compiles and sanitises
   --build-options T  for the driver's compiler
+  --tune N           write layers only, and have the tuner try this many candidates for each (0)
   --jobs N           programs at a time (one per core)
   --shrink N         attempts to spend on shrinking each failure (300)
   --dump FILE        only write the programs, as one file for `tir2cl check`
@@ -55,13 +57,32 @@ class Tester {
   };
 
   uint64_t number(const std::string& option) const { return std::stoull(options_.at(option)); }
-  static std::string name_for(uint64_t seed) { return fmt::format("seed_{}", seed); }
+
+  std::string program_for(Choices& choices, uint64_t seed) const {
+    return generate(choices, fmt::format("seed_{}", seed), number("--tune") > 0);
+  }
+
+  /// No candidate may be wrong, and the result must agree with the original in the interpreter.
+  Failure try_tuning(const driver::Source& source, const driver::DevicePtr& device) const {
+    const driver::Tuned tuned =
+        driver::tune(source, {.devices = {{.name = options_.at("--device"), .runner = TIR2CL_RUNNER}},
+                              .trials = number("--tune"),
+                              .jobs = 1});
+    if (tuned.results.at(0).wrong > 0) return {"wrong candidate", "the tuner made a candidate with wrong results\n"};
+    const driver::Reference reference(tuned.compiled.functions.at(0));
+    runtime::Function function(device, tuned.compiled.program);
+    for (const driver::Trial& trial : reference.trials()) {
+      if (!driver::all_passed(reference.judge(trial, trial.expected, function.run(trial.arguments))))
+        return {"wrong winner", tuned.tir};
+    }
+    return {};
+  }
 
   int dump() const {
     std::string text;
     for (uint64_t seed = number("--seed"); seed < number("--seed") + number("--count"); ++seed) {
       Choices choices(seed);
-      text += generate(choices, name_for(seed)) + "\n";
+      text += program_for(choices, seed) + "\n";
     }
     replace_files({{options_.at("--dump"), text}});
     return 0;
@@ -75,12 +96,14 @@ class Tester {
     };
     try {
       driver::Implementation program = driver::from_tir(
-          {"random.tir", text}, {.codegen = {.level = level}, .build_options = options_.at("--build-options")});
+          {"random.tir", text},
+          {.codegen = {.level = level, .verifies_passes = true}, .build_options = options_.at("--build-options")});
       program.cache = false;
       if (!device) program.program(program.names()[0], kAnyDevice);
       const driver::CheckResult result =
           check(program, {&device, 1}, {.reference = {.interpreter = {.threads = 1}}})[0];
-      if (result.status == driver::CheckResult::Passed) return {};
+      if (result.status == driver::CheckResult::Passed)
+        return device && number("--tune") > 0 ? try_tuning({"random.tir", text}, device) : Failure();
       for (const ir::Diagnostic& diagnostic : result.diagnostics) {
         if (diagnostic.severity != ir::Diagnostic::Error) continue;
         return {"error: " + first_words(diagnostic.text),
@@ -96,7 +119,7 @@ class Tester {
     const std::string& levels = options_.at("--levels");
     const int level = levels.at(seed % levels.size()) - '0';
     Choices choices(seed);
-    const std::string original = generate(choices, name_for(seed));
+    const std::string original = program_for(choices, seed);
     std::string kind = try_program(original, level, device).kind;
     // A driver's compiler can die of what it built earlier. The second try is in a fresh process.
     if (kind == to_string(driver::CheckResult::DeviceFailed)) {
@@ -106,12 +129,12 @@ class Tester {
     if (kind.empty()) return;
     std::map<std::string, bool> tried;
     const auto fails = [&](Choices& candidate) {
-      const auto [entry, is_new] = tried.try_emplace(generate(candidate, name_for(seed)));
+      const auto [entry, is_new] = tried.try_emplace(program_for(candidate, seed));
       if (is_new) entry->second = try_program(entry->first, level, device).kind == kind;
       return entry->second;
     };
     Choices smallest(shrink(std::move(choices), fails, static_cast<int>(number("--shrink"))).taken());
-    const std::string text = generate(smallest, name_for(seed));
+    const std::string text = program_for(smallest, seed);
     const std::string details = try_program(text, level, device).details;
     const std::lock_guard lock(mutex_);
     ++failures_;
@@ -143,7 +166,7 @@ class Tester {
 int main(int argc, char** argv) {
   std::map<std::string, std::string> options = {{"--count", "20"},   {"--seed", "0"},         {"--levels", "012"},
                                                 {"--device", ""},    {"--build-options", ""}, {"--jobs", "0"},
-                                                {"--shrink", "300"}, {"--dump", ""}};
+                                                {"--shrink", "300"}, {"--dump", ""},          {"--tune", "0"}};
   for (int i = 1; i < argc; i += 2) {
     if (i + 1 == argc || !options.contains(argv[i])) {
       fmt::print(stderr, "{}", tir2cl::random::kUsage);
