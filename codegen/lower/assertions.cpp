@@ -37,7 +37,10 @@ class AssertionMover : public StatementMutator {
       append(out, std::exchange(moved_, {}));
       return append(out, launches);
     }
-    if (kernel != nullptr && stmt->as<Assert>() != nullptr) return lower(*stmt->as<Assert>(), stmt->location);
+    if (const auto* assertion = stmt->as<Assert>()) {
+      if (kernel != nullptr) return lower(*assertion, stmt->location);
+      facts.assume(facts.simplify(assertion->condition));
+    }
     const auto* counted = kernel != nullptr ? stmt->as<For>() : nullptr;
     if (counted != nullptr) trip_counts_.push_back(counted->extent);
     Mutator::mutate(stmt, out);
