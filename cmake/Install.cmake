@@ -3,6 +3,8 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 install(TARGETS tir2cl tir2cl-runner COMPONENT programs)
+# The library is pushed to other machines as the program is, so the two are found in the same places.
+install(PROGRAMS $<TARGET_FILE:tir2cl-runner-library> TYPE BIN COMPONENT programs)
 
 set(completions ${PROJECT_BINARY_DIR}/completions)
 add_custom_command(

@@ -1,25 +1,38 @@
-# For a build of tir2cl-runner alone, usually for another machine. All that it needs besides the C++ library are
-# headers, so those of this machine's packages serve. They are linked into one directory, because a cross compiler
-# must not see the rest of /usr/include.
+# For a build of the runner alone, usually for another machine. Besides the C++ library it needs only the headers of
+# OpenCL and xxHash, which are portable C, so those of this machine's packages serve. They are linked into one
+# directory, because a cross compiler must not see the rest of /usr/include.
 set(borrowed ${PROJECT_BINARY_DIR}/borrowed_headers)
 file(MAKE_DIRECTORY ${borrowed})
-foreach(header CL/cl.h fmt/core.h nlohmann/json.hpp xxhash.h)
+foreach(header CL/cl.h xxhash.h)
   string(REGEX MATCH "^[^/]+" top ${header})
   find_path(TIR2CL_${top}_PARENT ${header} PATHS /usr/include /usr/local/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   file(CREATE_LINK ${TIR2CL_${top}_PARENT}/${top} ${borrowed}/${top} SYMBOLIC)
 endforeach()
 include_directories(SYSTEM ${borrowed})
 
-add_library(fmt::fmt INTERFACE IMPORTED)
-target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
-add_library(nlohmann_json::nlohmann_json INTERFACE IMPORTED)
-
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -s)
-add_subdirectory(support)
-add_subdirectory(runtime)
+
+# All that goes onto a phone. These files use no library, and no call that bionic or musl lacks.
+tir2cl_library(server
+  SOURCES
+    runtime/binary_cache.cpp
+    runtime/device_info.cpp
+    runtime/hash.cpp
+    runtime/opencl/api.cpp
+    runtime/opencl/built_program.cpp
+    runtime/opencl/discovery.cpp
+    runtime/opencl/memory.cpp
+    runtime/opencl/opencl_device.cpp
+    runtime/remote/channel.cpp
+    runtime/remote/server.cpp
+    runtime/remote/settings.cpp
+    runtime/types.cpp
+    support/file.cpp
+    support/memory.cpp
+  LINKS Threads::Threads ${CMAKE_DL_LIBS})
 
 # tir2cl looks beside itself for a runner of this name.
-set_target_properties(tir2cl-runner PROPERTIES
-  OUTPUT_NAME tir2cl-runner-${TIR2CL_MACHINE}
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/build/bin)
+set(TIR2CL_RUNNER_DIR ${PROJECT_SOURCE_DIR}/build/bin CACHE PATH "Where the runner goes")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${TIR2CL_RUNNER_DIR})
+tir2cl_runners(tir2cl-runner-${TIR2CL_MACHINE} tir2cl_server)

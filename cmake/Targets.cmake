@@ -18,3 +18,24 @@ function(tir2cl_test name)
   target_link_libraries(${name}_test PRIVATE ${ARG_LINKS} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST)
 endfunction()
+
+# The system and processor that this build is for, as in android-aarch64.
+string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" TIR2CL_MACHINE)
+
+# tir2cl_runners(NAME LIBRARY) adds the runner twice, from the code in LIBRARY: as the program NAME, and as NAME.so,
+# which TVM's RPC servers load. The targets are tir2cl-runner and tir2cl-runner-library.
+function(tir2cl_runners name library)
+  add_executable(tir2cl-runner ${PROJECT_SOURCE_DIR}/runtime/runner_main.cpp)
+  add_library(tir2cl-runner-library MODULE ${PROJECT_SOURCE_DIR}/runtime/runner_library.cpp)
+  target_compile_definitions(tir2cl-runner PRIVATE
+    TIR2CL_MACHINE="${TIR2CL_MACHINE}" TIR2CL_VERSION="${PROJECT_VERSION}")
+  # The library shares its process with TVM's symbols, and a driver's threads may outlive its session.
+  set(exports ${PROJECT_SOURCE_DIR}/runtime/runner_library.exports)
+  target_link_options(tir2cl-runner-library PRIVATE -Wl,--version-script=${exports} -Wl,-z,nodelete)
+  foreach(target tir2cl-runner tir2cl-runner-library)
+    target_link_libraries(${target} PRIVATE ${library})
+    set_target_properties(${target} PROPERTIES
+      PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endforeach()
+  add_dependencies(tir2cl-runner tir2cl-runner-library)
+endfunction()

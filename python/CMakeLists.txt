@@ -41,6 +41,7 @@ if(SKBUILD)
   install(TARGETS tir2cl_python tir2cl-runner RUNTIME_DEPENDENCY_SET package DESTINATION tir2cl COMPONENT python)
   install(TARGETS tir2cl tir2cl-runner RUNTIME_DEPENDENCY_SET programs
     DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(PROGRAMS $<TARGET_FILE:tir2cl-runner-library> DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
   set(bundled COMPONENT python PRE_INCLUDE_REGEXES antlr4 libfmt libmimalloc PRE_EXCLUDE_REGEXES .)
   install(RUNTIME_DEPENDENCY_SET package DESTINATION tir2cl ${bundled})
   install(RUNTIME_DEPENDENCY_SET programs DESTINATION ${SKBUILD_DATA_DIR}/lib/tir2cl ${bundled})

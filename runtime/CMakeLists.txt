@@ -17,6 +17,7 @@ tir2cl_library(plan
     size_expr.cpp
     tensor.cpp
     tvm_module.cpp
+    types.cpp
   LINKS tir2cl_support)
 target_link_libraries(tir2cl_plan PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
@@ -42,14 +43,20 @@ tir2cl_library(runtime
     remote/channel.cpp
     remote/client.cpp
     remote/connection.cpp
+    remote/fleet.cpp
+    remote/runners.cpp
     remote/server.cpp
+    remote/settings.cpp
+    remote/tracker.cpp
     storage.cpp
   LINKS tir2cl_plan ${CMAKE_DL_LIBS})
 
-string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" machine)
-set(TIR2CL_MACHINE ${machine} PARENT_SCOPE)
-set_source_files_properties(remote/connection.cpp runner_main.cpp PROPERTIES COMPILE_DEFINITIONS
-  "TIR2CL_MACHINE=\"${machine}\";TIR2CL_VERSION=\"${PROJECT_VERSION}\"")
+set_source_files_properties(remote/runners.cpp PROPERTIES COMPILE_DEFINITIONS "TIR2CL_MACHINE=\"${TIR2CL_MACHINE}\"")
 
-add_executable(tir2cl-runner runner_main.cpp)
-target_link_libraries(tir2cl-runner PRIVATE tir2cl_runtime)
+# The text of rpc_bridge.py goes into the library, so that a remote of TVM's needs no package of ours.
+file(READ remote/rpc_bridge.py rpc_bridge)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS remote/rpc_bridge.py)
+configure_file(remote/rpc_bridge.h.in generated/runtime/remote/rpc_bridge.h @ONLY)
+set_source_files_properties(remote/tracker.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+tir2cl_runners(tir2cl-runner tir2cl_runtime)

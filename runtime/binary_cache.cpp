@@ -1,8 +1,7 @@
 #include "runtime/binary_cache.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <charconv>
 #include <chrono>
 #include <cstdlib>
 #include <tuple>
@@ -12,6 +11,7 @@
 #include "runtime/hash.h"
 #include "runtime/text.h"
 #include "support/file.h"
+#include "support/interpolate.h"
 
 namespace tir2cl::runtime {
 namespace {
@@ -24,7 +24,7 @@ constexpr std::string_view kExtension = ".tir2cl-binary";
 
 /// Drivers crash on a damaged binary, so none reaches them without its checksum.
 std::string entry_header(std::string_view key, std::string_view binary) {
-  return fmt::format("tir2cl binary {} {} {}\n", kFormat, key, content_hash(binary));
+  return interpolate("tir2cl binary {} {} {}\n", kFormat, key, content_hash(binary));
 }
 
 bool has_include(std::string_view source) {
@@ -41,19 +41,26 @@ std::string environment(const char* name) {
 
 fs::path default_directory() {
   if (fs::path chosen = environment("TIR2CL_CACHE_DIR"); !chosen.empty()) return chosen;
-  if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache / "tir2cl/binaries";
-  if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache/tir2cl/binaries";
-  return {};
+  const fs::path cache = user_cache_folder();
+  return cache.empty() ? cache : cache / "binaries";
 }
 
 }  // namespace
+
+fs::path user_cache_folder() {
+  if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache / "tir2cl";
+  if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache/tir2cl";
+  return {};
+}
 
 BinaryCache::BinaryCache(fs::path directory, uint64_t max_bytes)
     : directory_(std::move(directory)), max_bytes_(max_bytes) {}
 
 BinaryCache BinaryCache::from_environment() {
-  const std::optional<Scalar> mebibytes = Scalar::parse(DType::UInt32, environment("TIR2CL_CACHE_MB"));
-  return {default_directory(), (mebibytes ? mebibytes->bits : kDefaultMebibytes) << 20};
+  const std::string text = environment("TIR2CL_CACHE_MB");
+  uint32_t mebibytes = kDefaultMebibytes;
+  std::from_chars(text.data(), text.data() + text.size(), mebibytes);
+  return {default_directory(), uint64_t{mebibytes} << 20};
 }
 
 std::string BinaryCache::key(const DeviceInfo& device, std::string_view source, std::string_view options) {

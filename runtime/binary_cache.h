@@ -10,6 +10,9 @@
 
 namespace tir2cl::runtime {
 
+/// `tir2cl` in the user's cache directory, or an empty path for a user without a home.
+std::filesystem::path user_cache_folder();
+
 /// Program binaries on disk, one file each. Any number of threads and processes may share a directory.
 /// Nothing here fails: an entry that is damaged, or that cannot be written, is a miss.
 class BinaryCache {

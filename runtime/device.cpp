@@ -13,9 +13,7 @@ std::shared_ptr<Device> open_device(const DeviceOptions& options) {
 
 std::vector<DeviceInfo> list_devices(const DeviceOptions& options) {
   if (options.isolated || !options.remote.empty()) return remote::list_devices(options);
-  std::vector<DeviceInfo> devices;
-  for (cl_device_id device : opencl::all_devices()) devices.push_back(opencl::describe_device(device));
-  return devices;
+  return opencl::describe_devices();
 }
 
 }  // namespace tir2cl::runtime

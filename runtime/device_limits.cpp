@@ -64,14 +64,6 @@ void check_types(const DeviceInfo& device, const Launch& launch, std::string_vie
   }
 }
 
-uint64_t group_size(std::span<const uint64_t> local) {
-  uint64_t size = 1;
-  for (const uint64_t extent : local) {
-    if (__builtin_mul_overflow(size, extent, &size)) return UINT64_MAX;
-  }
-  return size;
-}
-
 std::string exceeded_group_limit(const DeviceInfo& device, std::span<const uint64_t> local) {
   if (group_size(local) > device.max_group_size)
     return fmt::format("`{}` allows {}", device.name, device.max_group_size);

@@ -20,7 +20,13 @@ void check_local_memory(const DeviceInfo& device, const Launch& launch, const Ke
 void check_types(const DeviceInfo& device, const Launch& launch, std::string_view source);
 
 /// The number of work-items in a group.
-uint64_t group_size(std::span<const uint64_t> local);
+inline uint64_t group_size(std::span<const uint64_t> local) {
+  uint64_t size = 1;
+  for (const uint64_t extent : local) {
+    if (__builtin_mul_overflow(size, extent, &size)) return UINT64_MAX;
+  }
+  return size;
+}
 
 /// The device's limit that a group exceeds, as in "the device allows 256", or nothing.
 std::string exceeded_group_limit(const DeviceInfo& device, std::span<const uint64_t> local);

@@ -1,6 +1,8 @@
 #include "runtime/hash.h"
 
-#include <fmt/core.h>
+#include <array>
+#include <cinttypes>
+#include <cstdio>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -9,7 +11,9 @@ namespace tir2cl::runtime {
 
 std::string content_hash(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  std::array<char, 33> digits{};
+  std::snprintf(digits.data(), digits.size(), "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+  return digits.data();
 }
 
 }  // namespace tir2cl::runtime

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 #include <set>
 
@@ -105,11 +104,6 @@ bool ForStep::operator==(const ForStep& other) const {
 
 bool IfStep::operator==(const IfStep& other) const {
   return condition == other.condition && then_steps == other.then_steps && else_steps == other.else_steps;
-}
-
-std::string_view to_string(MemoryKind kind) {
-  constexpr std::array<std::string_view, 4> kNames{"buffer", "image2d", "image2d_array", "scalar"};
-  return kNames.at(static_cast<size_t>(kind));
 }
 
 void validate(const FunctionPlan& function) {

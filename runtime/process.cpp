@@ -79,6 +79,8 @@ std::string ChildProcess::stop(double grace_seconds) {
   return fmt::format("exited with status {}", WEXITSTATUS(status));
 }
 
+int ChildProcess::exit_status() const { return status_ && WIFEXITED(*status_) ? WEXITSTATUS(*status_) : -1; }
+
 std::string output_of(const std::vector<std::string>& command) {
   ChildProcess process(command);
   shutdown(process.socket(), SHUT_WR);
@@ -89,7 +91,7 @@ std::string output_of(const std::vector<std::string>& command) {
     if (count > 0) output.append(block.data(), count);
   }
   const std::string end = process.stop(10);
-  if (!process.succeeded()) throw DeviceError(fmt::format("`{}` {}", command[0], end));
+  if (process.exit_status() != 0) throw DeviceError(fmt::format("`{}` {}", command[0], end));
   return output;
 }
 

@@ -26,8 +26,8 @@ class ChildProcess {
   /// Ends its input, gives it this long to finish, and kills it. Says how it ended, as in "exited with status 1".
   std::string stop(double grace_seconds);
 
-  /// Whether it has stopped, with status 0.
-  bool succeeded() const { return status_ == 0; }
+  /// The status that it has exited with, or -1 if it is running or died of a signal.
+  int exit_status() const;
 
  private:
   pid_t pid_ = 0;

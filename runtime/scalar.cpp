@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -16,25 +15,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-struct Traits {
-  std::string_view name;
-  size_t bytes;
-};
-
-// In the order of the enumeration.
-constexpr std::array<Traits, 12> kTraits{{{"bool", 1},
-                                          {"int8", 1},
-                                          {"int16", 2},
-                                          {"int32", 4},
-                                          {"int64", 8},
-                                          {"uint8", 1},
-                                          {"uint16", 2},
-                                          {"uint32", 4},
-                                          {"uint64", 8},
-                                          {"float16", 2},
-                                          {"float32", 4},
-                                          {"float64", 8}}};
-
 size_t spare_bits(DType dtype) { return 64 - 8 * byte_size(dtype); }
 
 template <class Integer>
@@ -47,17 +27,6 @@ std::optional<Scalar> parse_integer(DType dtype, std::string_view text) {
 }
 
 }  // namespace
-
-std::string_view to_string(DType dtype) { return kTraits.at(static_cast<size_t>(dtype)).name; }
-
-size_t byte_size(DType dtype) { return kTraits.at(static_cast<size_t>(dtype)).bytes; }
-
-std::optional<DType> parse_dtype(std::string_view text) {
-  for (size_t index = 0; index < kTraits.size(); ++index) {
-    if (kTraits[index].name == text) return static_cast<DType>(index);
-  }
-  return std::nullopt;
-}
 
 Scalar Scalar::from_integer(DType dtype, int64_t value) {
   if (is_float(dtype)) return from_double(dtype, static_cast<double>(value));

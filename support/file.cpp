@@ -1,7 +1,6 @@
 #include "support/file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/interpolate.h"
 
 namespace tir2cl {
 namespace {
@@ -31,7 +31,7 @@ using File = std::unique_ptr<std::FILE, Closer>;
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path) {
   const std::string reason = std::generic_category().message(errno);
-  throw InputError(fmt::format("cannot {} `{}`: {}", action, path.string(), reason));
+  throw InputError(interpolate("cannot {} `{}`: {}", action, path.string(), reason));
 }
 
 /// Whether `path` is one of this process's file descriptors, which is where /dev/stdout leads.
@@ -115,7 +115,7 @@ class StagedFile {
   File create() {
     static std::atomic<unsigned> counter;
     while (true) {
-      const fs::path path = destination_.parent_path() / fmt::format("{}{}-{}", kStagedPrefix, getpid(), counter++);
+      const fs::path path = destination_.parent_path() / interpolate("{}{}-{}", kStagedPrefix, getpid(), counter++);
       if (File file{std::fopen(path.c_str(), "wbxe")}) {
         staged_ = path;
         return file;
@@ -138,7 +138,7 @@ std::string read_file(const fs::path& path, size_t limit) {
   if (file == nullptr || fstat(fileno(file), &status) != 0) fail("read", path);
   const auto check_size = [&](size_t size) {
     if (size > limit)
-      throw InputError(fmt::format("`{}` is larger than the limit of {} MiB", path.string(), limit >> 20));
+      throw InputError(interpolate("`{}` is larger than the limit of {} MiB", path.string(), limit >> 20));
   };
   std::string bytes;
   if (S_ISREG(status.st_mode)) {
@@ -171,13 +171,13 @@ void refuse_overwriting(const std::vector<fs::path>& outputs, const std::vector<
   for (const fs::path& output : outputs) {
     if (is_stream(output)) continue;
     if (!seen.insert(destination(output)).second) {
-      throw UsageError(fmt::format("`{}` is given for two outputs", output.string()));
+      throw UsageError(interpolate("`{}` is given for two outputs", output.string()));
     }
     for (const fs::path& input : inputs) {
       std::error_code ignored;
       if (fs::equivalent(output, input == "-" ? "/dev/stdin" : input, ignored)) {
         throw UsageError(
-            fmt::format("the output `{}` would overwrite the input `{}`", output.string(), input.string()));
+            interpolate("the output `{}` would overwrite the input `{}`", output.string(), input.string()));
       }
     }
   }
@@ -223,8 +223,8 @@ void append_durably(const fs::path& path, std::string_view bytes) {
 
 bool is_staged_file(const fs::path& path) { return path.filename().string().starts_with(kStagedPrefix); }
 
-TemporaryDirectory::TemporaryDirectory() {
-  std::string name = fs::temp_directory_path() / "tir2cl-XXXXXX";
+TemporaryDirectory::TemporaryDirectory(const fs::path& parent) {
+  std::string name = parent / "tir2cl-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) fail("create", name);
   path_ = name;
 }

@@ -66,7 +66,7 @@ bool is_staged_file(const std::filesystem::path& path);
 /// A new directory that only this user can enter. It goes, with all that is in it, when this object does.
 class TemporaryDirectory {
  public:
-  TemporaryDirectory();
+  explicit TemporaryDirectory(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   TemporaryDirectory(const TemporaryDirectory&) = delete;
   TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
   ~TemporaryDirectory();

@@ -1,6 +1,5 @@
 #include "support/memory.h"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -9,6 +8,8 @@
 #include <fstream>
 #include <optional>
 #include <string_view>
+
+#include "support/interpolate.h"
 
 namespace tir2cl {
 namespace {
@@ -49,7 +50,7 @@ void require_memory(size_t bytes) {
   if (bytes < kLargeBytes) return;
   if (const auto available = static_cast<uint64_t>(available_bytes()); bytes > available) {
     throw OutOfMemory(
-        fmt::format("out of memory: {} MiB more are needed, and {} MiB are left", bytes >> 20, available >> 20));
+        interpolate("out of memory: {} MiB more are needed, and {} MiB are left", bytes >> 20, available >> 20));
   }
 }
 
@@ -59,7 +60,7 @@ std::string message_of(const std::bad_alloc& error) {
 
 std::string address_limit_note() {
   const std::optional<int64_t> limit = address_limit();
-  return limit ? fmt::format("\nnote: `ulimit -v` limits each process to {} MiB of memory", *limit >> 20) : "";
+  return limit ? interpolate("\nnote: `ulimit -v` limits each process to {} MiB of memory", *limit >> 20) : "";
 }
 
 }  // namespace tir2cl

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <type_traits>
 
 #include "support/error.h"
 
@@ -11,7 +12,8 @@ namespace tir2cl {
 namespace {
 
 std::string from_utf16(std::string bytes) {
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"),
+                                                                                    iconv_close);
   std::string text(bytes.size() * 2, '\0');
   char* in = bytes.data();
   char* out = text.data();

@@ -42,7 +42,8 @@ class DevicesCommand : public Command {
 
   int run() override {
     if (!output_.empty()) {
-      const std::string profile = to_profile(device_.open()->info(), device_.one().remote) + "\n";
+      const DeviceOptions where = device_.one();
+      const std::string profile = to_profile(open_device(where)->info(), where.remote) + "\n";
       print_or_save({output_, profile, FileKind::Json}, {});
       return 0;
     }

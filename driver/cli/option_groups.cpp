@@ -6,7 +6,9 @@
 #include <cctype>
 #include <set>
 
+#include "driver/cli/terminal.h"
 #include "runtime/npy.h"
+#include "runtime/remote/fleet.h"
 #include "support/error.h"
 
 namespace tir2cl::driver {
@@ -38,7 +40,9 @@ Tensor read_input(const Variable& param, const std::string& value) {
 void DeviceFlags::declare(Options& options) {
   options.push_back(
       {"--device", "TEXT", "The first device whose name holds TEXT; by default a GPU, else any", &device});
-  options.push_back({"--remote", "WHERE", "Use the devices of `adb`, `adb:SERIAL` or `ssh:HOST`", &remotes});
+  options.push_back({"--remote", "WHERE",
+                     "Use the devices of `adb`, `adb:SERIAL`, `adb:all`, `ssh:HOST` or `rpc://HOST:PORT/KEY`",
+                     &remotes});
   options.push_back(
       {"--timeout", "SECONDS", "The limit on one build or launch, or one run of the interpreter", &timeout});
 }
@@ -48,22 +52,33 @@ bool DeviceFlags::is_reference() const {
                             [](unsigned char a, char b) { return std::tolower(a) == b; });
 }
 
-std::vector<DeviceOptions> DeviceFlags::all() const {
+double DeviceFlags::seconds() const {
   if (!(timeout > 0)) throw UsageError("`--timeout` needs a positive number of seconds");
+  return timeout;
+}
+
+DeviceOptions DeviceFlags::reach(const std::string& remote) const {
   // In a child process a driver's crash or hang becomes an error that names the kernel.
   if (remotes.empty())
-    return {{.name = device, .isolated = true, .timeout_seconds = timeout, .runner = "/proc/self/exe"}};
+    return {.name = device, .isolated = true, .timeout_seconds = seconds(), .runner = "/proc/self/exe"};
+  if (remote.empty()) throw UsageError("`--remote` needs a place, such as `adb` or `ssh:HOST`");
+  return {.name = device, .remote = remote, .timeout_seconds = seconds()};
+}
+
+std::vector<DeviceOptions> DeviceFlags::all() const {
+  if (remotes.empty()) return {reach("")};
   std::vector<DeviceOptions> all;
   for (const std::string& remote : remotes) {
-    if (remote.empty()) throw UsageError("`--remote` needs `adb`, `adb:SERIAL` or `ssh:HOST`");
-    all.push_back({.name = device, .remote = remote, .timeout_seconds = timeout});
+    const remote::Fleet fleet = remote::expand(reach(remote));
+    all.insert(all.end(), fleet.members.begin(), fleet.members.end());
+    for (const std::string& note : fleet.notes) print_warning(note);
   }
   return all;
 }
 
 DeviceOptions DeviceFlags::one() const {
   if (remotes.size() > 1) throw UsageError("this command uses one device, and so one `--remote`");
-  return all().front();
+  return remotes.empty() || remotes[0] == "adb:all" ? all().front() : reach(remotes[0]);
 }
 
 std::optional<DeviceInfo> DeviceFlags::named() const {

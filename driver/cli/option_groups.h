@@ -20,15 +20,21 @@ struct DeviceFlags {
   double timeout = runtime::DeviceOptions().timeout_seconds;
 
   void declare(Options& options);
+  /// The value of --timeout. Throws UsageError unless it is positive.
+  double seconds() const;
+
   /// Whether the user asked for the interpreter, which is no `runtime::Device`.
   bool is_reference() const;
-  /// One entry per remote, or one for this machine.
+  /// One entry per device that the remotes stand for, or one for this machine. It asks adb and trackers each time.
   std::vector<runtime::DeviceOptions> all() const;
-  /// The only entry. Throws UsageError for several remotes.
+  /// One device of the only remote. Throws UsageError for several remotes.
   runtime::DeviceOptions one() const;
   std::shared_ptr<runtime::Device> open() const { return runtime::open_device(one()); }
   /// The device to generate for, if the flags name one.
   std::optional<runtime::DeviceInfo> named() const;
+
+ private:
+  runtime::DeviceOptions reach(const std::string& remote) const;
 };
 
 /// --in, --size and --seed.

@@ -136,8 +136,8 @@ class RunCommand : public Command {
     for (const ParamValue& input : parse_param_values(outcome.plan, "--in", inputs_.inputs))
       is_blank[input.param] = false;
     Arguments results = outcome.arguments;
-    const ir::interpreter::Outcome report =
-        tir.locating_errors([&] { return interpret(tir.functions[0], results, is_blank); });
+    const ir::interpreter::Outcome report = tir.locating_errors(
+        [&] { return interpret(tir.functions[0], results, is_blank, {.timeout_seconds = device_.seconds()}); });
     print_diagnostics(tir.source, diagnostics_of(report));
     if (report.failed()) throw Exit();
     outcome.results = std::move(results.tensors);

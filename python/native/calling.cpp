@@ -103,7 +103,7 @@ std::vector<Shape> shapes(const Function& function, const nb::list& values, cons
 
 void bind_devices(nb::module_& module) {
   nb::class_<DeviceOptions>(module, "DeviceOptions")
-      .def(nb::init<std::string, std::string, bool, double, std::string>());
+      .def(nb::init<std::string, std::string, bool, double, std::string, std::string>());
   nb::class_<DeviceInfo>(module, "DeviceInfo")
       .def_ro("name", &DeviceInfo::name)
       .def_ro("version", &DeviceInfo::version)

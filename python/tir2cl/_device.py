@@ -1,5 +1,6 @@
 """Choosing where kernels run."""
 
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,7 +19,7 @@ class Device:
     name: str = ""
     """Selects the first device whose name holds this, in any letter case. Empty: a GPU, else any device."""
     remote: str = ""
-    """`adb`, `adb:SERIAL` or `ssh:HOST`. Empty: this machine."""
+    """`adb`, `adb:SERIAL`, `ssh:HOST` or `rpc://HOST:PORT/KEY`. Empty: this machine."""
     timeout: float = 300
     """The seconds that a driver in another process may take over one build or launch."""
 
@@ -43,7 +44,7 @@ def options_of(device: Device, *, isolated: bool) -> _native.DeviceOptions:
     if is_reference(device):
         raise UsageError("the reference interpreter serves only `check` and `diff`")
     runner = "" if device.remote else str(Path(_native.__file__).with_name("tir2cl-runner"))
-    return _native.DeviceOptions(device.name, device.remote, isolated, device.timeout, runner)
+    return _native.DeviceOptions(device.name, device.remote, isolated, device.timeout, runner, sys.executable)
 
 
 @cache

@@ -1,7 +1,6 @@
 #include "runtime/opencl/api.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
 
 #include <array>
 #include <cstdlib>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "support/error.h"
+#include "support/interpolate.h"
 
 namespace tir2cl::runtime::opencl {
 namespace {
@@ -71,12 +71,12 @@ Api load() {
     if (library != nullptr) {
       const std::string_view missing = resolve(library, api);
       if (missing.empty()) return api;
-      reason = fmt::format("{}: it has no {}, which OpenCL 1.2 requires", name, missing);
+      reason = interpolate("{}: it has no {}, which OpenCL 1.2 requires", name, missing);
     }
     tried += "\nnote: tried " + reason;
   }
   throw DeviceError(
-      fmt::format("cannot load OpenCL{}\nhelp: install a driver, such as Debian's pocl-opencl-icd, or set "
+      interpolate("cannot load OpenCL{}\nhelp: install a driver, such as Debian's pocl-opencl-icd, or set "
                   "TIR2CL_OPENCL_LIBRARY to the library's path",
                   tried));
 }
@@ -154,15 +154,15 @@ const Api& cl() {
 std::string status_name(cl_int status) {
   const auto failure = static_cast<size_t>(-int64_t{status});
   const auto invalid = static_cast<size_t>(CL_INVALID_VALUE - int64_t{status});
-  if (failure < kFailures.size()) return fmt::format("CL_{} ({})", kFailures[failure], status);
-  if (invalid < kInvalidThings.size()) return fmt::format("CL_INVALID_{} ({})", kInvalidThings[invalid], status);
-  return fmt::format("the status {}", status);
+  if (failure < kFailures.size()) return interpolate("CL_{} ({})", kFailures[failure], status);
+  if (invalid < kInvalidThings.size()) return interpolate("CL_INVALID_{} ({})", kInvalidThings[invalid], status);
+  return interpolate("the status {}", status);
 }
 
 void check(cl_int status, std::string_view call, std::string_view kernel) {
   if (status == CL_SUCCESS) return;
-  const std::string subject = kernel.empty() ? "" : fmt::format(" for kernel `{}`", kernel);
-  throw DeviceError(fmt::format("{} failed{} with {}", call, subject, status_name(status)));
+  const std::string subject = kernel.empty() ? "" : interpolate(" for kernel `{}`", kernel);
+  throw DeviceError(interpolate("{} failed{} with {}", call, subject, status_name(status)));
 }
 
 }  // namespace tir2cl::runtime::opencl

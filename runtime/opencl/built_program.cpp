@@ -1,12 +1,11 @@
 #include "runtime/opencl/built_program.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "runtime/text.h"
 #include "support/error.h"
+#include "support/interpolate.h"
 
 namespace tir2cl::runtime::opencl {
 
@@ -14,7 +13,7 @@ BuiltProgram::BuiltProgram(const BuildTarget& target, const BuildRequest& reques
   if (!request.binary.empty()) {
     if (const cl_int status = load_binary(target, request.binary, request.options); status != CL_SUCCESS) {
       throw InputError(
-          fmt::format("`{}` refuses the precompiled program of kernel `{}` with {}\nhelp: a binary suits only "
+          interpolate("`{}` refuses the precompiled program of kernel `{}` with {}\nhelp: a binary suits only "
                       "the device and driver that made it",
                       target.info.name, name_, status_name(status)));
     }
@@ -52,7 +51,7 @@ void BuiltProgram::compile(const BuildTarget& target, const BuildRequest& reques
   info_.log =
       trim(TIR2CL_CL_QUERY(std::string, GetProgramBuildInfo, program_.get(), target.device, CL_PROGRAM_BUILD_LOG));
   if (status == CL_SUCCESS) return;
-  const std::string message = fmt::format("{} does not build on `{}`: clBuildProgram failed with {}{}{}",
+  const std::string message = interpolate("{} does not build on `{}`: clBuildProgram failed with {}{}{}",
                                           name_.empty() ? "the source" : "kernel `" + name_ + "`", target.info.name,
                                           status_name(status), info_.log.empty() ? "" : "\n", info_.log);
   if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS) throw InputError(message);
@@ -66,10 +65,10 @@ void BuiltProgram::inspect(cl_device_id device) {
     names.push_back(list.substr(at, list.find(';', at) - at));
   if (names.empty())
     throw InputError(name_.empty() ? "the source defines no kernel"
-                                   : fmt::format("the source of `{}` defines no kernel", name_));
+                                   : interpolate("the source of `{}` defines no kernel", name_));
   if (name_.empty()) name_ = names.front();
   if (std::find(names.begin(), names.end(), name_) == names.end()) {
-    throw InputError(fmt::format("the source of `{}` defines no kernel of that name, but `{}`", name_, names.front()));
+    throw InputError(interpolate("the source of `{}` defines no kernel of that name, but `{}`", name_, names.front()));
   }
   const OwnedKernel kernel = make_kernel();
   const auto size = [&](auto what) {
@@ -97,7 +96,7 @@ std::string BuiltProgram::binary() const {
   std::vector<size_t> sizes(devices);
   TIR2CL_CL(GetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES, devices * sizeof(size_t), sizes.data(), nullptr);
   const auto ours = std::max_element(sizes.begin(), sizes.end());
-  if (*ours == 0) throw DeviceError(fmt::format("the driver gives no binary for kernel `{}`", name_));
+  if (*ours == 0) throw DeviceError(interpolate("the driver gives no binary for kernel `{}`", name_));
   std::string binary(*ours, '\0');
   std::vector<char*> places(devices);
   places[ours - sizes.begin()] = binary.data();

@@ -1,13 +1,12 @@
 #include "runtime/opencl/discovery.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 #include <mutex>
 
 #include "runtime/text.h"
 #include "support/error.h"
+#include "support/interpolate.h"
 #include "support/memory.h"
 
 namespace tir2cl::runtime::opencl {
@@ -70,7 +69,7 @@ DeviceInfo describe_device(cl_device_id device) {
   info.version = text(CL_DEVICE_VERSION);
   // Older drivers call every Adreno `QUALCOMM Adreno(TM)`, and records must tell the models apart.
   if (const int model = info.adreno_model(); model != 0 && info.name.find(std::to_string(model)) == std::string::npos)
-    info.name += fmt::format(" {}", model);
+    info.name += interpolate(" {}", model);
   info.driver = text(CL_DRIVER_VERSION);
   info.platform_version = TIR2CL_CL_QUERY(std::string, GetPlatformInfo, platform, CL_PLATFORM_VERSION);
   info.extensions = text(CL_DEVICE_EXTENSIONS);
@@ -97,16 +96,22 @@ DeviceInfo describe_device(cl_device_id device) {
   return info;
 }
 
+std::vector<DeviceInfo> describe_devices() {
+  std::vector<DeviceInfo> devices;
+  for (cl_device_id device : all_devices()) devices.push_back(describe_device(device));
+  return devices;
+}
+
 cl_device_id find_device(std::string_view name) {
   const std::vector<cl_device_id> devices = all_devices();
   std::string seen;
   for (cl_device_id device : devices) {
     const DeviceInfo info = describe_device(device);
     if (name.empty() ? info.is_gpu : contains_in_any_case(info.name, name)) return device;
-    seen += fmt::format("\nnote: there is `{}`", info.name);
+    seen += interpolate("\nnote: there is `{}`", info.name);
   }
   if (name.empty()) return devices.front();
-  throw DeviceError(fmt::format("no OpenCL device has `{}` in its name{}", name, seen));
+  throw DeviceError(interpolate("no OpenCL device has `{}` in its name{}", name, seen));
 }
 
 }  // namespace tir2cl::runtime::opencl

@@ -13,6 +13,9 @@ std::vector<cl_device_id> all_devices();
 
 DeviceInfo describe_device(cl_device_id device);
 
+/// The description of each of `all_devices`.
+std::vector<DeviceInfo> describe_devices();
+
 /// The device that `DeviceOptions::name` selects.
 cl_device_id find_device(std::string_view name);
 

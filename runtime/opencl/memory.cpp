@@ -1,11 +1,10 @@
 #include "runtime/opencl/memory.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "runtime/tensor.h"
 #include "support/error.h"
+#include "support/interpolate.h"
 
 namespace tir2cl::runtime::opencl {
 namespace {
@@ -28,14 +27,17 @@ constexpr std::array<size_t, 3> kOrigin{};
 
 const Channel& channel_of(DType dtype) {
   const auto* found = std::ranges::find(kChannels, dtype, &Channel::dtype);
-  if (found == kChannels.end()) throw InputError(fmt::format("no image has channels of {}", to_string(dtype)));
+  if (found == kChannels.end()) throw InputError(interpolate("no image has channels of {}", to_string(dtype)));
   return *found;
 }
 
 size_t image_bytes(const AllocateRequest& layout) {
-  const auto [width, height, layers] = layout.extents;
-  return byte_size(layout.texel,
-                   Shape{static_cast<int64_t>(width), static_cast<int64_t>(height), static_cast<int64_t>(layers), 4});
+  size_t bytes = 4 * byte_size(layout.texel);
+  for (const uint64_t extent : layout.extents) {
+    if (__builtin_mul_overflow(bytes, extent, &bytes) || bytes > kMaxTensorBytes)
+      throw InputError(interpolate("an image is larger than the limit of {} GiB", kMaxTensorBytes >> 30));
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -102,7 +104,7 @@ Memory::Memory(cl_context context, cl_mem adopted) {
 void Memory::check_copy(size_t bytes) const {
   if (layout_.kind == MemoryKind::Buffer ? bytes <= layout_.bytes : bytes == layout_.bytes) return;
   throw InputError(
-      fmt::format("cannot copy {} bytes of a {} that has {}", bytes, to_string(layout_.kind), layout_.bytes));
+      interpolate("cannot copy {} bytes of a {} that has {}", bytes, to_string(layout_.kind), layout_.bytes));
 }
 
 std::array<size_t, 3> Memory::region() const {

@@ -1,7 +1,5 @@
 #include "runtime/opencl/opencl_device.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -12,6 +10,7 @@
 #include "runtime/opencl/discovery.h"
 #include "runtime/opencl/memory.h"
 #include "support/error.h"
+#include "support/interpolate.h"
 #include "support/memory.h"
 
 namespace tir2cl::runtime {
@@ -51,7 +50,7 @@ struct QueuedLaunch {
   void check_completed() const {
     const auto status = TIR2CL_CL_QUERY(cl_int, GetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
     if (status < 0)
-      throw DeviceError(fmt::format("kernel `{}` was aborted with {}", launch->program->name(), status_name(status)));
+      throw DeviceError(interpolate("kernel `{}` was aborted with {}", launch->program->name(), status_name(status)));
   }
 };
 
@@ -142,7 +141,7 @@ class QueueDevice final : public OpenCLDevice {
     }
     if (request.count == 0) return {};
     if (request.timed && request.calls > kMaxTimedLaunches / request.count) {
-      throw InputError(fmt::format("one request may time at most {} launches", kMaxTimedLaunches));
+      throw InputError(interpolate("one request may time at most {} launches", kMaxTimedLaunches));
     }
     const std::span<const BoundLaunch> launches(&(*sequence)[request.first], request.count);
     const std::lock_guard lock(running_);
@@ -184,12 +183,12 @@ class QueueDevice final : public OpenCLDevice {
     launch.local.assign(request.local.begin(), request.local.end());
     launch.group_size = group_size(request.local);
     if (!launch.local.empty() && launch.local.size() != launch.global.size()) {
-      throw InputError(fmt::format("the global and local sizes of kernel `{}` have different axes", name));
+      throw InputError(interpolate("the global and local sizes of kernel `{}` have different axes", name));
     }
     const auto count = TIR2CL_CL_QUERY(cl_uint, GetKernelInfo, launch.kernel.get(), CL_KERNEL_NUM_ARGS);
     if (count != request.args.size()) {
       throw InputError(
-          fmt::format("kernel `{}` takes {} arguments, but the plan passes {}", name, count, request.args.size()));
+          interpolate("kernel `{}` takes {} arguments, but the plan passes {}", name, count, request.args.size()));
     }
     for (cl_uint index = 0; index < count; ++index) set_argument(launch, index, request.args[index]);
     return launch;
@@ -206,7 +205,7 @@ class QueueDevice final : public OpenCLDevice {
     }
     if (status == CL_INVALID_ARG_SIZE || status == CL_INVALID_ARG_VALUE || status == CL_INVALID_MEM_OBJECT) {
       throw InputError(
-          fmt::format("argument {} of kernel `{}` does not take the plan's {}: clSetKernelArg failed with {}", index,
+          interpolate("argument {} of kernel `{}` does not take the plan's {}: clSetKernelArg failed with {}", index,
                       launch.program->name(),
                       scalar != nullptr ? to_string(scalar->dtype) : to_string(launch.memories.back()->layout().kind),
                       status_name(status)));

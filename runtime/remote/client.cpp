@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -11,6 +12,7 @@
 
 #include "runtime/remote/connection.h"
 #include "runtime/remote/protocol.h"
+#include "runtime/remote/tracker.h"
 #include "runtime/text.h"
 
 namespace tir2cl::runtime::remote {
@@ -40,9 +42,9 @@ auto exchange(std::unique_ptr<Connection>& connection, double timeout_seconds, c
     if (status == Status::Done) return parse(reader);
     message = reader.rest();
   } catch (const ChannelError& error) {
-    throw std::exchange(connection, nullptr)->fail(error, call.activity);
+    std::exchange(connection, nullptr)->fail(error, call.activity);
   } catch (const InputError&) {
-    throw std::exchange(connection, nullptr)->fail(ChannelError(ChannelError::Garbled), call.activity);
+    std::exchange(connection, nullptr)->fail(ChannelError(ChannelError::Garbled), call.activity);
   } catch (const std::bad_alloc&) {
     // The rest of the reply would be taken for the next one.
     connection.reset();
@@ -57,9 +59,16 @@ T parse_as(ByteReader& reader) {
   return reader.read<T>();
 }
 
+/// How many devices of this process come from a tracker, and are not lost for good.
+std::atomic<int> working_devices = 0;
+
 class RemoteDevice final : public Device {
  public:
-  explicit RemoteDevice(DeviceOptions options) : options_(std::move(options)), info_(connect()) {}
+  RemoteDevice(DeviceOptions options, std::vector<std::string> launcher)
+      : options_(std::move(options)), startup_{std::move(launcher)}, info_(connect()) {
+    working_devices += is_tracker(options_.remote) ? 1 : 0;
+  }
+  ~RemoteDevice() override { retire(); }
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -140,7 +149,7 @@ class RemoteDevice final : public Device {
  private:
   DeviceInfo connect() {
     kernels_of_.clear();
-    auto connection = std::make_unique<Connection>(options_);
+    auto connection = std::make_unique<Connection>(options_, startup_);
     // Each process has its own range of handles, so that one from before a crash names nothing after it.
     const Handle first_handle = ++starts_ << 40;
     constexpr double kMinOpenSeconds = 60;
@@ -151,10 +160,35 @@ class RemoteDevice final : public Device {
     return info;
   }
 
+  /// Connects again after a crash, a hang or a loss. A remote that does not come back as the same kind of device is
+  /// lost for good: a tracker may hand out any server that has the key.
+  void reconnect() {
+    if (options_.remote.empty()) {
+      connect();
+      return;
+    }
+    if (loss_) throw DeviceLost(*loss_, true);
+    // While other leases do the work, waiting long for a server would only hold up the work that this one has in hand.
+    constexpr double kShortPatienceSeconds = 10;
+    startup_.patience_seconds = working_devices > 1 ? kShortPatienceSeconds : 0;
+    try {
+      const DeviceInfo found = connect();
+      if (found.name == info_.name && found.driver == info_.driver) return;
+      connection_.reset();
+      throw DeviceError(fmt::format("`{}` is now `{}`, and was `{}`", options_.remote, found.name, info_.name));
+    } catch (const DeviceError& error) {
+      retire();
+      loss_ = error.what();
+      throw DeviceLost(*loss_, true);
+    }
+  }
+
+  void retire() const { working_devices -= is_tracker(options_.remote) && !loss_ ? 1 : 0; }
+
   template <class Parse>
   std::invoke_result_t<Parse, ByteReader&> send(const Call& call, Parse parse) {
     const std::lock_guard lock(mutex_);
-    if (!connection_) connect();
+    if (!connection_) reconnect();
     return exchange(connection_, options_.timeout_seconds, call, parse);
   }
 
@@ -170,6 +204,9 @@ class RemoteDevice final : public Device {
   }
 
   DeviceOptions options_;
+  Startup startup_;
+  /// Why the device is lost for good, if it is.
+  std::optional<std::string> loss_;
   std::recursive_mutex mutex_;
   std::unique_ptr<Connection> connection_;
   uint64_t starts_ = 0;
@@ -180,7 +217,9 @@ class RemoteDevice final : public Device {
 
 }  // namespace
 
-std::shared_ptr<Device> open_device(const DeviceOptions& options) { return std::make_shared<RemoteDevice>(options); }
+std::shared_ptr<Device> open_device(const DeviceOptions& options, std::vector<std::string> launcher) {
+  return std::make_shared<RemoteDevice>(options, std::move(launcher));
+}
 
 std::vector<DeviceInfo> list_devices(const DeviceOptions& options) {
   auto connection = std::make_unique<Connection>(options);

@@ -8,7 +8,9 @@
 // The functions of device.h, for a driver that is in another process.
 namespace tir2cl::runtime::remote {
 
-std::shared_ptr<Device> open_device(const DeviceOptions& options);
+/// `launcher` goes before a local runner's path in its command, as in `env NAME=VALUE`.
+std::shared_ptr<Device> open_device(const DeviceOptions& options, std::vector<std::string> launcher = {});
+
 std::vector<DeviceInfo> list_devices(const DeviceOptions& options);
 
 }  // namespace tir2cl::runtime::remote

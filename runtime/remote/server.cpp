@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <thread>
 
+#include "runtime/opencl/discovery.h"
 #include "runtime/opencl/opencl_device.h"
 #include "runtime/remote/channel.h"
 #include "runtime/remote/protocol.h"
@@ -60,7 +61,7 @@ std::string Server::dispatch(std::string_view request) {
   const auto code = reader.read<Request>();
   if (code > Request::Open && !device_) throw DeviceError("no device is open");
   switch (code) {
-    case Request::List: return done(list_devices());
+    case Request::List: return done(opencl::describe_devices());
     case Request::Open: {
       const auto name = reader.read<std::string_view>();
       device_ = open_(name, reader.read<Handle>());

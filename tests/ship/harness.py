@@ -21,6 +21,27 @@ def buffer(name, dtype, shape, **more):
     return {"name": name, "dtype": dtype, "shape": shape, "memory": "buffer", **more}
 
 
+def dump_of(count):
+    """TIR with that many different functions."""
+    return "".join(
+        f"""
+@T.prim_func
+def row_sums_{index}(A: T.Buffer((64, {index + 8}), "float32"), B: T.Buffer((64,), "float32")):
+    i = T.launch_thread("threadIdx.x", 64)
+    B[i] = T.float32(0)
+    for k in range({index + 8}):
+        B[i] = B[i] + A[i, k]
+"""
+        for index in range(count)
+    )
+
+
+def assert_all_done(report, count):
+    """`report` is the JSON of `check` or `tune`."""
+    done = [each.get("verdict") == "passed" or each.get("tuned_us", 0) > 0 for each in report["functions"]]
+    assert done == [True] * count, report
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -1,6 +1,7 @@
 """`--remote`, against a scripted adb and a real sshd on the loopback interface."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -56,6 +57,36 @@ class Adb(Case):
         self.assertIn(f"(adb:{odd})", listing)
         self.call("devices", "--remote=adb:one", "--device=$(touch forged)", status=3)
         self.assertFalse((self.folder / "forged").exists())
+
+    def test_settings_reach_the_phone(self):
+        self.env["TIR2CL_CACHE_MB"] = "0"
+        self.check_saxpy("--remote=adb")
+        self.assertFalse((self.phone / "tir2cl/binaries").exists())
+        self.env["TIR2CL_OPENCL_LIBRARY"] = " no such; $(touch forged) 'library\\"
+        self.assertIn("tried " + self.env["TIR2CL_OPENCL_LIBRARY"], self.call("devices", "--remote=adb", status=3))
+        self.assertFalse((self.folder / "forged").exists())
+
+    def test_all_takes_the_phones_of_one_model(self):
+        self.use_driver("IS_AN_ADRENO")
+        self.phone.rmdir()
+        self.assertIn("finds no phone", self.call("devices", "--remote=adb:all", status=3))
+        states = {"640a": None, "650a": None, "650b": None, "650c": "device model:Tablet", "650d": "unauthorized"}
+        for serial, state in states.items():
+            (self.phone.parent / serial).mkdir()
+            if state:
+                (self.phone.parent / serial / "state").write_text(state)
+        output = self.call("devices", "--remote=adb:all")
+        self.assertEqual(re.findall(r"Adreno\(TM\) \d+ \(adb:(\w+)\)", output), ["650a", "650b"])
+        self.assertEqual(re.findall(r"`adb:(\w+)` is left out", output), ["640a", "650c", "650d"])
+        self.assertIn("Adreno(TM) 640 (adb:640a)", self.call("devices", "--remote=adb:all", "--device=640"))
+
+    def test_a_pulled_cable_is_a_closed_connection(self):
+        self.write_endless_program()
+        process = self.start("run", "f.cl", "--remote=adb")
+        wait_until(lambda: list(self.phone.glob("pocl/*/*/*/program.bc")))
+        (self.phone / "unplugged").touch()
+        os.kill(self.connections()[0], signal.SIGKILL)
+        self.assertRegex(self.finish(process, 3), "lost `adb` while .*: the connection closed")
 
     def test_refuses_what_is_no_remote(self):
         for remote in ("usb", "ssh:", "ssh:-V", "adb:-d", ""):
