@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(tir2cl
+  adreno_report.cpp
   bench_command.cpp
   check_command.cpp
   comparing.cpp
@@ -9,6 +10,7 @@ add_executable(tir2cl
   devices_command.cpp
   diff_command.cpp
   disasm_command.cpp
+  fetch_command.cpp
   fmt_command.cpp
   host_command.cpp
   main.cpp
@@ -19,7 +21,8 @@ add_executable(tir2cl
   terminal.cpp
   tune_command.cpp)
 target_compile_options(tir2cl PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-target_link_libraries(tir2cl PRIVATE CLI11::CLI11 tir2cl_tune tir2cl_check tir2cl_compiler tir2cl_runtime)
+target_link_libraries(tir2cl PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
+  tir2cl_adreno tir2cl_tune tir2cl_check tir2cl_compiler tir2cl_runtime)
 # Compiling is mostly making and dropping small nodes, and takes a third less time with mimalloc.
 # A sanitizer needs its own allocator.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 
+#include "driver/cli/adreno_report.h"
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
@@ -56,6 +57,20 @@ std::string summarise(const std::string& name, const KernelInfo& kernel) {
       kernel.max_group_size, kernel.preferred_group_multiple, kernel.local_memory_bytes, kernel.private_memory_bytes);
 }
 
+/// The largest work-group of fixed size that the plan launches the kernel with, or 0.
+uint64_t planned_group_size(const Plan& plan, const std::string& kernel) {
+  uint64_t largest = 0;
+  for (const FunctionPlan& function : plan.functions) {
+    for (const Launch* launch : launches_in(function.steps)) {
+      if (launch->kernel != kernel || launch->local.empty()) continue;
+      uint64_t size = 1;
+      for (const SizeExpr& extent : launch->local) size *= extent.op == SizeExpr::Number ? extent.number : 0;
+      largest = std::max(largest, size);
+    }
+  }
+  return largest;
+}
+
 class DisasmCommand : public Command {
  public:
   void declare(Options& options) override {
@@ -68,38 +83,56 @@ class DisasmCommand : public Command {
                        &format_,
                        {"auto", "asm", "ptx", "sass", "binary"}});
     options.push_back({"--kernel", "NAME", "Only this kernel", &kernel_});
+    options.push_back({"--summary", "", "With --target: only each kernel's figures, without its assembly", &summary_});
+    options.push_back({"--json", "", "With --target: those figures as JSON", &json_});
     program_.declare(options);
     device_.declare(options);
   }
 
   int run() override {
+    if (!program_.target.empty() && device_.device.empty() && device_.remotes.empty()) return show_adreno_code();
+    if (summary_ || json_) throw UsageError("`--summary` and `--json` are for `--target`, without a device");
     const std::shared_ptr<Device> device = device_.open();
+    const Program program = load(device->info());
     std::vector<Listing> listings;
-    for (const BuildRequest& request : requests(device->info())) listings.push_back(list(*device, request));
-    if (listings.empty())
-      throw InputError(fmt::format("`{}` has no kernel{}", path_, kernel_.empty() ? "" : " `" + kernel_ + "`"));
+    for (const auto& [name, source] : program.kernels)
+      listings.push_back(list(*device, {name, source, program.plan.build_options, {}, false}));
     write(listings);
     return 0;
   }
 
  private:
-  /// A `.cl` file needs no plan and no delimiter lines here.
-  std::vector<BuildRequest> requests(const DeviceInfo& device) const {
-    std::vector<KernelSource> kernels;
-    std::string options = program_.build_options;
+  /// The kernels that are asked for. A `.cl` file needs no plan and no delimiter lines here.
+  Program load(const std::optional<DeviceInfo>& device) const {
+    Program program;
     if (!is_opencl_path(path_) || !program_.function.empty() || std::filesystem::exists(plan_path(path_))) {
-      const Program program = program_.load(path_, device).program;
-      kernels = is_opencl_path(path_) && program_.function.empty() ? program.kernels : launched_kernels(program);
-      options = program.plan.build_options;
+      program = program_.load(path_, device).program;
+      if (!is_opencl_path(path_) || !program_.function.empty()) program.kernels = launched_kernels(program);
     } else {
-      kernels = parse_file(path_, split_kernels);
+      program = {parse_file(path_, split_kernels), {.build_options = program_.build_options}};
     }
-    if (kernels.empty() && is_opencl_path(path_)) kernels = {{kernel_, read_file(path_)}};
-    std::vector<BuildRequest> requests;
-    for (const auto& [name, source] : kernels) {
-      if (kernel_.empty() || name == kernel_) requests.push_back({name, source, options, {}, false});
+    if (program.kernels.empty() && is_opencl_path(path_)) program.kernels = {{kernel_, read_file(path_)}};
+    std::erase_if(program.kernels,
+                  [&](const KernelSource& kernel) { return !kernel_.empty() && kernel.name != kernel_; });
+    if (program.kernels.empty())
+      throw InputError(fmt::format("`{}` has no kernel{}", path_, kernel_.empty() ? "" : " `" + kernel_ + "`"));
+    return program;
+  }
+
+  int show_adreno_code() const {
+    if (format_ != "auto" && format_ != "asm") throw UsageError("`--target` gives only the format `asm`");
+    const Program program = load(std::nullopt);
+    const codegen::Target target = program_.compile_options().codegen.target;
+    adreno::MesaCompiler mesa(target, device_.seconds());
+    AdrenoReport report{target.name, mesa.version(), mesa.model()};
+    for (const KernelSource& kernel : program.kernels) {
+      report.kernels.push_back(
+          {mesa.compile(kernel, program.plan.build_options), planned_group_size(program.plan, kernel.name)});
     }
-    return requests;
+    print_or_save(
+        {output_, json_ ? to_json(report) : to_text(report, !summary_), json_ ? FileKind::Json : FileKind::Source},
+        program_.inputs({path_}));
+    return 0;
   }
 
   Listing list(Device& device, BuildRequest request) const {
@@ -153,6 +186,8 @@ class DisasmCommand : public Command {
   std::string output_;
   std::string format_ = "auto";
   std::string kernel_;
+  bool summary_ = false;
+  bool json_ = false;
   ProgramFlags program_;
   DeviceFlags device_;
 };

@@ -1,11 +1,13 @@
-"""Prints small operators with TVM 0.27, as the `.tir` files beside this script.
+"""Prints small operators with TVM 0.27, as the `.tir` files beside this script, with TVM's OpenCL for some.
 
     python tests/dumps/make_dumps.py
 
 The files are kept in git, so that the tests need no TVM. test_dumps.py has the NumPy result of each.
 """
 
+import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -77,9 +79,17 @@ def schedule(operator: Callable[[], list[Node]]) -> Node:
         return dlight.ApplyDefaultSchedule(*rules)(tvm.IRModule({operator.__name__: function}))
 
 
-def around_split(build: Callable[[], object]) -> tuple[Node, Node]:
-    """The module of a build as it enters `SplitHostDevice`, and as it leaves."""
-    seen = []
+@dataclass
+class Build:
+    """The module of a build as it enters `SplitHostDevice` and as it leaves, and TVM's own OpenCL."""
+
+    lowered: Node
+    split: Node
+    opencl: str
+
+
+def watch(build: Callable[[], object]) -> Build:
+    seen, kernels = [], {}
 
     @tvm.ir.instrument.pass_instrument
     class Watcher:
@@ -89,17 +99,23 @@ def around_split(build: Callable[[], object]) -> tuple[Node, Node]:
 
         run_after_pass = run_before_pass
 
+    def keep(source: str, target: Node) -> str:
+        name = re.findall(r"__kernel void (\w+)", source)[-1]
+        kernels[name] = f"// Function: {name}\n{source}"
+        return source
+
+    tvm.register_global_func("tvm_callback_opencl_postproc", keep, override=True)
     with tvm.transform.PassContext(instruments=[Watcher()]):
         build()
-    return seen[-2], seen[-1]
+    return Build(seen[-2], seen[-1], "".join(sorted(kernels.values())))
 
 
-def lower(operator: Callable[[], list[Node]]) -> tuple[Node, Node]:
-    return around_split(lambda: tvm.tirx.build(schedule(operator), BUFFERS))
+def lower(operator: Callable[[], list[Node]]) -> Build:
+    return watch(lambda: tvm.tirx.build(schedule(operator), BUFFERS))
 
 
-def texture_layers() -> Node:
-    """A strided convolution with ReLU, lowered, with the layout changes that TVM puts around it."""
+def texture_layers() -> Build:
+    """A strided convolution with ReLU, and the layout changes that TVM puts around it."""
     shapes = {"image": (1, 8, 9, 9), "filters": (12, 8, 3, 3)}
     image, filters = (relax.Var(name, relax.TensorType(shape, "float32")) for name, shape in shapes.items())
     builder = relax.BlockBuilder()
@@ -112,22 +128,23 @@ def texture_layers() -> Node:
     passes = tvm.tirx.get_default_tir_pipeline(BUFFERS), *tvm.tirx.get_tir_pipeline("default")[1:]
     tvm.tirx.register_tir_pipeline("textures", lambda: passes)
     pipeline = relax.get_default_pipeline(TEXTURES)
-    return around_split(lambda: tvm.compile(builder.get(), TEXTURES, relax_pipeline=pipeline, tir_pipeline="textures"))[
-        0
-    ]
+    return watch(lambda: tvm.compile(builder.get(), TEXTURES, relax_pipeline=pipeline, tir_pipeline="textures"))
 
 
 def main() -> None:
-    # TVM cannot lower this one, whose shared memory has a symbolic size.
-    dumps = {"transpose.scheduled": schedule(transpose)}
-    for operator in softmax, dense_relu, rms_norm, four_bit_product:
-        dumps[f"{operator.__name__}.scheduled"] = schedule(operator)
-        dumps[f"{operator.__name__}.lowered"] = lower(operator)[0]
-    for operator in argmax, running_total:
-        dumps[f"{operator.__name__}.split"] = lower(operator)[1]
-    dumps["texture_layers.lowered"] = texture_layers()
-    for name, module in dumps.items():
+    def save(name: str, module: Node) -> None:
         (FOLDER / f"{name}.tir").write_text(module.script() + "\n")
+
+    operators = softmax, dense_relu, rms_norm, four_bit_product
+    # TVM cannot lower the transposition, whose shared memory has a symbolic size.
+    for operator in *operators, transpose:
+        save(f"{operator.__name__}.scheduled", schedule(operator))
+    for operator in argmax, running_total:
+        save(f"{operator.__name__}.split", lower(operator).split)
+    builds = {operator.__name__: lower(operator) for operator in operators} | {"texture_layers": texture_layers()}
+    for name, build in builds.items():
+        save(f"{name}.lowered", build.lowered)
+        (FOLDER / f"{name}.lowered.cl").write_text(build.opencl)
 
 
 if __name__ == "__main__":

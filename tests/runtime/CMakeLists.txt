@@ -8,3 +8,5 @@ tir2cl_test(runtime
     plan_test.cpp
   LINKS tir2cl_runtime)
 add_dependencies(runtime_test tir2cl-runner)
+
+tir2cl_test(adreno SOURCES listing_test.cpp LINKS tir2cl_adreno)
