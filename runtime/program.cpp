@@ -37,17 +37,19 @@ std::vector<Tie> ties_in(std::string_view text) {
   return ties;
 }
 
-/// Kernels without a tie are TVM's or a person's, and take any plan.
-void check_tie(const std::vector<Tie>& ties, const Plan& plan, const std::filesystem::path& source_path) {
+/// Files that are TVM's or a person's have neither a tie nor an id, and go together.
+void check_tie(std::vector<Tie> ties, const Plan& plan, const std::filesystem::path& source_path) {
+  if (ties.empty()) ties.emplace_back();
   const auto suits = [&](const Tie& tie) { return tie.plan_id == plan.id || (tie.keeps_launches && plan.id.empty()); };
   const auto stranger = std::ranges::find_if_not(ties, suits);
   if (stranger == ties.end()) return;
   throw InputError(fmt::format(
-      "the kernels in `{}` were compiled for the plan {}, but `{}` {}\n"
-      "help: compile again with `-o`, which writes both files; if this plan is meant for these kernels, delete "
-      "their line `{}...`",
-      source_path.string(), stranger->plan_id, plan_path(source_path).string(),
-      plan.id.empty() ? "has no `id`" : "is the plan " + plan.id, kTie));
+      "`{}` and `{}` come from different compilations: the kernels name {}, and the plan has {}\n"
+      "help: compile again with `-o`, which writes both files; if the two do belong together, delete the plan's `id` "
+      "and the kernels' line `{}...`",
+      source_path.string(), plan_path(source_path).string(),
+      stranger->plan_id.empty() ? "no plan" : fmt::format("the plan {}", stranger->plan_id),
+      plan.id.empty() ? "no `id`" : "the id " + plan.id, kTie));
 }
 
 void check_name(std::string_view name) {

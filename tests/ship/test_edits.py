@@ -91,7 +91,14 @@ class Edits(Case):
         (self.folder / "k.cl").write_text(self.call("g.tir"))
         commands = ["run k.cl", "bench k.cl", "host k.cl -o h.c", "precompile k.cl -o k.bin", "diff f.tir k.cl"]
         for command in [*commands, "check f.tir --kernels=k.cl"]:
-            self.assertIn("were compiled for the plan", self.call(*command.split(), status=1))
+            self.assertIn("come from different compilations", self.call(*command.split(), status=1))
+
+    def test_kernels_of_unknown_origin_need_a_plan_without_an_id(self):
+        kernels = self.folder / "k.cl"
+        kernels.write_text(re.sub("// tir2cl:.*", "", kernels.read_text()))
+        self.assertIn("the kernels name no plan", self.call("run", "k.cl", status=1))
+        self.edit("k.plan.json", '"id"', '"was"')
+        self.assert_adds(1)
 
     def test_only_kernels_that_keep_launches_take_a_plan_without_an_id(self):
         plan = json.loads((self.folder / "k.plan.json").read_text())
