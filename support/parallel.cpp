@@ -16,6 +16,9 @@ namespace {
 // std::thread cannot choose its stack size. Pages that are never touched cost nothing.
 constexpr size_t kStackBytes = size_t{128} << 20;
 
+/// Whether this thread has such a stack.
+thread_local bool has_deep_stack = false;
+
 struct Queue {
   const std::function<void(size_t)>& work;
   std::vector<std::exception_ptr> errors;
@@ -23,6 +26,7 @@ struct Queue {
 };
 
 void* drain(void* pointer) {
+  has_deep_stack = true;
   auto& queue = *static_cast<Queue*>(pointer);
   for (size_t index = queue.next++; index < queue.errors.size(); index = queue.next++) {
     try {
@@ -55,7 +59,10 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work, size_t 
     if (status == 0) started.push_back(thread);
   }
   pthread_attr_destroy(&attributes);
-  if (started.empty() && status != 0) throw OutOfMemory("out of memory, or of threads: cannot start a thread");
+  if (started.empty() && status != 0) {
+    if (!has_deep_stack) throw OutOfMemory("out of memory, or of threads: cannot start a thread");
+    drain(&queue);
+  }
   for (const pthread_t thread : started) pthread_join(thread, nullptr);
   for (const std::exception_ptr& error : queue.errors) {
     if (error) std::rethrow_exception(error);
