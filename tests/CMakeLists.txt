@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 add_subdirectory(interpreter)
+add_subdirectory(verify)
 add_subdirectory(runtime)
 add_subdirectory(ship)
 add_subdirectory(dumps)

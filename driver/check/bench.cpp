@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "driver/check/fitting.h"
+#include "driver/check/interpret.h"
+
 namespace tir2cl::driver {
 namespace {
 
@@ -58,14 +61,21 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
   std::vector<BenchResult> results(names.size());
   share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
     runtime::Function function = implementation.load(names[i], device);
-    InputMaker inputs(function.plan(), options.inputs, kDefaultSize);
-    if (const ir::Function* tir = implementation.find(names[i])) {
-      inputs.fit_integers(*tir, {.cancelled = monitor.cancelled});
+    ReferenceOptions own =
+        implementation.options_for(names[i], {.inputs = options.inputs, .interpreter = options.interpreter});
+    own.interpreter.cancelled = monitor.cancelled;
+    const ir::Function* tir = implementation.find(names[i]);
+    InputMaker inputs(tir != nullptr ? signature_of(*tir) : function.plan(), own.inputs);
+    if (tir != nullptr) {
+      const verify::Roles roles(*tir);
+      fit_sizes(*tir, roles, own.interpreter, inputs);
+      fit_integers(*tir, roles, own.interpreter, inputs);
     } else {
       inputs.keep_integers_small();
     }
     function.load(inputs.make(FloatInputs::Signed));
     results[i] = {names[i], name_of(device), inputs.chosen_sizes()};
+    results[i].is_half_emulated = emulates_half(function.plan(), device->info());
     summarise(function.schedule(), measure(function, options.timing, monitor), results[i]);
   });
   std::ranges::stable_sort(results, std::greater(), [](const BenchResult& result) { return result.time.median; });

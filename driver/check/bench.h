@@ -12,6 +12,8 @@ namespace tir2cl::driver {
 struct BenchOptions {
   InputOptions inputs;
   TimingOptions timing;
+  /// For the runs of the interpreter that find valid indices.
+  ir::interpreter::Options interpreter;
 };
 
 /// One step of the plan. A host loop may launch it several times in a call; then its times are their sums.
@@ -49,6 +51,7 @@ struct BenchResult {
   size_t calls = 0;
   /// The launches of the first few calls that were timed.
   std::vector<TraceEvent> trace;
+  bool is_half_emulated = false;
 };
 
 /// Times each function on one of `devices`, which should all differ. The slowest comes first.

@@ -5,12 +5,15 @@
 #include <chrono>
 #include <future>
 
+#include "codegen/pipeline.h"
 #include "driver/check/culprit.h"
 #include "driver/check/interpret.h"
+#include "support/parallel.h"
 
 namespace tir2cl::driver {
 namespace {
 
+using ir::interpreter::Finding;
 using runtime::Tensor;
 
 Comparisons compare_with_expected(const Reference& reference, const std::vector<std::optional<Tensor>>& expect,
@@ -32,51 +35,138 @@ Comparisons compare_with_expected(const Reference& reference, const std::vector<
   return comparisons;
 }
 
-void check_on_device(const ir::Function& function, const Reference& reference, runtime::Function device,
-                     const CheckOptions& options, CheckResult& result) {
-  for (const Trial& trial : reference.trials()) {
-    const std::vector<Tensor> actual = device.run(trial.arguments);
-    if (&trial == reference.trials().data())
-      result.expectations = compare_with_expected(reference, options.expect, actual);
-    const Comparisons comparisons = reference.judge(trial, trial.expected, actual);
-    result.comparisons.insert(result.comparisons.end(), comparisons.begin(), comparisons.end());
-    if (all_passed(comparisons)) continue;
-    result.culprit = find_culprit(function, reference, trial, device, options.reference);
-    return;
+class Checker {
+ public:
+  Checker(const Implementation& implementation, const ir::Function& function, const DevicePtr& device,
+          const CheckOptions& options, const Monitor& monitor, CheckResult& result)
+      : implementation_(implementation),
+        function_(function),
+        device_(device),
+        options_(options),
+        monitor_(monitor),
+        result_(result) {
+    options_.reference = implementation.options_for(function.name, options.reference);
+    options_.reference.interpreter.cancelled = monitor.cancelled;
   }
-}
 
-CheckResult::Status check_function(const Implementation& implementation, const ir::Function& function,
-                                   const DevicePtr& device, const CheckOptions& options, CheckResult& result) {
-  std::future<runtime::Function> loaded;
-  if (device) loaded = std::async(std::launch::async, [&] { return implementation.load(function.name, device); });
-  const Reference reference(function, options.reference);
-  result.diagnostics = diagnostics_of(reference.outcome());
-  result.chosen_sizes = reference.inputs().chosen_sizes();
-  if (reference.outcome().failed()) return CheckResult::Faulty;
-  if (device) {
-    check_on_device(function, reference, loaded.get(), options, result);
-  } else {
-    result.expectations = compare_with_expected(reference, options.expect, reference.trials()[0].expected);
+  CheckResult::Status run() {
+    std::future<runtime::Function> loaded;
+    if (device_) loaded = std::async(std::launch::async, [&] { return implementation_.load(function_.name, device_); });
+    const Reference reference(function_, options_.reference);
+    result_.diagnostics = diagnostics_of(reference.outcome());
+    result_.chosen_sizes = reference.inputs().chosen_sizes();
+    result_.needed_inputs = reference.needed_inputs();
+    if (reference.outcome().failed()) return result_.needed_inputs ? CheckResult::NeedsInputs : CheckResult::Faulty;
+    if (!implementation_.kernels && !sanitise_compiled(reference)) return CheckResult::Faulty;
+    if (device_) {
+      runtime::Function kernels = loaded.get();
+      run_trials(reference, kernels);
+      if (implementation_.kernels && has_agreed()) search_for_witness(reference, kernels);
+    } else {
+      result_.expectations = compare_with_expected(reference, options_.expect, reference.trials()[0].expected);
+    }
+    if (!has_agreed()) return CheckResult::Mismatch;
+    return result_.needed_inputs ? CheckResult::NeedsInputs : CheckResult::Passed;
   }
-  return all_passed(result.comparisons) && all_passed(result.expectations) ? CheckResult::Passed
-                                                                           : CheckResult::Mismatch;
-}
+
+ private:
+  bool has_agreed() const {
+    return all_passed(result_.comparisons) && all_passed(result_.expectations) && result_.error.empty();
+  }
+
+  /// A race that the compiler has made may not show on this device, so the IR that it prints is interpreted too.
+  bool sanitise_compiled(const Reference& reference) {
+    if (!device_) return true;
+    ir::Function compiled;
+    ir::Diagnostics ignored;
+    const codegen::Options options = implementation_.compile_options(device_->info()).codegen;
+    try {
+      parallel_for(1, [&](size_t) { compiled = codegen::advance_to("final", function_, {options, ignored}); });
+    } catch (const ir::ProgramError&) {
+      return true;  // Loading the kernels reports this.
+    }
+    runtime::Arguments arguments = reference.trials()[0].arguments;
+    ir::interpreter::Options how = options_.reference.interpreter;
+    how.probes_unwritten = false;
+    bool is_clean = true;
+    for (const Finding& finding : interpret(compiled, arguments, reference.inputs().is_blank(), how).findings) {
+      if ((finding.kind != Finding::Race && finding.kind != Finding::DivergentBarrier) || finding.is_waived) continue;
+      ir::Diagnostic& diagnostic = result_.diagnostics.emplace_back(finding.diagnostic);
+      diagnostic.text = "in the compiled kernels only: " + diagnostic.text;
+      diagnostic.help = "the TIR itself is sound, so this is a fault of tir2cl; another `-O` level may avoid it";
+      is_clean = false;
+    }
+    return is_clean;
+  }
+
+  void run_trials(const Reference& reference, runtime::Function& kernels) {
+    for (const Trial& trial : reference.trials()) {
+      const std::vector<Tensor> actual = kernels.run(trial.arguments);
+      result_.error = describe_stray_stores(kernels);
+      if (&trial == reference.trials().data())
+        result_.expectations = compare_with_expected(reference, options_.expect, actual);
+      const Comparisons comparisons = reference.judge(trial, trial.expected, actual);
+      result_.comparisons.insert(result_.comparisons.end(), comparisons.begin(), comparisons.end());
+      if (!all_passed(comparisons)) {
+        result_.culprit = find_culprit(function_, reference, trial, kernels, options_.reference);
+        retry_unoptimised(reference, trial);
+      }
+      if (!all_passed(comparisons) || !result_.error.empty()) return;
+    }
+  }
+
+  void retry_unoptimised(const Reference& reference, const Trial& trial) {
+    try {
+      const std::vector<Tensor> actual =
+          implementation_.load(function_.name, device_, "-cl-opt-disable").run(trial.arguments);
+      result_.is_right_unoptimised = all_passed(reference.judge(trial, trial.expected, actual));
+    } catch (const DeviceError&) {
+      // Unoptimised kernels may not fit the device. The mismatch stands, with nothing known of its cause.
+    }
+  }
+
+  /// Kernels that a person may have edited can be wrong for rare inputs alone.
+  void search_for_witness(const Reference& reference, runtime::Function& kernels) {
+    const runtime::Program given = implementation_.program(function_.name, device_->info());
+    std::array programs{given, given};
+    try {
+      programs[0] =
+          compile(implementation_.source, {function_}, implementation_.compile_options(device_->info())).program;
+    } catch (const CompileError&) {
+      // Our own kernels would only have helped to see which constants are new.
+    }
+    const SearchRequest request{
+        .sides = {Side{&function_, nullptr, options_.reference.interpreter}, Side{.kernels = &kernels}},
+        .reference = &reference,
+        .inputs = reference.inputs(),
+        .hints = hints_from_opencl(programs, &function_),
+        .tolerance = options_.reference.tolerance};
+    result_.witness = search(request, monitor_).witness;
+    if (!result_.witness) return;
+    result_.comparisons = result_.witness->ruling.comparisons;
+    result_.error = result_.witness->ruling.stray_store;
+  }
+
+  const Implementation& implementation_;
+  const ir::Function& function_;
+  const DevicePtr& device_;
+  CheckOptions options_;
+  const Monitor& monitor_;
+  CheckResult& result_;
+};
 
 }  // namespace
 
 std::vector<CheckResult> check(const Implementation& implementation, std::span<const DevicePtr> devices,
                                const CheckOptions& options, const Monitor& monitor) {
   if (implementation.functions.empty()) throw UsageError("there is no TIR to check against");
-  CheckOptions watched = options;
-  watched.reference.interpreter.cancelled = monitor.cancelled;
   std::vector<CheckResult> results(implementation.functions.size());
   share_out(implementation.names(), devices, monitor, [&](size_t i, const DevicePtr& device) {
     const auto start = std::chrono::steady_clock::now();
     CheckResult& result = results[i] = {
         .function = implementation.functions[i].name, .status = CheckResult::Faulty, .device = name_of(device)};
     try {
-      result.status = check_function(implementation, implementation.functions[i], device, watched, result);
+      result.status = Checker(implementation, implementation.functions[i], device, options, monitor, result).run();
     } catch (const CompileError& error) {
       result.diagnostics = error.diagnostics;
     } catch (const ir::ProgramError& error) {
@@ -84,6 +174,8 @@ std::vector<CheckResult> check(const Implementation& implementation, std::span<c
     } catch (const InputError& error) {
       if (results.size() == 1) throw;
       result.error = error.what();
+    } catch (const runtime::DeviceLost&) {
+      throw;
     } catch (const DeviceError& error) {
       result.status = CheckResult::DeviceFailed;
       result.error = error.what();

@@ -6,6 +6,7 @@
 
 #include "driver/check/implementation.h"
 #include "driver/check/reference.h"
+#include "driver/check/witness.h"
 
 namespace tir2cl::driver {
 
@@ -32,6 +33,8 @@ struct CheckResult {
     /// The device disagrees with the interpreter, or with `expect`.
     Mismatch,
     DeviceFailed,
+    /// Nothing is known to be wrong, but the inputs that were made up cannot show that the function is right.
+    NeedsInputs,
   };
   std::string function;
   Status status = Passed;
@@ -46,6 +49,11 @@ struct CheckResult {
   /// With `CheckOptions::expect`.
   Comparisons expectations;
   std::optional<Culprit> culprit;
+  /// After a mismatch with the interpreter: whether the same kernels are right with the driver's optimiser off.
+  std::optional<bool> is_right_unoptimised;
+  /// The input that showed a mismatch, if that took a search. Only kernels that were not compiled here get one.
+  std::optional<Witness> witness;
+  std::optional<NeededInputs> needed_inputs;
   double seconds = 0;
 };
 

@@ -17,9 +17,15 @@ using runtime::Scalar;
 using runtime::Tensor;
 
 constexpr size_t kSampleSize = 4096;
+/// However long a sum is, no estimate of its rounding may hide more than this.
+constexpr double kLargestEstimate = 0.08;
+/// Two right results may lie this many typical errors apart. Among many elements some lie further, as the largest error
+/// shows, unless that one is an outlier.
+constexpr double kLeastMargin = 6;
+constexpr double kMostMargin = 14;
+constexpr double kLargestErrorMargin = 2.5;
 
 int significand_bits(int bits) { return bits == 16 ? 11 : bits == 32 ? 24 : 53; }
-double epsilon(int bits) { return std::ldexp(1, 1 - significand_bits(bits)); }
 int bits_of(runtime::DType dtype) { return static_cast<int>(runtime::byte_size(dtype)) * 8; }
 
 /// The magnitudes of finite elements other than zero, from all over the tensor.
@@ -34,7 +40,15 @@ std::vector<double> sample_magnitudes(const Tensor& tensor) {
   return magnitudes;
 }
 
+double median(std::vector<double> values) {
+  if (values.empty()) return 0;
+  std::ranges::nth_element(values, values.begin() + static_cast<ptrdiff_t>(values.size() / 2));
+  return values[values.size() / 2];
+}
+
 }  // namespace
+
+double epsilon(int bits) { return std::ldexp(1, 1 - significand_bits(bits)); }
 
 Rounding rounding_of(const ir::Function& function, double sum_length) {
   Rounding rounding{.sum_length = sum_length};
@@ -80,18 +94,52 @@ Tolerance default_tolerance(const Tensor& expected, const Rounding& rounding, bo
                         });
   // OpenCL lets a maths function miss by up to 16 ulp, or 4 in half. Rounding errors in a sum add like a random walk.
   double rtol = (value_bits == 16 ? 4 : 16) * epsilon(value_bits);
-  if (!is_exact)
-    rtol += (rounding.sum_bits == 16 ? 3 : 6) * std::sqrt(rounding.sum_length) * epsilon(rounding.sum_bits);
+  if (rounding.measured_error) {
+    rtol += *rounding.measured_error;
+  } else if (!is_exact) {
+    const double walk = std::sqrt(rounding.sum_length) * epsilon(rounding.sum_bits);
+    rtol = std::min(rtol + (rounding.sum_bits == 16 ? 3 : 6) * walk, kLargestEstimate);
+  }
 
   // A result near zero may be what is left of terms as large as the others. The median ignores outliers.
-  double typical = is_exact ? 1 : 0;
-  if (!is_exact && !magnitudes.empty()) {
-    std::ranges::nth_element(magnitudes, magnitudes.begin() + static_cast<ptrdiff_t>(magnitudes.size() / 2));
-    typical = magnitudes[magnitudes.size() / 2];
-  }
+  const double typical = is_exact && rounding.measured_error.value_or(0) == 0 ? 1 : median(std::move(magnitudes));
   // Devices may flush subnormal numbers to zero.
   const double smallest_normal = value_bits == 16 ? 0x1p-14 : 0x1p-126;
   return {overrides.rtol.value_or(rtol), overrides.atol.value_or(rtol * typical + smallest_normal)};
+}
+
+double measure_rounding(const Tensor& precise, const Tensor& rounded) {
+  if (!is_float(rounded.dtype)) return 0;
+  const double typical = median(sample_magnitudes(precise));
+  double squares = 0;
+  double largest = 0;
+  size_t count = 0;
+  for (size_t i = 0, size = rounded.size(); i < size; ++i) {
+    const double value = precise.get(i).to_double();
+    const double error = (rounded.get(i).to_double() - value) / (std::fabs(value) + typical);
+    // The zeros after a ReLU say nothing of the error of the others.
+    if (!std::isfinite(error) || value == 0) continue;
+    squares += error * error;
+    largest = std::max(largest, std::fabs(error));
+    ++count;
+  }
+  const double usual = count == 0 ? 0 : std::sqrt(squares / static_cast<double>(count));
+  return std::clamp(kLargestErrorMargin * largest, kLeastMargin * usual, kMostMargin * usual);
+}
+
+double share_of_nan(const Tensor& tensor) {
+  constexpr size_t kSamples = 1021;
+  size_t count = 0;
+  for (size_t i = 0; i < kSamples && is_float(tensor.dtype) && !tensor.bytes.empty(); ++i)
+    count += std::isnan(tensor.get(i * tensor.size() / kSamples).to_double()) ? 1 : 0;
+  return static_cast<double>(count) / kSamples;
+}
+
+bool is_all_nan(const Tensor& tensor) {
+  for (size_t i = 0, size = tensor.size(); i < size; ++i) {
+    if (!std::isnan(tensor.get(i).to_double())) return false;
+  }
+  return tensor.size() > 0;
 }
 
 double distance(Scalar a, Scalar b) {

@@ -31,7 +31,14 @@ struct Rounding {
   int sum_bits = 64;
   /// Additions per output.
   double sum_length = 0;
+  /// From `measure_rounding`. If set, it stands in for the estimate from `sum_length`.
+  std::optional<double> measured_error;
+
+  bool has_half_sums() const { return sum_bits == 16 && sum_length > 0; }
 };
+
+/// The distance from 1 to the next float of this width.
+double epsilon(int bits);
 
 Rounding rounding_of(const ir::Function& function, double sum_length);
 
@@ -63,7 +70,16 @@ struct Comparison {
 Comparison compare(const runtime::Tensor& expected, const runtime::Tensor& actual, Tolerance tolerance,
                    std::span<const double> slack = {});
 
-/// How far apart two values of one dtype are: 0 for two NaNs, and infinity for only one.
+/// How far another right result may lie from `rounded`, going by the errors that this one has against `precise`.
+/// It is relative to an element's magnitude plus the median one. Elements that are not finite are left out.
+double measure_rounding(const runtime::Tensor& precise, const runtime::Tensor& rounded);
+
+/// Of a sample of the elements.
+double share_of_nan(const runtime::Tensor& tensor);
+/// False for an empty tensor.
+bool is_all_nan(const runtime::Tensor& tensor);
+
+/// How far apart two values are, which are floats or of one dtype: 0 for two NaNs, and infinity for only one.
 double distance(runtime::Scalar a, runtime::Scalar b);
 
 }  // namespace tir2cl::driver

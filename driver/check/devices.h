@@ -7,6 +7,7 @@
 
 #include "driver/check/monitor.h"
 #include "runtime/device.h"
+#include "runtime/plan.h"
 
 namespace tir2cl::driver {
 
@@ -21,8 +22,13 @@ struct DeviceName {
 
 DeviceName name_of(const DevicePtr& device);
 
+/// Whether the function has `float16` tensors and the device computes those in `float`.
+bool emulates_half(const runtime::FunctionPlan& function, const runtime::DeviceInfo& device);
+inline constexpr std::string_view kEmulatedHalfCaveat =
+    "this device emulates float16, so these times say little about a phone's";
+
 /// Calls `work` once for each name, with its position and whichever device is free. A device that is listed twice
-/// takes two at a time.
+/// takes two at a time. If `work` throws DeviceLost, it is called again for that name, with a device that is left.
 void share_out(std::span<const std::string> names, std::span<const DevicePtr> devices, const Monitor& monitor,
                const std::function<void(size_t, const DevicePtr&)>& work);
 

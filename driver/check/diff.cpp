@@ -6,6 +6,7 @@
 #include <future>
 
 #include "driver/check/interpret.h"
+#include "driver/check/witness.h"
 #include "ir/printer.h"
 #include "support/parallel.h"
 
@@ -17,7 +18,7 @@ using ir::interpreter::Outcome;
 using runtime::Tensor;
 
 /// One function of one side.
-struct Side {
+struct Subject {
   const Implementation& implementation;
   std::string name;
 
@@ -42,31 +43,31 @@ void require_same_params(const runtime::FunctionPlan& old_plan, const runtime::F
 
 /// Faults that leave the outputs well defined become warnings: the outputs will say whether they matter.
 bool note_findings(const Outcome& outcome, ir::Diagnostics& diagnostics) {
-  bool is_defined = true;
   for (const Finding& finding : outcome.findings) {
     ir::Diagnostic& diagnostic = diagnostics.emplace_back(finding.diagnostic);
-    if (finding.kind == Finding::StoreOutside || finding.kind == Finding::OutputUnwritten)
-      diagnostic.severity = ir::Diagnostic::Warning;
-    is_defined &= diagnostic.severity != ir::Diagnostic::Error;
+    if (!undefines_outputs(finding)) diagnostic.severity = ir::Diagnostic::Warning;
   }
-  return is_defined;
+  return std::ranges::none_of(outcome.findings, undefines_outputs);
 }
 
 bool is_old_warning(const Finding& finding, const Outcome& old) {
   return finding.diagnostic.severity != ir::Diagnostic::Error &&
          std::ranges::any_of(old.findings, [&](const Finding& other) {
-           return other.kind == finding.kind && other.memory && other.memory->name == finding.memory->name;
+           return other.kind == finding.kind && other.memory && finding.memory &&
+                  other.memory->name == finding.memory->name;
          });
 }
 
 class Differ {
  public:
-  Differ(Side old_side, Side new_side, const DevicePtr& device, const DiffOptions& options, const Monitor& monitor)
+  Differ(Subject old_side, Subject new_side, const DevicePtr& device, const DiffOptions& options,
+         const Monitor& monitor)
       : sides_{std::move(old_side), std::move(new_side)}, device_(device), options_(options), monitor_(monitor) {
+    if (!device && has_kernels()) throw UsageError("the reference interpreter runs TIR, not OpenCL");
     options_.reference.interpreter.cancelled = monitor.cancelled;
-    if (!device && (sides_[0].implementation.kernels || sides_[1].implementation.kernels)) {
-      throw UsageError("the reference interpreter runs TIR, not OpenCL");
-    }
+    options_.reference.tries_small_integers = false;
+    model_ = sides_[0].tir() == nullptr && sides_[1].tir() != nullptr ? 1 : 0;
+    apply_argument_files();
   }
 
   DiffResult run() && {
@@ -76,81 +77,97 @@ class Differ {
       for (size_t i = 0; device_ && i < sides_.size(); ++i)
         loaded_.push_back(sides_[i].implementation.load(sides_[i].name, device_));
     });
-    make_trials();
-    if (!sanitise()) {
-      result_.verdict = DiffResult::Undefined;
-      return std::move(result_);
-    }
+    make_trial();
+    if (!sanitise()) return std::move(result_);
+    // The search needs no device for two TIR sides, so it runs while their kernels are built.
+    std::optional<SearchResult> found;
+    if (!has_kernels()) found = search_sides();
     loading.get();
-    for (const Trial& trial : trials()) {
-      monitor_.poll();
-      compare_outputs(trial);
-      if (!result_.agrees()) return std::move(result_);
-    }
-    if (device_ && options_.timing.seconds > 0) {
-      for (runtime::Function& function : loaded_) function.load(trials()[0].arguments);
+    compare_ordinary_outputs();
+    if (!found && result_.agrees()) found = search_sides();
+    if (found) take(*std::move(found));
+    if (result_.agrees() && device_ && options_.timing.seconds > 0) {
+      for (runtime::Function& function : loaded_) function.load(trial_.arguments);
       result_.speed = race(loaded_[0], loaded_[1], options_.timing, monitor_);
+      result_.is_half_emulated = emulates_half(loaded_[1].plan(), device_->info());
     }
     return std::move(result_);
   }
 
  private:
-  const std::vector<Trial>& trials() const { return reference_ ? reference_->trials() : plain_trials_; }
+  bool has_kernels() const { return sides_[0].implementation.kernels || sides_[1].implementation.kernels; }
   runtime::FunctionPlan params(size_t side) const { return sides_[side].implementation.params(sides_[side].name); }
+  const InputMaker& inputs() const { return reference_ ? reference_->inputs() : *plain_inputs_; }
+
+  /// Inputs come from the old side's file before the new one's. A race that is waived in one side is waived on the same
+  /// statement of the other, wherever the edit has moved it.
+  void apply_argument_files() {
+    std::array<std::set<uint32_t>, 2> waived;
+    for (const size_t side : {0, 1}) {
+      options_.reference = sides_[side].implementation.options_for(sides_[side].name, options_.reference);
+      waived[side] = std::exchange(options_.reference.interpreter.waived_races, {});
+    }
+    for (const size_t side : {0, 1}) {
+      std::set<uint32_t>& lines = (interpreters_[side] = options_.reference.interpreter).waived_races = waived[side];
+      if (sides_[0].tir() != nullptr && sides_[1].tir() != nullptr)
+        lines.merge(verify::corresponding_lines(*sides_[1 - side].tir(), waived[1 - side], *sides_[side].tir()));
+    }
+    options_.reference.interpreter = interpreters_[model_];
+  }
 
   /// The inputs suit the old side, or else whichever has TIR.
-  void make_trials() {
-    model_ = sides_[0].tir() == nullptr && sides_[1].tir() != nullptr ? 1 : 0;
+  void make_trial() {
     if (const ir::Function* tir = sides_[model_].tir()) {
-      result_.chosen_sizes = sides_[model_].implementation.locating_errors(
-          [&] { return reference_.emplace(*tir, options_.reference).inputs().chosen_sizes(); });
-      is_blank_ = reference_->inputs().is_blank();
+      trial_ = sides_[model_].implementation.locating_errors(
+          [&] { return reference_.emplace(*tir, options_.reference).trials()[0]; });
     } else {
-      InputMaker inputs(params(0), options_.reference.inputs, kDefaultSize);
-      inputs.keep_integers_small();
-      result_.chosen_sizes = inputs.chosen_sizes();
-      plain_trials_.push_back({inputs.make(FloatInputs::Signed)});
-      if (inputs.draws_floats())
-        plain_trials_.push_back(
-            {.arguments = inputs.make(FloatInputs::SmallIntegers), .floats = FloatInputs::SmallIntegers});
+      plain_inputs_.emplace(params(0), options_.reference.inputs).keep_integers_small();
+      trial_.arguments = inputs().make(FloatInputs::Signed);
     }
-    require_same_params(params(0), params(1), trials()[0].arguments.bindings);
+    result_.chosen_sizes = inputs().chosen_sizes();
+    result_.inputs_tried = 1;
+    require_same_params(params(0), params(1), trial_.arguments.bindings);
   }
 
   /// Whether both sides have a defined result, as far as their TIR shows.
   bool sanitise() {
     if (!reference_) return true;
-    bool is_defined =
+    const bool is_model_defined =
         note_findings(reference_->outcome(), model_ == 0 ? result_.old_diagnostics : result_.new_diagnostics);
     std::erase_if(result_.old_diagnostics,
                   [](const ir::Diagnostic& diagnostic) { return diagnostic.severity != ir::Diagnostic::Error; });
+    bool is_defined = is_model_defined;
     if (model_ == 0 && sides_[1].tir() != nullptr) {
-      runtime::Arguments arguments = trials()[0].arguments;
-      Outcome outcome = interpret_new(arguments);
+      Outcome outcome = sides_[1].implementation.locating_errors([&] {
+        return interpret(*sides_[1].tir(), new_results_ = trial_.arguments, inputs().is_blank(), interpreters_[1]);
+      });
       std::erase_if(outcome.findings,
                     [&](const Finding& finding) { return is_old_warning(finding, reference_->outcome()); });
       is_defined &= note_findings(outcome, result_.new_diagnostics);
     }
+    if (!is_model_defined) result_.needed_inputs = reference_->needed_inputs();
+    if (!is_defined) result_.verdict = result_.needed_inputs ? DiffResult::NeedsInputs : DiffResult::Undefined;
     return is_defined;
   }
 
-  Outcome interpret_new(runtime::Arguments& arguments) const {
-    return sides_[1].implementation.locating_errors(
-        [&] { return interpret(*sides_[1].tir(), arguments, is_blank_, options_.reference.interpreter); });
+  void compare_ordinary_outputs() {
+    const Tensors expected = device_ ? loaded_[0].run(trial_.arguments) : trial_.expected;
+    const Tensors actual = device_ ? loaded_[1].run(trial_.arguments) : std::move(new_results_.tensors);
+    Ruling ruling{.kind = Ruling::Agree};
+    for (const Tensor& tensor : expected) is_all_nan_.push_back(is_all_nan(tensor));
+    if (device_) ruling.stray_store = new_stray_stores({&loaded_[0], &loaded_[1]});
+    const Rounding rounding = reference_ ? reference_->rounding() : rounding_of(params(0), trial_.arguments.bindings);
+    ruling.comparisons =
+        compare_params(inputs().signature(), expected, actual, trial_.floats, rounding, options_.reference.tolerance);
+    // For two TIR sides the search looks at the formulas, so only a gross error is left to find here.
+    if (reference_ && (has_kernels() || !all_passed(ruling.comparisons)))
+      ruling.comparisons = reference_->judge(trial_, expected, actual);
+    note(ruling.comparisons);
+    if (!ruling.stray_store.empty()) result_.verdict = DiffResult::Undefined;
+    if (!result_.agrees()) result_.witness = witness_of(inputs(), {trial_.arguments}, std::move(ruling));
   }
 
-  void compare_outputs(const Trial& trial) {
-    runtime::Arguments results;
-    if (device_) {
-      results.tensors = loaded_[1].run(trial.arguments);
-    } else {
-      interpret_new(results = trial.arguments);
-    }
-    const std::vector<Tensor> expected = device_ ? loaded_[0].run(trial.arguments) : trial.expected;
-    const Comparisons comparisons =
-        reference_ ? reference_->judge(trial, expected, results.tensors)
-                   : compare_params(params(0), expected, results.tensors, trial.floats,
-                                    rounding_of(params(0), trial.arguments.bindings), options_.reference.tolerance);
+  void note(const Comparisons& comparisons) {
     for (const ParamComparison& comparison : comparisons) {
       result_.comparisons.push_back(comparison);
       if (comparison.unequal > 0)
@@ -159,15 +176,56 @@ class Differ {
     }
   }
 
-  std::array<Side, 2> sides_;
+  SearchResult search_sides() {
+    SearchRequest request{.reference = reference_ ? &*reference_ : nullptr,
+                          .inputs = inputs(),
+                          .tolerance = options_.reference.tolerance,
+                          .seconds = options_.search_seconds};
+    for (const size_t side : {0, 1})
+      request.sides[side] = {sides_[side].tir(), has_kernels() ? &loaded_[side] : nullptr, interpreters_[side]};
+    if (has_kernels()) {
+      const auto program = [&](size_t side) {
+        return sides_[side].implementation.program(sides_[side].name, device_->info());
+      };
+      request.hints = hints_from_opencl({program(0), program(1)}, sides_[model_].tir());
+    }
+    return search(request, monitor_);
+  }
+
+  void take(SearchResult found) {
+    result_.proof = std::move(found.proof);
+    result_.inputs_tried = std::max(result_.inputs_tried, found.inputs_tried);
+    if (!result_.agrees()) return;
+    result_.witness = std::move(found.witness);
+    if (const std::optional<Witness>& witness = result_.witness) {
+      note(witness->ruling.comparisons);
+      std::ranges::copy(witness->ruling.errors, std::back_inserter(result_.new_diagnostics));
+      if (witness->ruling.kind == Ruling::Undefined) result_.verdict = DiffResult::Undefined;
+      return;
+    }
+    if (result_.verdict == DiffResult::Identical) note(found.inexact);
+    for (size_t i = 0; i < is_all_nan_.size(); ++i) {
+      const runtime::Variable& param = inputs().signature().params[i];
+      if (!may_write(param.access) || !is_all_nan_[i] || (!found.is_all_nan.empty() && !found.is_all_nan[i])) continue;
+      result_.verdict = DiffResult::NeedsInputs;
+      result_.needed_inputs = inputs_against_nan(inputs(), i);
+    }
+  }
+
+  std::array<Subject, 2> sides_;
   const DevicePtr& device_;
   DiffOptions options_;
   const Monitor& monitor_;
   /// The side that the inputs were made for.
   size_t model_ = 0;
+  std::array<ir::interpreter::Options, 2> interpreters_;
+  /// One of these two makes the inputs.
   std::optional<Reference> reference_;
-  std::vector<bool> is_blank_;
-  std::vector<Trial> plain_trials_;
+  std::optional<InputMaker> plain_inputs_;
+  /// With the ordinary inputs.
+  Trial trial_;
+  runtime::Arguments new_results_;
+  std::vector<bool> is_all_nan_;
   std::vector<runtime::Function> loaded_;
   DiffResult result_;
 };
@@ -216,6 +274,17 @@ std::vector<DiffResult> diff(const Implementation& old_side, const Implementatio
   });
   std::erase_if(results, [](const DiffResult& result) { return result.device.name.empty(); });
   return results;
+}
+
+std::vector<SavedFile> witness_files(std::span<const DiffResult> results, const std::filesystem::path& folder) {
+  std::vector<NamedArguments> calls;
+  for (const DiffResult& result : results) {
+    if (result.witness) calls.push_back(result.witness->arguments);
+  }
+  if (calls.empty() || folder.empty()) return {};
+  std::error_code reported_on_saving;
+  std::filesystem::create_directories(folder, reported_on_saving);
+  return argument_files(calls, folder);
 }
 
 }  // namespace tir2cl::driver

@@ -7,6 +7,7 @@
 #include "driver/check/implementation.h"
 #include "driver/check/reference.h"
 #include "driver/check/timing.h"
+#include "driver/check/witness.h"
 
 namespace tir2cl::driver {
 
@@ -14,6 +15,8 @@ struct DiffOptions {
   ReferenceOptions reference;
   /// No time is taken if `timing.seconds` is 0.
   TimingOptions timing;
+  /// About how long to search for an input that shows a difference, where none is proved not to exist.
+  double search_seconds = SearchRequest::kUsualSeconds;
 };
 
 struct DiffResult {
@@ -24,6 +27,8 @@ struct DiffResult {
     Different,
     /// The sanitiser shows that a side has no defined result, such as through a race or an endless loop.
     Undefined,
+    /// No input that was made up gives the old side a result to compare with.
+    NeedsInputs,
   };
   std::string function;
   Verdict verdict = Identical;
@@ -31,19 +36,32 @@ struct DiffResult {
   /// What the sanitiser says of each side's TIR. Warnings are left out unless only the new side has them.
   ir::Diagnostics old_diagnostics, new_diagnostics;
   ChosenSizes chosen_sizes;
-  /// Each output in each trial, with the old side's values as the expected ones.
+  /// Each output for the ordinary inputs and then for the witness, with the old side's values as the expected ones.
   Comparisons comparisons;
+  Proof proof;
+  /// The ordinary one, and those of the search.
+  size_t inputs_tried = 0;
+  /// The input that showed the sides to differ, or the new one to be undefined.
+  std::optional<Witness> witness;
+  std::optional<NeededInputs> needed_inputs;
   /// Only if the sides agree, and ran on a device.
   std::optional<SpeedRatio> speed;
+  /// Set with `speed`.
+  bool is_half_emulated = false;
 
   bool agrees() const { return verdict == Identical || verdict == WithinRounding; }
 };
 
-/// Runs the same inputs through both sides on one of `devices`, compares the outputs, and races those that agree.
+/// Runs the same inputs through both sides on one of `devices`, compares the outputs, looks for a proof or a witness
+/// (see `search`), and races the sides if they agree.
 /// Two lone functions are compared whatever they are called. Otherwise functions pair up by name, and a pair that
 /// compiles to the same kernels and launches is left out. Throws InputError if names or parameters do not match.
 std::vector<DiffResult> diff(const Implementation& old_side, const Implementation& new_side,
                              std::span<const DevicePtr> devices, const DiffOptions& options = {},
                              const Monitor& monitor = {});
+
+/// The witnesses among the results, as an argument file in `folder` and the tensors that it names. That file comes
+/// last. Makes the folder if there are any. An empty name for it gives no files.
+std::vector<SavedFile> witness_files(std::span<const DiffResult> results, const std::filesystem::path& folder);
 
 }  // namespace tir2cl::driver

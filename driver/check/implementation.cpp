@@ -31,12 +31,19 @@ runtime::FunctionPlan Implementation::params(const std::string& name) const {
   return locating_errors([&] { return signature_of(*function); });
 }
 
+ReferenceOptions Implementation::options_for(const std::string& name, const ReferenceOptions& options) const {
+  return arguments.apply(params(name), options);
+}
+
+CompileOptions Implementation::compile_options(const runtime::DeviceInfo& device) const {
+  CompileOptions result = options;
+  const codegen::Target here = codegen::target_of(device);
+  result.codegen.target = targets_device ? here : codegen::keep_within(options.codegen.target, here);
+  return result;
+}
+
 runtime::Program Implementation::program(const std::string& name, const runtime::DeviceInfo& device) const {
-  if (!kernels) {
-    CompileOptions for_device = options;
-    if (targets_device) for_device.codegen.target = codegen::target_of(device);
-    return compile(source, {*find(name)}, for_device).program;
-  }
+  if (!kernels) return compile(source, {*find(name)}, compile_options(device)).program;
   const runtime::Plan& plan = kernels->plan;
   const runtime::FunctionPlan& function = find_function(plan, plan.functions.size() == 1 ? "" : name);
   runtime::Program program{
@@ -48,12 +55,14 @@ runtime::Program Implementation::program(const std::string& name, const runtime:
   return program;
 }
 
-runtime::Function Implementation::load(const std::string& name, const DevicePtr& device) const {
+runtime::Function Implementation::load(const std::string& name, const DevicePtr& device,
+                                       const std::string& build_options) const {
   // TVM's kernels read past the end of buffers, and count on finding numbers there. Ours get NaN, to show any such
   // read.
-  constexpr size_t kPadding = 64 << 10;
-  const runtime::FunctionOptions how{
-      .cache = cache, .filler = static_cast<uint8_t>(kernels ? 0 : 0xFF), .padding = kPadding};
+  const runtime::FunctionOptions how{.cache = cache,
+                                     .filler = static_cast<uint8_t>(kernels ? 0 : 0xFF),
+                                     .guard_buffers = true,
+                                     .extra_build_options = build_options};
   runtime::Function function(device, program(name, device->info()), {}, how);
   const runtime::FunctionPlan& plan = function.plan();
   const bool has_scalars = std::ranges::count(plan.params, runtime::MemoryKind::Scalar, &runtime::Variable::memory) > 0;
@@ -64,11 +73,13 @@ runtime::Function Implementation::load(const std::string& name, const DevicePtr&
 Implementation from_tir(Source source, const CompileOptions& options) {
   Implementation implementation{.source = std::move(source), .options = options};
   implementation.functions = parse(implementation.source, options.function, implementation.warnings);
+  implementation.arguments = ArgumentFile::beside(implementation.source.name);
   return implementation;
 }
 
 Implementation from_opencl(const std::string& path, std::optional<Source> tir, const CompileOptions& options) {
   Implementation implementation = tir ? from_tir(*std::move(tir), options) : Implementation{.options = options};
+  if (implementation.arguments.path().empty()) implementation.arguments = ArgumentFile::beside(path);
   if (implementation.functions.empty() || std::filesystem::exists(runtime::plan_path(path))) {
     implementation.kernels = runtime::load_program(path);
     return implementation;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/check/argument_file.h"
 #include "driver/check/devices.h"
 #include "driver/compile.h"
 #include "runtime/function.h"
@@ -19,10 +20,13 @@ struct Implementation {
   /// Kernels to run in place of compiling `functions`.
   std::optional<runtime::Program> kernels;
   CompileOptions options;
-  /// Whether each device's own limits and features replace the target in `options`.
+  /// Whether each device's own limits and features replace the target in `options`, or only lower its limits.
   bool targets_device = true;
   /// Whether built kernels go to the cache of binaries.
   bool cache = true;
+
+  /// By default, the one beside the file.
+  ArgumentFile arguments;
 
   /// Of the functions, or of the one that `options` names.
   std::vector<std::string> names() const;
@@ -31,10 +35,15 @@ struct Implementation {
   /// The parameters of a function.
   runtime::FunctionPlan params(const std::string& name) const;
 
+  /// `options`, with what `arguments` has for the function.
+  ReferenceOptions options_for(const std::string& name, const ReferenceOptions& options) const;
+  /// `options`, with the target that kernels for `device` are compiled for.
+  CompileOptions compile_options(const runtime::DeviceInfo& device) const;
+
   /// One function's kernels and plan, for `device`. Throws CompileError.
   runtime::Program program(const std::string& name, const runtime::DeviceInfo& device) const;
   /// Also builds the kernels if no argument can change them, so that another thread can do that meanwhile.
-  runtime::Function load(const std::string& name, const DevicePtr& device) const;
+  runtime::Function load(const std::string& name, const DevicePtr& device, const std::string& build_options = {}) const;
 
   /// Calls `work`, and turns a fault that it finds in the TIR into a CompileError, which shows the line.
   template <class F>

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
-#include "ir/interpreter/interpreter.h"
 #include "runtime/arguments.h"
 
 namespace tir2cl::driver {
@@ -20,62 +20,81 @@ struct InputOptions {
 /// The sizes that nothing settled, and the values that they got.
 using ChosenSizes = std::vector<std::pair<std::string, int64_t>>;
 
-/// How float inputs are drawn.
+/// As in `m = 37, n = 29`.
+std::string describe(const ChosenSizes& sizes);
+
+/// How float inputs are drawn. Scalars are never negative, since they are mostly scales and bases.
 enum class FloatInputs : uint8_t {
   /// From -1 to 1.
   Signed,
   /// From 1/8 to 1, for functions that take roots or logarithms.
   Positive,
+  /// From 1 to 8, for the few that need more, such as `acosh`.
+  AboveOne,
+  /// From 0 to 1, and rising along the last axis, as cumulative probabilities do.
+  Ascending,
   /// Integers so small that sums of their products are exact, even in `float16`.
   /// None is zero, so that every term counts.
   SmallIntegers,
 };
 
+/// How an integer input is drawn. Both ends are included.
+struct IntegerInputs {
+  enum Pattern : uint8_t {
+    Uniform,
+    /// No value comes twice before all have come, so that a scatter does not race.
+    Distinct,
+    /// From `low` at the first element to `high` at the last, as the offsets of segments are.
+    Ascending,
+  };
+  int64_t low = 0;
+  int64_t high = 0;
+  Pattern pattern = Uniform;
+};
+
 /// Makes arguments for a function: the given ones, poison for its outputs, and seeded values for the others.
 class InputMaker {
  public:
-  /// Sizes that nothing settles become `default_size`.
-  InputMaker(runtime::FunctionPlan signature, InputOptions options, int64_t default_size);
+  /// Sizes that nothing settles get odd values, so that the guard at a tile's edge is tried, and no two the same.
+  InputMaker(runtime::FunctionPlan signature, InputOptions options);
 
-  /// Chooses ranges in which the function's integer inputs make sense: no divisor is zero, loops are short, and
-  /// indices stay inside. Finding the last takes a few runs of the interpreter, with `options`.
-  void fit_integers(const ir::Function& function, const ir::interpreter::Options& options);
-
+  /// Changes one of `chosen_sizes`.
+  void set_size(const std::string& name, int64_t value);
+  void set_integers(size_t param, IntegerInputs integers) { integers_[param] = integers; }
+  void set_seed(uint64_t seed) { options_.seed = seed; }
   /// Without TIR to show how they are used: from 1 to 3, which suits most indices, divisors and counts.
   void keep_integers_small();
-
-  /// Has an output that is read before it is written get values too.
+  /// Has an output get values too, since the function reads it or leaves part of it as it was.
   void treat_as_input(size_t param) { is_blank_[param] = false; }
 
   runtime::Arguments make(FloatInputs floats) const;
+  /// The value that `make` gives one parameter.
+  runtime::Tensor draw(size_t param, FloatInputs floats = FloatInputs::Signed) const;
 
   const runtime::FunctionPlan& signature() const { return signature_; }
+  const InputOptions& options() const { return options_; }
   /// For each parameter, whether it gets poison.
   const std::vector<bool>& is_blank() const { return is_blank_; }
+  /// Whether the parameter's values are made up. Those of a scalar that is a size are not.
+  bool is_drawn(size_t param) const;
   /// Whether the argument of `make` matters.
   bool draws_floats() const;
   const ChosenSizes& chosen_sizes() const { return chosen_sizes_; }
+  runtime::Shape shape(size_t param) const { return evaluate(signature_.params[param].shape, options_.sizes); }
 
  private:
-  struct Range {
-    double low = 0;
-    double high = 0;
-    /// No value comes twice before all have come, so that a scatter does not race.
-    bool is_index = false;
-  };
-
-  bool is_drawn(size_t param) const { return !options_.given[param] && !is_blank_[param]; }
-  runtime::Tensor draw(size_t param, FloatInputs floats) const;
-  int64_t largest_index(size_t param, const ir::Function& function, const ir::interpreter::Options& options);
-
   runtime::FunctionPlan signature_;
   InputOptions options_;
   std::vector<bool> is_blank_;
-  std::vector<Range> integer_ranges_;
+  std::vector<IntegerInputs> integers_;
   ChosenSizes chosen_sizes_;
 };
 
-/// Odd, so that the guards at the edge of a tile are tried.
-inline constexpr int64_t kDefaultSize = 37;
+/// The ends of an integer or boolean type, or of `int64` for `uint64`.
+IntegerInputs range_of(runtime::DType dtype);
+
+/// Replaces an argument, and for a scalar its binding too.
+void set_argument(const runtime::FunctionPlan& signature, size_t param, runtime::Tensor value,
+                  runtime::Arguments& arguments);
 
 }  // namespace tir2cl::driver

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "driver/check/compare.h"
-#include "driver/check/inputs.h"
+#include "driver/check/comparisons.h"
+#include "ir/interpreter/interpreter.h"
+#include "verify/roles.h"
 
 namespace tir2cl::driver {
 
@@ -16,25 +16,24 @@ struct Trial {
   FloatInputs floats = FloatInputs::Signed;
 };
 
-/// How one parameter came out in one trial.
-struct ParamComparison : Comparison {
-  size_t param = 0;
-  std::string name;
-  /// That of the worst element, as in `[0, 3, 7]`.
-  std::string index;
-  bool from_small_integers = false;
-};
-
-using Comparisons = std::vector<ParamComparison>;
-
-bool all_passed(const Comparisons& comparisons);
-
 struct ReferenceOptions {
   InputOptions inputs;
   ToleranceOverrides tolerance;
-  /// Its `threads`, `while_seconds` and `cancelled` are used.
+  /// All but its sizes, its rounding seed and its `after_kernel` are used.
   ir::interpreter::Options interpreter;
+  /// Whether a function with float sums gets a second trial.
+  bool tries_small_integers = true;
 };
+
+/// Parameters whose made-up values leave it open whether the function is right.
+struct NeededInputs {
+  std::vector<std::string> names;
+  /// A clause that says why.
+  std::string reason;
+};
+
+/// For an output that comes out as all NaN.
+NeededInputs inputs_against_nan(const InputMaker& inputs, size_t output);
 
 /// What a function should give, by the reference interpreter. To check any implementation of it:
 ///
@@ -45,8 +44,13 @@ class Reference {
   /// Makes inputs and interprets. `function` must outlive this. Throws InputError if the given inputs do not fit.
   Reference(const ir::Function& function, ReferenceOptions options = {});
 
-  /// What the sanitiser saw. If it `failed()`, the function has no defined result, and may not even end.
+  /// What the sanitiser saw. If it `failed()`, the function has no defined result for these inputs, and may not end.
   const ir::interpreter::Outcome& outcome() const { return outcome_; }
+  /// If set, neither a failed outcome nor a comparison that passes is a verdict on the function.
+  const std::optional<NeededInputs>& needed_inputs() const { return needed_; }
+
+  const ir::Function& function() const { return function_; }
+  const verify::Roles& roles() const { return roles_; }
   const InputMaker& inputs() const { return inputs_; }
   const Rounding& rounding() const { return rounding_; }
 
@@ -54,30 +58,36 @@ class Reference {
   /// dropped or doubled term cannot pass for rounding.
   const std::vector<Trial>& trials() const { return trials_; }
 
-  /// Compares a run's parameters with the trial's, by tolerance alone. Inputs are listed only if they changed.
+  /// Interprets a trial's arguments, and fills in what it expects.
+  ir::interpreter::Outcome run(Trial& trial) const;
+
+  /// Compares a run's parameters with the trial's, by the default tolerance alone. Inputs are listed only if they
+  /// changed.
   Comparisons compare(const Trial& trial, const std::vector<runtime::Tensor>& actual) const;
 
-  /// Compares likewise, with `expected`. Before it calls an element wrong, it interprets the trial a few more times
-  /// with other rounding errors, and allows for how far those move that element. So a result that is ill-conditioned,
-  /// or lies on a threshold, is no alarm; but a failure takes longer. The user's own tolerances are taken as they are.
+  /// Compares likewise, with `expected`, and more carefully. A `float16` sum is allowed a multiple of the error that
+  /// the interpreter's own result has against `float64`. Before an element is called wrong, the trial is interpreted a
+  /// few more times with other rounding errors, and the element is allowed as far as those move it. So a result that is
+  /// ill-conditioned, or lies on a threshold, is no alarm. The user's own tolerances are taken as they are.
   Comparisons judge(const Trial& trial, const std::vector<runtime::Tensor>& expected,
                     const std::vector<runtime::Tensor>& actual) const;
 
  private:
-  void run_first_trial();
   ir::interpreter::Outcome run(Trial& trial, FloatInputs floats) const;
+  void run_first_trial();
+  void explain_errors();
+  void avoid_nan();
+  /// Those of `params` whose values are made up, and are floats or are not.
+  std::vector<std::string> drawn_names(verify::ParamSet params, bool are_floats) const;
 
   const ir::Function& function_;
   ReferenceOptions options_;
+  verify::Roles roles_;
   InputMaker inputs_;
   ir::interpreter::Outcome outcome_;
+  std::optional<NeededInputs> needed_;
   Rounding rounding_;
   std::vector<Trial> trials_;
 };
-
-/// The body of `Reference::compare`, for when there is no TIR. `slack` has an entry per parameter, or is empty.
-Comparisons compare_params(const runtime::FunctionPlan& signature, const std::vector<runtime::Tensor>& expected,
-                           const std::vector<runtime::Tensor>& actual, FloatInputs floats, const Rounding& rounding,
-                           const ToleranceOverrides& overrides, const std::vector<std::vector<double>>& slack = {});
 
 }  // namespace tir2cl::driver

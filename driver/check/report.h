@@ -25,6 +25,11 @@ std::string describe(const DeviceName& device);
 /// Indented lines that say how the outputs compared, and where a mismatch starts. Diagnostics are not among them.
 std::string details(const CheckResult& result, const std::string& file);
 std::string details(const DiffResult& result);
+/// What the sanitiser says of the old side (0) or the new (1), and a note at each statement that makes the formulas
+/// differ.
+ir::Diagnostics diagnostics_of(const DiffResult& result, size_t side);
+/// The outcome of the race, if there was one.
+std::string speed_details(const DiffResult& result);
 /// A table of the kernels.
 std::string details(const BenchResult& result);
 

@@ -91,6 +91,34 @@ Json json_of(const Culprit& culprit) {
   return object({{"kernel", culprit.kernel}, {"line", culprit.location.line}, {"output", json_of(culprit.comparison)}});
 }
 
+Json json_of(const NeededInputs& needed) {
+  return object({{"names", array(needed.names, std::identity())}, {"reason", needed.reason}});
+}
+
+Json json_of(const Proof& proof) {
+  constexpr std::string_view kNames[] = {"not tried", "proved", "partial", "differs", "undecided"};
+  return object({{"status", kNames[proof.status]},
+                 {"sizes", array(proof.sizes, [](const ChosenSizes& sizes) { return json_of(sizes); })},
+                 {"fixed", array(proof.fixed, std::identity())},
+                 {"detail", proof.detail},
+                 {"old_lines", array(proof.places[0], std::mem_fn(&ir::Location::line))},
+                 {"new_lines", array(proof.places[1], std::mem_fn(&ir::Location::line))}});
+}
+
+Json json_of(const Witness& witness) {
+  Members inputs;
+  for (size_t i = 0; const auto& [name, tensor] : witness.arguments.inputs) {
+    const std::string& description = witness.descriptions[i++];
+    inputs.emplace_back(name, tensor.shape.empty()  ? to_string(tensor.get(0))
+                              : description.empty() ? "seeded random values"
+                                                    : description);
+  }
+  const std::string& stray = witness.ruling.stray_store;
+  return object({{"sizes", json_of(witness.arguments.sizes)},
+                 {"inputs", object(inputs)},
+                 {"stray_store", stray.empty() ? Json() : stray}});
+}
+
 Json json_of(const SpeedRatio& speed) {
   return object({{"ratio", speed.ratio},
                  {"low", speed.low},
@@ -153,7 +181,7 @@ std::string junit_case(const CheckResult& result, const std::string& file) {
                         severity_of(diagnostic), diagnostic.text);
   }
   text = xml_text(text + details(result, file));
-  const std::string_view tag = result.status == CheckResult::DeviceFailed ? "error" : "failure";
+  const std::string_view tag = result.status >= CheckResult::DeviceFailed ? "error" : "failure";
   const std::string body = result.status == CheckResult::Passed
                                ? fmt::format("<system-out>{}</system-out>", text)
                                : fmt::format("<{0} message=\"{1}\">{2}</{0}>", tag, to_string(result.status), text);
@@ -171,6 +199,9 @@ std::string to_json(std::span<const CheckResult> results) {
             {"outputs", json_of(result.comparisons)},
             {"expectations", json_of(result.expectations)},
             {"first_wrong_kernel", result.culprit ? json_of(*result.culprit) : Json()},
+            {"right_unoptimised", result.is_right_unoptimised ? Json(*result.is_right_unoptimised) : Json()},
+            {"witness", result.witness ? json_of(*result.witness) : Json()},
+            {"needed_inputs", result.needed_inputs ? json_of(*result.needed_inputs) : Json()},
             {"seconds", result.seconds}};
   });
 }
@@ -181,6 +212,11 @@ std::string to_json(std::span<const DiffResult> results) {
             {"old_diagnostics", json_of(result.old_diagnostics)},
             {"new_diagnostics", json_of(result.new_diagnostics)},
             {"outputs", json_of(result.comparisons)},
+            {"proof", json_of(result.proof)},
+            {"inputs_tried", result.inputs_tried},
+            {"witness", result.witness ? json_of(*result.witness) : Json()},
+            {"needed_inputs", result.needed_inputs ? json_of(*result.needed_inputs) : Json()},
+            {"emulated_half", result.is_half_emulated},
             {"speed", result.speed ? json_of(*result.speed) : Json()}};
   });
 }
@@ -189,6 +225,7 @@ std::string to_json(std::span<const BenchResult> results) {
   return document(results, [](const BenchResult& result) -> Members {
     return {{"us", json_of(result.time)},
             {"calls", result.calls},
+            {"emulated_half", result.is_half_emulated},
             {"kernels", array(result.kernels, [](const KernelBench& kernel) { return json_of(kernel); })}};
   });
 }
@@ -201,7 +238,7 @@ std::string to_junit(std::span<const CheckResult> results, const std::string& fi
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" "
       "errors=\"{}\">\n{}</testsuite>\n</testsuites>\n",
       xml_text(file), results.size(), count(CheckResult::Faulty) + count(CheckResult::Mismatch),
-      count(CheckResult::DeviceFailed),
+      count(CheckResult::DeviceFailed) + count(CheckResult::NeedsInputs),
       runtime::join(results, "", [&](const CheckResult& result) { return junit_case(result, file); }));
 }
 

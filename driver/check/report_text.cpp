@@ -40,11 +40,80 @@ std::string describe(const Comparisons& comparisons, Labels labels) {
   return text;
 }
 
-std::string describe(const ChosenSizes& sizes) {
-  if (sizes.empty()) return {};
-  const auto show = [](const auto& size) { return fmt::format("{} = {}", size.first, size.second); };
-  return fmt::format("  with {}; choose with --size\n", runtime::join(sizes, ", ", show));
+std::string describe_choice(const ChosenSizes& sizes) {
+  return sizes.empty() ? "" : fmt::format("  with {}; choose with --size\n", driver::describe(sizes));
 }
+
+std::string quoted(const std::vector<std::string>& names) {
+  return runtime::join(names, ", ", [](const std::string& name) { return fmt::format("`{}`", name); });
+}
+
+std::string describe(const std::optional<NeededInputs>& needed) {
+  if (!needed) return {};
+  const std::string help = fmt::format("  give {} with --in, or in an argument file\n", quoted(needed->names));
+  return fmt::format("  {}\n{}", needed->reason, needed->names.empty() ? "" : help);
+}
+
+std::string describe_sizes_of(const Proof& proof) {
+  constexpr size_t kShown = 8;
+  if (proof.sizes.empty()) return {};
+  const std::span shown(proof.sizes.data(), std::min(proof.sizes.size(), kShown));
+  const auto values = [](const ChosenSizes& sizes) {
+    const std::string text = runtime::join(sizes, ", ", [](const auto& size) { return std::to_string(size.second); });
+    return sizes.size() == 1 ? text : "(" + text + ")";
+  };
+  const std::string names = runtime::join(shown[0], ", ", [](const auto& size) { return size.first; });
+  return fmt::format(", at {} = {}{}", shown[0].size() == 1 ? names : "(" + names + ")",
+                     runtime::join(shown, ", ", values),
+                     proof.sizes.size() > kShown ? fmt::format(" and {} more", proof.sizes.size() - kShown) : "");
+}
+
+std::string describe_proof(const DiffResult& result) {
+  const Proof& proof = result.proof;
+  if (!result.agrees()) {
+    if (proof.status == Proof::Differs) return fmt::format("  the formulas differ in {}\n", proof.detail);
+    const bool is_rounding = proof.status == Proof::Proved && result.verdict == DiffResult::Different;
+    return is_rounding ? "  the formulas are the same, so one side loses much accuracy, or the device is wrong\n" : "";
+  }
+  if (proof.status == Proof::Proved)
+    return fmt::format("  proved: the same formula for all data{}\n", describe_sizes_of(proof));
+  const std::string reason =
+      proof.status == Proof::NotTried  ? "the exact test needs TIR on both sides"
+      : proof.status == Proof::Differs ? "the formulas differ in " + proof.detail
+      : proof.status == Proof::Partial
+          ? fmt::format("the formulas are the same only as far as tried, since {} decides what runs",
+                        quoted(proof.fixed))
+          : proof.detail;
+  return fmt::format("  not proved: {}\n  none of the {} inputs tried shows a difference beyond rounding\n", reason,
+                     result.inputs_tried);
+}
+
+/// Short tensors are listed. Of one that has the size of the worst output, the element at the same place is shown.
+std::string describe(const std::optional<Witness>& witness) {
+  constexpr size_t kListed = 8;
+  if (!witness) return {};
+  const NamedArguments& arguments = witness->arguments;
+  const Comparisons& comparisons = witness->ruling.comparisons;
+  const auto worst = std::ranges::find(comparisons, false, &Comparison::passed);
+  std::string text = fmt::format("  the input that shows it{}:\n",
+                                 arguments.sizes.empty() ? "" : ", with " + driver::describe(arguments.sizes));
+  for (size_t i = 0; i < arguments.inputs.size(); ++i) {
+    const auto& [name, tensor] = arguments.inputs[i];
+    std::string values = witness->descriptions[i].empty() ? "seeded random values" : witness->descriptions[i];
+    if (tensor.size() <= kListed) {
+      values.clear();
+      for (size_t at = 0; at < tensor.size(); ++at) values += (at == 0 ? "" : ", ") + to_string(tensor.get(at));
+    } else if (worst != comparisons.end() && worst->elements == tensor.size() && !values.ends_with("everywhere")) {
+      values += fmt::format("; {}{} = {}", name,
+                            ir::interpreter::describe_index(tensor.shape, static_cast<int64_t>(worst->worst)),
+                            to_string(tensor.get(worst->worst)));
+    }
+    text += fmt::format("    `{}`: {}\n", name, values);
+  }
+  return text;
+}
+
+std::string half_caveat(bool is_emulated) { return is_emulated ? fmt::format("  {}\n", kEmulatedHalfCaveat) : ""; }
 
 std::string describe_rate(double rate) { return rate > 0 ? fmt::format("{:.1f}", rate) : "-"; }
 
@@ -66,12 +135,12 @@ std::string table(const std::vector<std::vector<std::string>>& rows) {
 }  // namespace
 
 std::string_view to_string(CheckResult::Status status) {
-  constexpr std::string_view kNames[] = {"passed", "faulty", "mismatch", "device failed"};
+  constexpr std::string_view kNames[] = {"passed", "faulty", "mismatch", "device failed", "needs inputs"};
   return kNames[status];
 }
 
 std::string_view to_string(DiffResult::Verdict verdict) {
-  constexpr std::string_view kNames[] = {"identical", "within rounding", "different", "undefined"};
+  constexpr std::string_view kNames[] = {"identical", "within rounding", "different", "undefined", "needs inputs"};
   return kNames[verdict];
 }
 
@@ -97,7 +166,7 @@ std::string describe(const DeviceName& device) {
 
 std::string details(const CheckResult& result, const std::string& file) {
   constexpr Labels kLabels{"reference", "device"};
-  std::string text = describe(result.chosen_sizes);
+  std::string text = result.witness ? "" : describe_choice(result.chosen_sizes);
   if (!result.error.empty()) text += fmt::format("  {}\n", result.error);
   if (const std::optional<Culprit>& culprit = result.culprit) {
     text += fmt::format("  the first kernel to go wrong is `{}`, from {}:{}\n", culprit->kernel, file,
@@ -105,7 +174,14 @@ std::string details(const CheckResult& result, const std::string& file) {
     const auto is_same = [&](const ParamComparison& output) { return output.name == culprit->comparison.name; };
     if (std::ranges::none_of(result.comparisons, is_same)) text += describe(culprit->comparison, kLabels);
   }
-  text += describe(result.comparisons, kLabels);
+  text += describe(result.comparisons, kLabels) + describe(result.witness) + describe(result.needed_inputs);
+  if (result.is_right_unoptimised == true) {
+    text +=
+        "  the same kernels are right with the driver's optimiser off, so the driver is the likely cause\n"
+        "  `--build-options=-cl-opt-disable` avoids the fault, at a cost in speed\n";
+  } else if (result.is_right_unoptimised == false) {
+    text += "  the kernels are wrong with the driver's optimiser off too\n";
+  }
   if (!result.expectations.empty())
     text += "  against --expect:\n" + describe(result.expectations, {"expected", "computed"});
   if (result.status == CheckResult::Mismatch || result.status == CheckResult::DeviceFailed)
@@ -114,8 +190,31 @@ std::string details(const CheckResult& result, const std::string& file) {
 }
 
 std::string details(const DiffResult& result) {
-  return describe(result.chosen_sizes) +
-         (result.verdict == DiffResult::Identical ? "" : describe(result.comparisons, {"old", "new"}));
+  const bool names_sizes = result.witness || result.proof.status == Proof::Proved;
+  std::string text = names_sizes ? "" : describe_choice(result.chosen_sizes);
+  if (result.needed_inputs) return text + describe(result.needed_inputs);
+  if (result.verdict == DiffResult::Undefined && !result.witness) return text;
+  text += describe_proof(result);
+  if (result.witness && !result.witness->ruling.stray_store.empty())
+    text += fmt::format("  in the new side, {}\n", result.witness->ruling.stray_store);
+  if (result.verdict == DiffResult::WithinRounding || result.verdict == DiffResult::Different) {
+    Comparisons unequal = result.comparisons;
+    std::erase_if(unequal, [](const Comparison& comparison) { return comparison.unequal == 0; });
+    text += describe(unequal, {"old", "new"});
+  }
+  return text + describe(result.witness);
+}
+
+ir::Diagnostics diagnostics_of(const DiffResult& result, size_t side) {
+  ir::Diagnostics diagnostics = side == 0 ? result.old_diagnostics : result.new_diagnostics;
+  for (const ir::Location place : result.proof.places[side])
+    diagnostics.push_back(
+        {ir::Diagnostic::Note, place, side == 0 ? "only the old side has this" : "only the new side has this"});
+  return diagnostics;
+}
+
+std::string speed_details(const DiffResult& result) {
+  return result.speed ? fmt::format("  {}\n{}", describe(*result.speed), half_caveat(result.is_half_emulated)) : "";
 }
 
 std::string details(const BenchResult& result) {
@@ -130,7 +229,7 @@ std::string details(const BenchResult& result) {
          fmt::format("{:.1f}%", kernel.share * 100), describe_rate(kernel.gflops),
          describe_rate(kernel.gigabytes_per_second)});
   }
-  return describe(result.chosen_sizes) + table(rows);
+  return describe_choice(result.chosen_sizes) + table(rows) + half_caveat(result.is_half_emulated);
 }
 
 }  // namespace tir2cl::driver

@@ -31,6 +31,7 @@ class BenchCommand : public Command {
         {"--warmup", "SECONDS", "How long to run each function before timing it", &timing_.warmup_seconds});
     options.push_back({"--time", "SECONDS", "How long to time each function", &timing_.seconds});
     inputs_.declare(options);
+    arguments_.declare(options);
     program_.declare(options);
     device_.declare(options);
     options.push_back({"--json", "", "Print the results as JSON", &json_});
@@ -40,9 +41,10 @@ class BenchCommand : public Command {
   int run() override {
     if (!(timing_.seconds >= 0 && timing_.warmup_seconds >= 0))
       throw UsageError("a time needs a number of seconds that is not negative");
-    if (!trace_.empty()) refuse_overwriting({trace_}, program_.inputs(files_in(inputs_.inputs, {path_})));
-    const Implementation implementation = read_implementation(program_, path_);
-    const BenchOptions options{input_options(inputs_, implementation), timing_};
+    if (!trace_.empty())
+      refuse_overwriting({trace_}, program_.inputs(files_in(inputs_.inputs, {path_, arguments_.path})));
+    const Implementation implementation = arguments_.apply(read_implementation(program_, path_));
+    const BenchOptions options{input_options(inputs_, implementation), timing_, {.timeout_seconds = device_.seconds()}};
     const std::vector<BenchResult> results =
         bench(implementation, open_devices(device_), options, ProgressBar().monitor());
     if (json_) {
@@ -60,6 +62,7 @@ class BenchCommand : public Command {
   bool json_ = false;
   std::string trace_;
   InputFlags inputs_;
+  ArgumentFlag arguments_;
   ProgramFlags program_;
   DeviceFlags device_;
 };

@@ -19,6 +19,7 @@ class CheckCommand : public Command {
   void declare(Options& options) override {
     options.push_back({"FILE", "", "TIR: one function, or a whole dump", &path_});
     inputs_.declare(options);
+    arguments_.declare(options);
     options.push_back({"--expect", "P=FILE", "A .npy file that parameter P should equal afterwards", &expect_});
     options.push_back(
         {"--kernels", "FILE", "Run this .cl file, ours or TVM's, in place of compiling the TIR", &kernels_});
@@ -38,10 +39,11 @@ class CheckCommand : public Command {
     if (!kernels_.empty() && device_.is_reference())
       throw UsageError("the reference interpreter runs TIR, not `--kernels`");
     if (!junit_.empty())
-      refuse_overwriting({junit_}, program_.inputs(files_in(expect_, files_in(inputs_.inputs, {path_, kernels_}))));
-    const Implementation implementation =
-        kernels_.empty() ? read_implementation(program_, path_) : read_implementation(program_, kernels_, path_);
-    const CheckOptions options{reference_.options(input_options(inputs_, implementation)),
+      refuse_overwriting(
+          {junit_}, program_.inputs(files_in(expect_, files_in(inputs_.inputs, {path_, kernels_, arguments_.path}))));
+    const Implementation implementation = arguments_.apply(
+        kernels_.empty() ? read_implementation(program_, path_) : read_implementation(program_, kernels_, path_));
+    const CheckOptions options{reference_.options(input_options(inputs_, implementation), device_),
                                read_expected(implementation)};
     const std::vector<CheckResult> results =
         check(implementation, devices(implementation.functions.size()), options, ProgressBar().monitor());
@@ -52,10 +54,10 @@ class CheckCommand : public Command {
       print(results, implementation.source);
     }
     if (!junit_.empty()) save({{junit_, to_junit(results, implementation.source.name), FileKind::Xml}});
-    const auto any = [&](CheckResult::Status status) {
-      return std::ranges::count(results, status, &CheckResult::status) > 0;
+    const auto count = [&](CheckResult::Status status) {
+      return std::ranges::count(results, status, &CheckResult::status);
     };
-    return any(CheckResult::DeviceFailed) ? 3 : any(CheckResult::Faulty) || any(CheckResult::Mismatch) ? 1 : 0;
+    return count(CheckResult::DeviceFailed) > 0 ? 3 : count(CheckResult::Passed) < std::ssize(results) ? 1 : 0;
   }
 
  private:
@@ -91,7 +93,11 @@ class CheckCommand : public Command {
       devices.insert(describe(result.device));
       print_diagnostics(source, result.diagnostics);
       fmt::print("{}: {}\n", result.function,
-                 styled(stdout, has_passed ? Style::Green : Style::Red, to_string(result.status)));
+                 styled(stdout,
+                        has_passed                                  ? Style::Green
+                        : result.status == CheckResult::NeedsInputs ? Style::Yellow
+                                                                    : Style::Red,
+                        to_string(result.status)));
       if (!has_passed || results.size() == 1) fmt::print("{}", details(result, source.name));
     }
     if (results.size() > 1) fmt::print("{} of {} functions passed\n", passed, results.size());
@@ -113,6 +119,7 @@ class CheckCommand : public Command {
   bool json_ = false;
   std::string junit_;
   InputFlags inputs_;
+  ArgumentFlag arguments_;
   ReferenceFlags reference_;
   ProgramFlags program_;
   DeviceFlags device_;

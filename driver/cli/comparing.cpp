@@ -19,11 +19,21 @@ void ReferenceFlags::declare(Options& options) {
   options.push_back({"--while-limit", "SECONDS", "How long the interpreter lets one `while` run", &while_seconds});
 }
 
-ReferenceOptions ReferenceFlags::options(InputOptions inputs) const {
+ReferenceOptions ReferenceFlags::options(InputOptions inputs, const DeviceFlags& device) const {
   if (!(tolerance.rtol.value_or(0) >= 0 && tolerance.atol.value_or(0) >= 0))
     throw UsageError("a tolerance needs a number that is not negative");
   if (!(while_seconds > 0)) throw UsageError("`--while-limit` needs a positive number of seconds");
-  return {std::move(inputs), tolerance, {.while_seconds = while_seconds}};
+  return {std::move(inputs), tolerance, {.while_seconds = while_seconds, .timeout_seconds = device.seconds()}};
+}
+
+void ArgumentFlag::declare(Options& options) {
+  options.push_back(
+      {"--args", "FILE", "Sizes, inputs and waived races; by default NAME.args.json beside NAME.tir", &path});
+}
+
+Implementation ArgumentFlag::apply(Implementation implementation) const {
+  if (!path.empty()) implementation.arguments = ArgumentFile::load(path);
+  return implementation;
 }
 
 runtime::FunctionPlan only_function(const Implementation& implementation, const std::string& option) {

@@ -17,7 +17,16 @@ struct ReferenceFlags {
   double while_seconds = ir::interpreter::Options().while_seconds;
 
   void declare(Options& options);
-  ReferenceOptions options(InputOptions inputs) const;
+  ReferenceOptions options(InputOptions inputs, const DeviceFlags& device) const;
+};
+
+/// --args.
+struct ArgumentFlag {
+  std::string path;
+
+  void declare(Options& options);
+  /// Replaces the implementation's own argument file, if the flag is given.
+  Implementation apply(Implementation implementation) const;
 };
 
 /// Reads TIR, or OpenCL with the TIR at `tir_path` if that is not empty. Prints the front end's warnings.

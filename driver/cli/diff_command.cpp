@@ -44,8 +44,13 @@ class DiffCommand : public Command {
     options.push_back({"--launches-from", "FILE",
                        "TIR that says how to launch a .cl side without a plan, such as TVM's", &launches_from_});
     options.push_back({"--time", "SECONDS", "How long to race the two; 0 only compares results", &timing_.seconds});
+    options.push_back(
+        {"--search", "SECONDS", "How long to look for an input that shows a difference", &search_seconds_});
+    options.push_back(
+        {"--save-input", "FOLDER", "Write an input that shows a difference here, for --args", &witness_folder_});
     options.push_back({"--watch", "", "Repeat whenever a file is saved, until Ctrl-C", &watch_});
     inputs_.declare(options);
+    arguments_.declare(options);
     reference_.declare(options);
     program_.declare(options);
     device_.declare(options);
@@ -54,14 +59,14 @@ class DiffCommand : public Command {
 
   int run() override {
     if (!(timing_.seconds >= 0)) throw UsageError("`--time` needs a number of seconds that is not negative");
+    if (!(search_seconds_ >= 0)) throw UsageError("`--search` needs a number of seconds that is not negative");
     if (!launches_from_.empty() && !is_opencl_path(old_path_) && !is_opencl_path(new_path_))
       throw UsageError("`--launches-from` is for a side that is a .cl file");
     if (watch_ && (old_path_ == "-" || new_path_ == "-")) throw UsageError("`--watch` needs files, not standard input");
     const std::vector<DevicePtr> devices = open_devices(device_);
     if (!watch_) return compare(devices);
 
-    const std::vector<fs::path> paths =
-        program_.inputs(files_in(inputs_.inputs, {old_path_, new_path_, launches_from_}));
+    const std::vector<fs::path> paths = files_read();
     while (true) {
       const Stamps stamps = stamps_of(paths);
       try {
@@ -80,40 +85,52 @@ class DiffCommand : public Command {
   }
 
  private:
+  std::vector<fs::path> files_read() const {
+    return program_.inputs(files_in(inputs_.inputs, {old_path_, new_path_, launches_from_, arguments_.path}));
+  }
+
+  void save_witnesses(const std::vector<DiffResult>& results) const {
+    const std::vector<SavedFile> files = witness_files(results, witness_folder_);
+    if (files.empty()) return;
+    save(files, files_read());
+    if (!json_) fmt::print("To try that input again, add --args {}\n", files.back().path.string());
+  }
+
   Implementation read(const std::string& path) const {
     if (is_opencl_path(path) && launches_from_.empty() && fs::exists(path) && !fs::exists(runtime::plan_path(path))) {
       throw InputError(
           fmt::format("`{}` has no `{}` beside it\nhelp: if TVM wrote it, give its TIR with --launches-from", path,
                       runtime::plan_path(path).filename().string()));
     }
-    return read_implementation(program_, path, launches_from_);
+    return arguments_.apply(read_implementation(program_, path, launches_from_));
   }
 
   int compare(const std::vector<DevicePtr>& devices) const {
     const Implementation old_side = read(old_path_);
     const Implementation new_side = read(new_path_);
 
-    const DiffOptions options{reference_.options(input_options(inputs_, old_side)), timing_};
+    const DiffOptions options{reference_.options(input_options(inputs_, old_side), device_), timing_, search_seconds_};
     const std::vector<DiffResult> results = diff(old_side, new_side, devices, options, ProgressBar().monitor());
     if (json_) {
       fmt::print("{}", to_json(results));
     } else {
       print(results, old_side, new_side);
     }
+    save_witnesses(results);
     return std::ranges::all_of(results, &DiffResult::agrees) ? 0 : 1;
   }
 
   static void print(const std::vector<DiffResult>& results, const Implementation& old_side,
                     const Implementation& new_side) {
     for (const DiffResult& result : results) {
-      print_diagnostics(old_side.source, result.old_diagnostics);
-      print_diagnostics(new_side.source, result.new_diagnostics);
+      print_diagnostics(old_side.source, diagnostics_of(result, 0));
+      print_diagnostics(new_side.source, diagnostics_of(result, 1));
       const Style style = result.verdict == DiffResult::Identical ? Style::Green
                           : result.agrees()                       ? Style::Yellow
                                                                   : Style::Red;
       fmt::print("{}: {}\n{}", result.function, styled(stdout, style, to_string(result.verdict)), details(result));
-      if (result.speed) fmt::print("  {}\n", styled(stdout, Style::Bold, describe(*result.speed)));
-      if (result.verdict != DiffResult::Undefined) fmt::print("  on {}\n", describe(result.device));
+      if (result.speed) fmt::print("{}", styled(stdout, Style::Bold, speed_details(result)));
+      if (result.verdict < DiffResult::Undefined) fmt::print("  on {}\n", describe(result.device));
     }
     const size_t total = new_side.names().size();
     if (results.size() < total)
@@ -124,9 +141,12 @@ class DiffCommand : public Command {
   std::string new_path_;
   std::string launches_from_;
   TimingOptions timing_;
+  double search_seconds_ = DiffOptions().search_seconds;
+  std::string witness_folder_;
   bool watch_ = false;
   bool json_ = false;
   InputFlags inputs_;
+  ArgumentFlag arguments_;
   ReferenceFlags reference_;
   ProgramFlags program_;
   DeviceFlags device_;

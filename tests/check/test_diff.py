@@ -33,10 +33,10 @@ class Diff(ProgramCase):
         result = self.diff(RACE, status=1)
         self.assertEqual((result["verdict"], result["new_diagnostics"][0]["line"]), ("undefined", 5))
 
-    def test_a_dropped_term_shows_on_small_integers(self):
+    def test_a_dropped_term_shows_in_a_long_half_sum(self):
         result = self.diff(DENSE.replace("range(1024)", "range(1, 1024)"), status=1)
         self.assertEqual(result["verdict"], "different")
-        self.assertEqual([output["wrong"] > 0 for output in result["outputs"]], [False, True])
+        self.assertEqual((result["proof"]["status"], result["proof"]["new_lines"]), ("differs", [9]))
 
     def test_sides_may_be_opencl(self):
         self.call("dense.tir", "-o", "good.cl")

@@ -56,8 +56,7 @@ TEST(Reference, AReorderedSumPassesAndADroppedTermDoesNot) {
   };
   EXPECT_TRUE(passes(dot_products("2047 - k", 2048), 0));
   EXPECT_TRUE(passes(dot_products("2047 - k", 2048), 1));
-  EXPECT_TRUE(passes(dot_products("k + 4", 2044), 0)) << "it hides in the tolerance of ordinary inputs";
-  EXPECT_FALSE(passes(dot_products("k + 4", 2044), 1));
+  EXPECT_FALSE(passes(dot_products("k + 1", 2047), 1));
 }
 
 TEST(Reference, AnIllConditionedResultIsJudgedByItsOwnSpread) {

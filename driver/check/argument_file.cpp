@@ -1,0 +1,143 @@
+#include "driver/check/argument_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "runtime/npy.h"
+#include "support/file.h"
+
+namespace tir2cl::driver {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+/// The member of an object, or an empty object.
+Json object_at(const Json& parent, const std::string& key) {
+  Json member = parent.value(key, Json::object());
+  if (!member.is_object()) throw InputError(fmt::format("`{}` needs an object", key));
+  return member;
+}
+
+void refuse_other_keys(const Json& object, std::initializer_list<std::string_view> keys) {
+  for (const auto& member : object.items()) {
+    if (std::ranges::find(keys, member.key()) == keys.end())
+      throw InputError(fmt::format("the key `{}` has no meaning here", member.key()));
+  }
+}
+
+int64_t natural_number(const Json& value, const std::string& subject) {
+  if (!value.is_number_unsigned()) throw InputError(fmt::format("{} needs an integer that is not negative", subject));
+  return value.get<int64_t>();
+}
+
+std::map<std::string, int64_t> sizes_in(const Json& parent) {
+  std::map<std::string, int64_t> sizes;
+  for (const Json given = object_at(parent, "sizes"); const auto& size : given.items())
+    sizes[size.key()] = natural_number(size.value(), fmt::format("the size `{}`", size.key()));
+  return sizes;
+}
+
+bool is_in_a_shape(const runtime::FunctionPlan& function, const std::string& size) {
+  std::set<std::string> names;
+  for (const runtime::Variable& param : function.params) {
+    for (const runtime::SizeExpr& extent : param.shape) collect_names(extent, names);
+  }
+  return names.contains(size);
+}
+
+Json parse_json(std::string_view text) {
+  try {
+    return Json::parse(text, nullptr, true, true);
+  } catch (const Json::exception& error) {
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace
+
+ArgumentFile ArgumentFile::load(const std::filesystem::path& path) {
+  return parse_file(path, [&](std::string_view text) {
+    const Json json = parse_json(text);
+    if (!json.is_object() || json.value("format", Json()) != kFormat)
+      throw InputError(fmt::format("an argument file is an object with `\"format\": {}`", kFormat));
+    refuse_other_keys(json, {"format", "sizes", "functions", "checksum"});
+    ArgumentFile file;
+    file.path_ = path;
+    file.sizes_ = sizes_in(json);
+    for (const Json functions = object_at(json, "functions"); const auto& function : functions.items()) {
+      const Json stored = object_at(functions, function.key());
+      refuse_other_keys(stored, {"sizes", "inputs", "waived_races"});
+      Entry& entry = file.functions_[function.key()] = {sizes_in(stored)};
+      for (const Json inputs = object_at(stored, "inputs"); const auto& input : inputs.items())
+        entry.inputs[input.key()] = input.value().is_string() ? input.value().get<std::string>() : input.value().dump();
+      for (const Json& line : stored.value("waived_races", Json::array()))
+        entry.waived_races.insert(natural_number(line, "each line in `waived_races`"));
+    }
+    return file;
+  });
+}
+
+ArgumentFile ArgumentFile::beside(const std::filesystem::path& source) {
+  const std::filesystem::path path = std::filesystem::path(source).replace_extension(".args.json");
+  std::error_code unreadable;
+  return std::filesystem::exists(path, unreadable) ? load(path) : ArgumentFile();
+}
+
+ReferenceOptions ArgumentFile::apply(const runtime::FunctionPlan& function, ReferenceOptions options) const {
+  const auto found = functions_.find(function.name);
+  const Entry entry = found != functions_.end() ? found->second : Entry();
+  InputOptions& inputs = options.inputs;
+  try {
+    inputs.given.resize(function.params.size());
+    for (const auto& [name, value] : entry.inputs) {
+      const size_t param = find_param(function, name);
+      const runtime::Variable& variable = function.params[param];
+      if (inputs.given[param] || inputs.sizes.contains(variable.name)) continue;
+      const auto literal = variable.shape.empty() ? runtime::Scalar::parse(variable.dtype, value) : std::nullopt;
+      inputs.given[param] = literal ? runtime::Tensor(*literal) : runtime::load_npy(path_.parent_path() / value);
+    }
+    std::vector<std::optional<runtime::TensorView>> views;
+    views.reserve(inputs.given.size());
+    for (auto& given : inputs.given) views.push_back(given ? std::optional(given->view()) : std::nullopt);
+    // A size that a tensor implies is not taken from the file.
+    if (!path_.empty()) inputs.sizes = bind_arguments(function, views, inputs.sizes);
+    for (const auto* sizes : {&entry.sizes, &sizes_}) {
+      for (const auto& [name, value] : *sizes) {
+        if (std::ranges::count(symbolic_sizes(function), name) > 0 || is_in_a_shape(function, name)) {
+          inputs.sizes.try_emplace(name, runtime::Scalar::from_integer(runtime::DType::Int64, value));
+        } else if (sizes == &entry.sizes) {
+          throw InputError(fmt::format("`{}` has no size `{}`", function.name, name));
+        }
+      }
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("with the arguments in `{}`: {}", path_.string(), error.what()));
+  }
+  options.interpreter.waived_races.insert(entry.waived_races.begin(), entry.waived_races.end());
+  return options;
+}
+
+std::vector<SavedFile> argument_files(const std::vector<NamedArguments>& calls, const std::filesystem::path& folder) {
+  std::vector<SavedFile> files;
+  Json functions = Json::object();
+  for (const NamedArguments& call : calls) {
+    Json& entry = functions[call.function] = Json::object();
+    for (const auto& [name, value] : call.sizes) entry["sizes"][name] = value;
+    for (const auto& [name, tensor] : call.inputs) {
+      std::string file = (calls.size() > 1 ? call.function + "." : "") + name + ".npy";
+      std::ranges::replace(file, '/', '_');
+      entry["inputs"][name] = file;
+      files.push_back({folder / file, to_npy(tensor), FileKind::Binary});
+    }
+  }
+  const Json json = {{"format", kFormat}, {"functions", functions}};
+  files.push_back(
+      {folder / "args.json", json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n", FileKind::Json});
+  return files;
+}
+
+}  // namespace tir2cl::driver

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+
+#include "driver/check/reference.h"
+#include "driver/saving.h"
+
+namespace tir2cl::driver {
+
+/// The sizes, inputs and waived races that are kept beside a file of TIR. docs/checking.md describes the stored form.
+class ArgumentFile {
+ public:
+  /// Holds nothing.
+  ArgumentFile() = default;
+  /// Throws InputError, which names the file and the key at fault.
+  static ArgumentFile load(const std::filesystem::path& path);
+  /// Loads `NAME.args.json` for the file `NAME.tir` or `NAME.cl`, if there is one.
+  static ArgumentFile beside(const std::filesystem::path& source);
+
+  /// Empty if there is no file.
+  const std::filesystem::path& path() const { return path_; }
+
+  /// `options`, with the function's own entry wherever they give nothing themselves. Throws InputError.
+  ReferenceOptions apply(const runtime::FunctionPlan& function, ReferenceOptions options) const;
+
+ private:
+  struct Entry {
+    std::map<std::string, int64_t> sizes;
+    /// For each parameter, a number or the name of a `.npy` file.
+    std::map<std::string, std::string> inputs;
+    std::set<uint32_t> waived_races;
+  };
+
+  std::filesystem::path path_;
+  std::map<std::string, int64_t> sizes_;
+  std::map<std::string, Entry> functions_;
+};
+
+/// The arguments of one call, by the parameters' names. Outputs are left out.
+struct NamedArguments {
+  std::string function;
+  ChosenSizes sizes;
+  std::vector<std::pair<std::string, runtime::Tensor>> inputs;
+};
+
+/// An argument file called `args.json` in `folder`, and the `.npy` files that it names.
+std::vector<SavedFile> argument_files(const std::vector<NamedArguments>& calls, const std::filesystem::path& folder);
+
+}  // namespace tir2cl::driver
