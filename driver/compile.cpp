@@ -90,16 +90,16 @@ Compiled compile(const Source& source, std::vector<ir::Function> functions, cons
   const codegen::Target& target = options.codegen.target;
   ir::Diagnostics missing;
   for_each_function(source, functions.size(), options.codegen, missing, [&](size_t i, const codegen::Context& context) {
-    const Record* record = records.find(record_key(functions[i]), target.driver.empty() ? "" : target.name,
-                                        target.driver, options.build_options);
+    const Record* record =
+        records.find(functions[i], {target.driver.empty() ? "" : target.name, target.driver, options.build_options});
     if (record != nullptr) {
       winners[i] = record->tir;
     } else {
-      context.warn(
-          functions[i].location,
-          fmt::format("`{}` is compiled plainly: no record matches this text, device, driver and build options",
-                      functions[i].name),
-          "`tir2cl tune` with the same `--records` tunes what is missing");
+      context.warn(functions[i].location,
+                   fmt::format("`{}` is compiled plainly: no record matches this text, device, driver and build "
+                               "options, or its winner fails the exact test",
+                               functions[i].name),
+                   "`tir2cl tune` with the same `--records` tunes what is missing");
     }
   });
   Compiled result = compile_tuned(source, std::move(functions), winners, options);

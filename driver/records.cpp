@@ -1,11 +1,8 @@
 #include "driver/records.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <sstream>
 
@@ -13,35 +10,72 @@
 #include "ir/printer.h"
 #include "ir/walk.h"
 #include "runtime/hash.h"
-#include "runtime/json.h"
 #include "support/file.h"
+#include "verify/exact.h"
 
 namespace tir2cl::driver {
 namespace {
 
-using runtime::json_string;
-using runtime::JsonValue;
+using Json = nlohmann::ordered_json;
 
 constexpr int64_t kFormat = 1;
-constexpr std::string_view kOpening = R"({"tir2cl_record": )";
+constexpr std::string_view kOpening = R"({"tir2cl_record":)";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-/// Nothing for the start of a record whose write was cut off.
-std::optional<Record> parse_record(const std::string& line) {
-  std::optional<JsonValue> parsed;
-  try {
-    parsed = JsonValue::parse(line);
-  } catch (const InputError&) {
-    if (line.starts_with(kOpening) || kOpening.starts_with(line)) return std::nullopt;
-    throw InputError("this is not a tuning record");
-  }
-  const JsonValue& json = *parsed;
-  if (const int64_t format = json["tir2cl_record"].integer(); format != kFormat) {
+Record record_from(const Json& json) {
+  if (const int64_t format = json.at("tir2cl_record"); format != kFormat) {
     throw InputError(
         fmt::format("this record has format {}, and this release of tir2cl reads format {}", format, kFormat));
   }
-  return Record{json["key"].string(),      json["function"].string(),      json["device"].string(),
-                json["driver"].string(),   json["build_options"].string(), json["tir"].string(),
-                json["plain_us"].number(), json["tuned_us"].number(),      json["complete"].boolean()};
+  Record record{json.at("key"), json.at("function"), json.at("device"),   json.at("driver"),  json.at("build_options"),
+                json.at("tir"), json.at("plain_us"), json.at("tuned_us"), json.at("complete")};
+  record.is_proved = json.value("proved", false);
+  record.target = json.value("target", "");
+  record.sizes = json.value("sizes", record.sizes);
+  record.spent_seconds = json.value("spent_s", 0.0);
+  record.tried = json.value("tried", record.tried);
+  record.history = json.value("history", "");
+  return record;
+}
+
+/// Nothing for a blank, or for what is left of a record whose write was cut off.
+std::optional<Record> parse_record(std::string_view text, bool may_be_any_part) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.find_first_not_of(" \t\r") == std::string::npos) return std::nullopt;
+  const Json json = Json::parse(text, nullptr, false);
+  if (!json.is_object() && (may_be_any_part || text.starts_with(kOpening) || kOpening.starts_with(text)))
+    return std::nullopt;
+  if (!json.contains("tir2cl_record")) throw InputError("this is not a tuning record");
+  try {
+    return record_from(json);
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("this tuning record is damaged: {}", error.what()));
+  }
+}
+
+bool have_same_params(const ir::Function& first, const ir::Function& second) {
+  return std::ranges::equal(first.parameters, second.parameters, [](const ir::Parameter& a, const ir::Parameter& b) {
+    const auto describe = [](const ir::Parameter& parameter) {
+      return to_string(ir::Function{.name = "f", .parameters = {parameter}});
+    };
+    return describe(a) == describe(b);
+  });
+}
+
+/// Whether the exact test accepts a record's winner in the place of `function`. Where `must_be_complete`, it has to do
+/// so for all sizes and all data, since nothing else shows that the record is this function's.
+bool passes_exact_test(const Record& record, const ir::Function& function, bool must_be_complete) {
+  const ir::Function winner = tuned_function(record.tir, function);
+  if (!have_same_params(function, winner)) return false;
+  const verify::ExactTest test(function, winner);
+  verify::Call call;
+  for (const ir::Function* each : {&function, &winner}) {
+    for (const ir::Var& size : each->sizes) call.sizes.try_emplace(size->name, 37 + 2 * call.sizes.size());
+  }
+  for (size_t i = 0; must_be_complete && i < function.parameters.size() + function.sizes.size(); ++i) {
+    if (test.concrete().contains(i)) return false;
+  }
+  return test.run(call).verdict == verify::ExactResult::Same;
 }
 
 }  // namespace
@@ -63,8 +97,12 @@ Records Records::parse(std::string_view text) {
   size_t number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     try {
-      if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-      if (auto record = parse_record(line)) records.add(std::move(*record));
+      // After a power cut, the blocks of a file that never reached the disk read as zeros.
+      const bool has_hole = line.find('\0') != std::string::npos && text.find(kOpening) != std::string::npos;
+      std::istringstream pieces(line);
+      for (std::string piece; std::getline(pieces, piece, '\0');) {
+        if (auto record = parse_record(piece, has_hole)) records.add(std::move(*record));
+      }
     } catch (const InputError& error) {
       throw InputError(fmt::format("line {}: {}", number, error.what()));
     }
@@ -72,37 +110,55 @@ Records Records::parse(std::string_view text) {
   return records;
 }
 
-const Record* Records::find(const std::string& key, const std::string& device, const std::string& driver,
-                            const std::string& build_options) const {
-  const Record* found = nullptr;
-  for (const Record& record : records_) {
-    if (record.key != key || record.build_options != build_options ||
-        (!device.empty() && (record.device != device || record.driver != driver)))
+const Record* Records::find(const ir::Function& function, const RecordOrigin& origin,
+                            const std::function<bool(const Record&)>& is_wanted) const {
+  const std::string key = record_key(function);
+  std::vector<const Record*> own;
+  std::vector<const Record*> others;
+  for (auto record = records_.rbegin(); record != records_.rend(); ++record) {
+    const bool is_from_device =
+        origin.device.empty() || (record->device == origin.device && record->driver == origin.driver);
+    if (!is_from_device || record->build_options != origin.build_options || (is_wanted && !is_wanted(*record)))
       continue;
-    if (found != nullptr && found->device != record.device) {
+    (record->key == key ? own : others).push_back(&*record);
+    if (record->key == key && record->device != own[0]->device) {
       throw InputError(fmt::format("`{}` was tuned on both {} and {}\nhelp: choose one with `--device` or `--remote`",
-                                   record.function, found->device, record.device));
+                                   record->function, record->device, own[0]->device));
     }
-    found = &record;
   }
-  return found;
+  for (const Record* record : own) {
+    if (record->is_proved || record->tir.empty() || passes_exact_test(*record, function, false)) return record;
+  }
+  // The first release printed scheduled TensorIR in another way, so the keys that it gave such functions match nothing.
+  for (const Record* record : others) {
+    try {
+      if (!record->is_proved && !record->tir.empty() && passes_exact_test(*record, function, true)) return record;
+    } catch (const ir::ProgramError&) {
+      // A damaged record is reported for its own function, and not for every other.
+    }
+  }
+  return nullptr;
 }
 
 void append_record(const std::filesystem::path& path, const Record& record) {
+  const Json json = {{"tir2cl_record", kFormat},
+                     {"function", record.function},
+                     {"key", record.key},
+                     {"device", record.device},
+                     {"driver", record.driver},
+                     {"build_options", record.build_options},
+                     {"target", record.target},
+                     {"sizes", record.sizes},
+                     {"complete", record.is_complete},
+                     {"proved", record.is_proved},
+                     {"spent_s", record.spent_seconds},
+                     {"tried", record.tried},
+                     {"plain_us", record.plain_microseconds},
+                     {"tuned_us", record.tuned_microseconds},
+                     {"tir", record.tir},
+                     {"history", record.history}};
   // The first line break ends whatever a killed process left unfinished.
-  const std::string line = fmt::format(
-      "\n{}{}, \"function\": {}, \"key\": {}, \"device\": {}, \"driver\": {}, \"build_options\": {}, \"complete\": {}, "
-      "\"plain_us\": {:.3f}, \"tuned_us\": {:.3f}, \"tir\": {}}}\n",
-      kOpening, kFormat, json_string(record.function), json_string(record.key), json_string(record.device),
-      json_string(record.driver), json_string(record.build_options), record.is_complete, record.plain_microseconds,
-      record.tuned_microseconds, json_string(record.tir));
-  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-  // A short write sets no error.
-  errno = file < 0 ? errno : ENOSPC;
-  const bool is_written = file >= 0 && write(file, line.data(), line.size()) == std::ssize(line);
-  const std::string reason = std::strerror(errno);
-  if (file >= 0) close(file);
-  if (!is_written) throw InputError(fmt::format("cannot write `{}`: {}", path.string(), reason));
+  append_durably(path, "\n" + json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 ir::Function tuned_function(const std::string& tir, const ir::Function& original) {

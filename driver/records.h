@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,8 +22,26 @@ struct Record {
   std::string tir;
   double plain_microseconds = 0;
   double tuned_microseconds = 0;
-  /// False where the search was interrupted, so that `tune` takes the function up again.
+  /// False where more time might find more.
   bool is_complete = true;
+  /// The exact test accepted the winner when it was found. The first release had no such test.
+  bool is_proved = false;
+  /// The target whose limits the search kept to besides the device's, or empty.
+  std::string target;
+  /// The symbolic sizes and integer scalars that it was timed with. The winner is right for all.
+  std::map<std::string, int64_t> sizes;
+  /// The budget that the search used up, or 0; the candidates that it tried; and what it measured, to go on from.
+  double spent_seconds = 0;
+  size_t tried = 0;
+  std::string history;
+};
+
+/// Where a record must come from.
+struct RecordOrigin {
+  /// Empty for any device.
+  std::string device;
+  std::string driver;
+  std::string build_options;
 };
 
 /// A hash of all that a function means. Its name, comments and layout do not count.
@@ -36,15 +56,17 @@ class Records {
 
   void add(Record record) { records_.push_back(std::move(record)); }
 
-  /// With an empty `device`, the record of any device. Throws InputError if there are several of those.
-  const Record* find(const std::string& key, const std::string& device, const std::string& driver,
-                     const std::string& build_options) const;
+  /// The latest record of the function for which `is_wanted` holds. A winner that was never proved is held to the exact
+  /// test now, and passed over if it fails. Throws InputError if any device will do and there are several.
+  const Record* find(const ir::Function& function, const RecordOrigin& origin,
+                     const std::function<bool(const Record&)>& is_wanted = nullptr) const;
 
  private:
   std::vector<Record> records_;
 };
 
-/// Adds a line to the file in one write, so that several processes may share it and a kill spoils no other line.
+/// Adds a line to the file in one write, and waits for the disk. So several processes may share the file, and
+/// neither a kill nor a power cut spoils another line.
 void append_record(const std::filesystem::path& path, const Record& record);
 
 /// The function that a record's TIR holds, under the name and at the place of `original`.

@@ -41,6 +41,8 @@ struct Contraction {
   ir::Expr epilogue;
   ir::Var sum;
   std::vector<Operand> epilogue_operands;
+  /// The kernel also adds products with a constant zero, through which a NaN or an infinity would spread.
+  bool drops_zero_terms = false;
 };
 
 /// Finds what a simplified kernel computes by following some of its outputs. That is evidence and no proof, so what

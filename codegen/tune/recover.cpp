@@ -58,7 +58,7 @@ class Sampler {
     if (const auto found = samples.find(position); found != samples.end()) return found->second;
     poll_();
     const std::vector<Numbers> items = items_with(owners_[position]);
-    if (items != traced_) trace_.emplace(kernel_, traced_ = items);
+    if (items != traced_) trace_.emplace(kernel_, traced_ = items, poll_);
     const Formula* formula = trace_->result(output, position);
     if (formula == nullptr) throw NotRecoverable{"its stores are irregular"};
     Sample sample(*formula);
@@ -161,7 +161,8 @@ void split_axis(int64_t stride, int64_t extent, const std::function<Numbers(int6
 
 class Fitter {
  public:
-  Fitter(const Kernel& kernel, const std::function<void()>& poll) : sampler_(kernel, poll), first_(sampler_.at(0)) {}
+  Fitter(const Kernel& kernel, const std::function<void()>& poll)
+      : poll_(poll), sampler_(kernel, poll), first_(sampler_.at(0)) {}
 
   Contraction fit() {
     int64_t size = 1;
@@ -185,6 +186,7 @@ class Fitter {
     result_.term = first_.term;
     result_.epilogue = first_.epilogue;
     result_.sum = first_.sum;
+    result_.drops_zero_terms = first_.drops_zero_terms;
     for (size_t slot = 0; slot < first_.term_slots.size(); ++slot) {
       result_.term_operands.push_back(fit_operand(
           first_.term_slots[slot], [&](const Sample& sample, int64_t term) -> auto& {
@@ -233,6 +235,7 @@ class Fitter {
     const auto split = result_.extents.begin() + static_cast<ptrdiff_t>(result_.output_digits);
     const int64_t outputs = std::reduce(result_.extents.begin(), split, int64_t{1}, std::multiplies());
     for (const auto& [position, sample] : sampler_.samples) {
+      poll_();
       for (int64_t term = 0; term < std::ssize(sample.terms); ++term)
         check(pick(sample, term), digits_of(term * outputs + position, result_.extents));
     }
@@ -292,6 +295,7 @@ class Fitter {
     return agrees;
   }
 
+  const std::function<void()>& poll_;
   Sampler sampler_;
   const Sample& first_;
   Contraction result_;

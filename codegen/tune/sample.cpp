@@ -56,8 +56,8 @@ Expr read_term(const Formula& formula, std::vector<Var>& slots) {
   return expression_of(formula, [&](const Formula& operand) { return read_term(operand, slots); });
 }
 
-/// The operands of nested uses of one operator, in order.
-std::vector<const Formula*> chain_of(const Formula& root) {
+/// The operands of nested uses of one operator, in order. A sum goes without its terms that are zero.
+std::vector<const Formula*> chain_of(const Formula& root, bool& drops_zero_terms) {
   constexpr size_t kMaxTerms = 1 << 20;
   std::vector<const Formula*> operands;
   for (std::vector<const Formula*> pending{&root}; !pending.empty();) {
@@ -68,6 +68,8 @@ std::vector<const Formula*> chain_of(const Formula& root) {
       pending.insert(pending.end(), {next->operands[1], next->operands[0]});
     } else if (root.source->op != Op::Add || !is_zero(*next)) {
       operands.push_back(next);
+    } else if (next->kind == Formula::Operation && next->type.is_float()) {
+      drops_zero_terms = true;
     }
   }
   return operands;
@@ -98,7 +100,7 @@ Expr Sample::read_epilogue(const Formula& formula) {
 
 Expr Sample::read_chain(const Formula& formula) {
   const Op op = formula.source->op;
-  const std::vector<const Formula*> operands = chain_of(formula);
+  const std::vector<const Formula*> operands = chain_of(formula, drops_zero_terms);
   std::unordered_map<size_t, size_t> counts;
   const Formula* commonest = nullptr;
   for (const Formula* operand : operands) {

@@ -31,6 +31,7 @@ struct Sample {
   ir::Expr term;
   std::vector<ir::Var> term_slots;
   std::vector<std::vector<Leaf>> terms;
+  bool drops_zero_terms = false;
 
   /// Whether the two differ only in their leaves' places.
   bool is_like(const Sample& other) const;

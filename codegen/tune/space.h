@@ -28,13 +28,22 @@ class Space {
   virtual std::string describe(const Knobs& knobs) const = 0;
 };
 
+/// What one kernel may become.
+struct KernelSpaces {
+  std::vector<std::shared_ptr<const Space>> spaces;
+  /// So many of the first spaces rest on a formula that was guessed from a few outputs. The others only regroup.
+  size_t guessed = 0;
+  /// That formula leaves out products with a constant zero.
+  bool drops_zero_terms = false;
+};
+
 /// One way to divide a function into kernels, and what each of those may become.
 struct Variant {
   std::string name;
   /// Lowered and simplified.
   ir::Function function;
   /// For each kernel, in the order of `map_kernels`.
-  std::vector<std::vector<std::shared_ptr<const Space>>> spaces;
+  std::vector<KernelSpaces> kernels;
   /// Which kernels could not be scheduled anew, and why.
   ir::Diagnostics notes;
 };

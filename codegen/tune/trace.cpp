@@ -16,6 +16,7 @@ namespace {
 // About 400 MB of formulas, and a few seconds.
 constexpr size_t kMaxFormulas = 4'000'000;
 constexpr int64_t kMaxSteps = 100'000'000;
+constexpr int64_t kStepsPerPoll = 1 << 16;
 
 /// A number, unless it has a formula.
 struct Value {
@@ -50,8 +51,9 @@ bool is_inside(const MemoryNode& memory, const std::array<int64_t, 4>& place) {
 
 class Trace::Machine {
  public:
-  Machine(Trace& trace, const Kernel& kernel, const std::vector<std::vector<int64_t>>& items)
-      : trace_(trace), kernel_(kernel), items_(items.size()) {
+  Machine(Trace& trace, const Kernel& kernel, const std::vector<std::vector<int64_t>>& items,
+          const std::function<void()>& poll)
+      : trace_(trace), kernel_(kernel), poll_(poll), items_(items.size()) {
     std::vector<Item*> all;
     for (size_t i = 0; i < items.size(); ++i) {
       for (size_t axis = 0; axis < kernel.axes.size(); ++axis)
@@ -182,6 +184,7 @@ class Trace::Machine {
 
   Lanes evaluate(const Expr& expr, Item& item) {
     if (++steps_ > kMaxSteps) throw NotRecoverable{"one work-group does too much to follow"};
+    if (steps_ % kStepsPerPoll == 0) poll_();
     const Exprs& args = expr->args;
     const int lanes = expr->type.lanes;
     Lanes out;  // Only the lanes of the type are set, and only those are read.
@@ -291,14 +294,15 @@ class Trace::Machine {
 
   Trace& trace_;
   const Kernel& kernel_;
+  const std::function<void()>& poll_;
   std::vector<Item> items_;
   std::unordered_map<const MemoryNode*, Cells> shared_;
   std::unordered_map<const ExprNode*, const Formula*> constants_;
   int64_t steps_ = 0;
 };
 
-Trace::Trace(const Kernel& kernel, const std::vector<std::vector<int64_t>>& items) {
-  const Machine machine(*this, kernel, items);
+Trace::Trace(const Kernel& kernel, const std::vector<std::vector<int64_t>>& items, const std::function<void()>& poll) {
+  const Machine machine(*this, kernel, items, poll);
 }
 
 const Formula* Trace::result(const Memory& memory, int64_t position) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -42,8 +43,9 @@ struct NotRecoverable {
 /// did, be it unrolling, tiling, staging or reducing across threads, the formula of each output shows through.
 class Trace {
  public:
-  /// Each item gives a value for every axis. They advance together, and must be of one group.
-  Trace(const ir::Kernel& kernel, const std::vector<std::vector<int64_t>>& items);
+  /// Each item gives a value for every axis. They advance together, and must be of one group. `poll` is called
+  /// often, and may throw.
+  Trace(const ir::Kernel& kernel, const std::vector<std::vector<int64_t>>& items, const std::function<void()>& poll);
 
   /// What was last stored at a row-major position of a global memory or a texture; null if nothing was.
   const Formula* result(const ir::Memory& memory, int64_t position) const;

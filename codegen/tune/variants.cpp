@@ -57,13 +57,16 @@ size_t count_textures(const Function& function) {
 
 void find_spaces(Variant& variant, const Target& target, const std::function<void()>& poll) {
   map_kernels(variant.function, [&](Kernel kernel, Location location) {
-    auto& spaces = variant.spaces.emplace_back();
+    KernelSpaces& found = variant.kernels.emplace_back();
+    auto& spaces = found.spaces;
     try {
       const Contraction contraction = recover(kernel, poll);
       const int texel_lanes = contraction.output.memory->image.lanes;
       for (const int lanes : {texel_lanes == 1 ? 4 : texel_lanes, 1}) {
         if (auto work = arrange(contraction, lanes)) spaces.push_back(rescheduling(std::move(*work), target, location));
       }
+      found.guessed = spaces.size();
+      found.drops_zero_terms = contraction.drops_zero_terms;
     } catch (const NotRecoverable& failure) {
       variant.notes.push_back(
           {Diagnostic::Note, location, fmt::format("this kernel keeps its schedule, since {}", failure.reason)});

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <ctime>
@@ -28,6 +29,7 @@ void on_interrupt(int signal) {
 
 std::string summary(const TuneResult& result) {
   if (result.device.empty()) return "not reached, so compiled plainly";
+  if (result.plain_time == 0) return "out of time, so compiled plainly";
   const std::string effort =
       result.is_from_records ? "recorded"
                              : fmt::format("{} tried, {} wrong, {} failed", result.tried, result.wrong, result.failed);
@@ -39,9 +41,12 @@ std::string summary(const TuneResult& result) {
 
 std::string to_json(const TuneResult& result) {
   return fmt::format(
-      R"( {{"function": {}, "device": {}, "plain_us": {:.3f}, "tuned_us": {:.3f}, "tried": {}, "wrong": {}, "failed": {}, "recorded": {}}})",
+      R"( {{"function": {}, "device": {}, "plain_us": {:.3f}, "tuned_us": {:.3f}, "tried": {}, "wrong": {}, "failed": {}, "recorded": {}, "emulated_half": {}, "sizes": {{{}}}}})",
       runtime::json_string(result.function), runtime::json_string(result.device), result.plain_time, result.tuned_time,
-      result.tried, result.wrong, result.failed, result.is_from_records);
+      result.tried, result.wrong, result.failed, result.is_from_records, result.is_half_emulated,
+      runtime::join(result.sizes, ", ", [](const auto& size) {
+        return fmt::format("{}: {}", runtime::json_string(size.first), size.second);
+      }));
 }
 
 class TuneCommand : public Command {
@@ -55,6 +60,7 @@ class TuneCommand : public Command {
     options.push_back({"--trials", "N", "The most candidates to try for each function; 0 for no limit", &trials_});
     options.push_back({"-j,--jobs", "N", "Candidates to build at once; 0 chooses by the device", &jobs_});
     inputs_.declare(options);
+    arguments_.declare(options);
     program_.declare(options);
     device_.declare(options);
     options.push_back({"--json", "", "Print the results as JSON", &json_});
@@ -62,12 +68,14 @@ class TuneCommand : public Command {
 
   int run() override {
     const std::vector<std::filesystem::path> read = check_usage();
-    const Implementation implementation = from_tir(read_source(path_), program_.compile_options());
+    const Implementation implementation = arguments_.apply(from_tir(read_source(path_), program_.compile_options()));
     tune_.compile = implementation.options;
     tune_.devices = device_.all();
     tune_.trials = trials_;
     tune_.jobs = jobs_;
     tune_.inputs = input_options(inputs_, implementation);
+    tune_.keeps_to_target = !program_.target.empty();
+    tune_.arguments = implementation.arguments;
     tune_.records = program_.records;
     std::signal(SIGINT, on_interrupt);
     const Tuned tuned =
@@ -86,6 +94,8 @@ class TuneCommand : public Command {
       fmt::print("{{\"format\": 1, \"functions\": [\n{}\n]}}\n",
                  runtime::join(tuned.results, ",\n", [](const TuneResult& result) { return to_json(result); }));
     if (!json_ && !tuned.results[0].device.empty()) fmt::print("  on {}\n", tuned.results[0].device);
+    if (!json_ && std::ranges::any_of(tuned.results, &TuneResult::is_half_emulated))
+      fmt::print("  {}\n", kEmulatedHalfCaveat);
     if (tuned.was_interrupted || tuned.failure) print_warning("interrupted; the best kernels so far were kept");
     if (tuned.failure) std::rethrow_exception(tuned.failure);
     return 0;
@@ -96,12 +106,11 @@ class TuneCommand : public Command {
   std::vector<std::filesystem::path> check_usage() const {
     if (output_.empty() && tir_.empty() && program_.records.empty())
       throw UsageError("say where the result goes, with `-o`, `--tir` or `--records`");
-    if (device_.is_reference() || !program_.target.empty())
-      throw UsageError("`tune` measures on a real device, and keeps to that device's limits");
+    if (device_.is_reference()) throw UsageError("`tune` measures on a real device");
     if (is_opencl_path(path_)) throw UsageError("`tune` takes TIR, and not OpenCL");
     if (trials_ < 0 || jobs_ < 0 || jobs_ > 256)
       throw UsageError("`--trials` cannot be negative, and `--jobs` is from 0 to 256");
-    std::vector<std::filesystem::path> read = files_in(inputs_.inputs, {path_});
+    std::vector<std::filesystem::path> read = files_in(inputs_.inputs, {path_, arguments_.path, program_.target});
     std::vector<std::filesystem::path> written;
     for (const std::string& path : {output_, tir_, program_.records}) {
       if (path.empty()) continue;
@@ -123,6 +132,7 @@ class TuneCommand : public Command {
   bool json_ = false;
   TuneOptions tune_;
   InputFlags inputs_;
+  ArgumentFlag arguments_;
   ProgramFlags program_;
   DeviceFlags device_;
 };

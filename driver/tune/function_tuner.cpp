@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <numeric>
@@ -13,9 +14,13 @@
 #include "driver/check/reference.h"
 #include "driver/check/timing.h"
 #include "driver/records.h"
+#include "driver/tune/proving.h"
 #include "driver/tune/search.h"
 #include "ir/printer.h"
+#include "runtime/remote/tracker.h"
+#include "runtime/text.h"
 #include "support/parallel.h"
+#include "verify/widen.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -25,7 +30,11 @@ using Clock = std::chrono::steady_clock;
 // Shares of the time. What is left after the search lets running builds end, and the finalists race.
 constexpr double kRecoveryShare = 0.4;
 constexpr double kSearchShare = 0.85;
-constexpr double kLeastRecoverySeconds = 3;
+/// The interpreter and the recovery are stopped at this share of the time, plus a grace that lets a short search start.
+constexpr double kLastShare = 1.05;
+constexpr double kGraceSeconds = 2;
+/// A proof runs two functions on fingerprints, each a little slower than the reference runs.
+constexpr double kProofCost = 4;
 constexpr size_t kFinalists = 4;
 constexpr size_t kExplainedRejects = 3;
 constexpr double kRequestSeconds = 30;
@@ -38,40 +47,53 @@ struct Loaded {
 
 class FunctionTuner {
  public:
-  FunctionTuner(const Source& source, const ir::Function& function, Workers& workers, const TuneOptions& options,
-                const std::function<bool()>& cancelled, const std::function<void(double, double)>& progress)
-      : source_(source),
-        function_(function),
+  FunctionTuner(const TuneTask& task, Workers& workers, const std::function<bool()>& cancelled,
+                const std::function<void(double, double)>& progress)
+      : task_(task),
+        function_(task.function),
         workers_(workers),
-        options_(options),
         cancelled_(cancelled),
         progress_(progress),
-        compile_(options.compile) {
-    compile_.codegen.target = codegen::target_of(workers[0]->info());
-    compile_.records.clear();
-    result_ = {function.name, workers[0]->info().name};
+        compile_(task.compile) {
+    result_ = {function_.name, workers[0]->info().name};
+    result_.history = task.history;
   }
 
   TuneResult run() {
-    plain_ = compile(source_, {function_}, compile_).program;
+    plain_ = compile(task_.source, {function_}, compile_).program;
     compile_.codegen.level = 1;
     compile_.codegen.explain = false;
-    prepare();
-    parallel_for(
-        workers_.size(), [&](size_t worker) { work(worker); }, workers_.size());
-    decide();
+    try {
+      prepare();
+      std::ranges::copy(search_->obstacles(), std::back_inserter(result_.notes));
+      search_->replay(task_.history);
+      do {
+        parallel_for(
+            workers_.size(), [&](size_t worker) { work(worker); }, workers_.size());
+        result_.history = search_->history();
+      } while (!decide());
+      result_.is_complete = has_run_dry_ && !was_recovery_cut_ && !cancelled_();
+    } catch (const Cancelled&) {
+      if (cancelled_() && result_.tried == 0) throw;
+      result_.warnings.push_back(
+          {ir::Diagnostic::Warning, function_.location,
+           "the time ran out while the interpreter checked this function, so it is compiled plainly",
+           "a larger `--budget` goes on from what `--records` has kept"});
+    }
     return result_;
   }
 
  private:
   double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  bool is_overdue() const { return elapsed() > task_.seconds * kLastShare + kGraceSeconds; }
 
   /// The reference results, the search space and the connections do not wait for each other.
   void prepare() {
     const auto poll = [&] {
       if (cancelled_()) throw Cancelled();
-      if (elapsed() > std::max(options_.seconds * kRecoveryShare, kLeastRecoverySeconds))
-        throw codegen::NotRecoverable{"following it takes too much of the time"};
+      if (elapsed() <= std::max(task_.seconds * kRecoveryShare, kGraceSeconds)) return;
+      was_recovery_cut_ = true;
+      throw codegen::NotRecoverable{"following it takes too much of the time"};
     };
     const size_t tasks = workers_.size() + 1;
     parallel_for(
@@ -79,7 +101,7 @@ class FunctionTuner {
         [&](size_t task) {
           if (task == 0) return check_plain();
           if (task > 1) return open(task - 1);
-          search_.emplace(codegen::tuning_variants(function_, compile_.codegen, poll), options_.inputs.seed);
+          search_.emplace(codegen::tuning_variants(function_, compile_.codegen, poll), task_.reference.inputs.seed);
         },
         tasks);
   }
@@ -94,11 +116,29 @@ class FunctionTuner {
     }
   }
 
+  ir::Diagnostics reasons_not_to_tune() const {
+    ir::Diagnostics diagnostics = diagnostics_of(reference_->outcome());
+    if (const auto& needed = reference_->needed_inputs()) {
+      diagnostics.push_back({ir::Diagnostic::Note, function_.location, needed->reason,
+                             fmt::format("give `{}` with --in, or in an argument file",
+                                         runtime::join(needed->names, "`, `", std::identity()))});
+    }
+    return diagnostics;
+  }
+
   void check_plain() {
-    reference_.emplace(function_,
-                       ReferenceOptions{.inputs = options_.inputs, .interpreter = {.cancelled = cancelled_}});
-    if (reference_->outcome().failed()) throw CompileError(source_, diagnostics_of(reference_->outcome()));
+    ReferenceOptions options = task_.reference;
+    options.interpreter.cancelled = [this] { return cancelled_() || is_overdue(); };
+    // The exact test sees to the formulas. Only in `float16` could a driver's wrong sum pass for rounding.
+    options.tries_small_integers = rounding_of(function_, 1).has_half_sums();
+    const double before = elapsed();
+    reference_.emplace(function_, options);
+    if (reference_->outcome().failed()) throw CompileError(task_.source, reasons_not_to_tune());
     trials_ = reference_->trials();
+    proof_seconds_ = kProofCost * (elapsed() - before) / static_cast<double>(trials_.size());
+    for (const auto& [name, value] : trials_[0].arguments.bindings) {
+      if (!is_float(value.dtype)) result_.sizes[name] = value.to_integer();
+    }
     runtime::Function plain(workers_[0], plain_, {}, {.filler = kNaN});
     for (Trial& trial : trials_) {
       std::vector<runtime::Tensor> actual = plain.run(trial.arguments);
@@ -140,7 +180,9 @@ class FunctionTuner {
       std::ranges::move(search_->explain(candidate, subject), std::back_inserter(result_.notes));
   }
 
+  /// To be called from a handler of `error`. A lost connection is no fault of the candidate, and is thrown on.
   void fail(const Candidate& candidate, const std::exception& error) {
+    if (dynamic_cast<const runtime::DeviceLost*>(&error) != nullptr) throw;
     const std::string_view reason = error.what();
     reject(candidate, result_.failed, fmt::format("a candidate that failed ({})", reason.substr(0, reason.find('\n'))));
   }
@@ -157,7 +199,30 @@ class FunctionTuner {
           may_write(function.plan().params[i].access))
         function.read(i, actual[i].bytes);
     }
-    return all_passed(reference_->compare(trial, actual));
+    if (all_passed(reference_->compare(trial, actual))) return true;
+    // A candidate may add a long `float16` sum far more accurately than the function as written.
+    return reference_->rounding().has_half_sums() &&
+           all_passed(reference_->compare({.expected = precise(trial), .floats = trial.floats}, actual));
+  }
+
+  /// What `float64` gives for a trial, rounded to the parameters' types.
+  Tensors precise(const Trial& trial) {
+    const std::lock_guard lock(precise_mutex_);
+    Tensors& results = precise_[&trial];
+    if (!results.empty()) return results;
+    const Tensors wide = interpret_widened(verify::to_float64(function_), trial.arguments, interpreter_options());
+    results = trial.expected;
+    for (size_t param = 0; param < results.size(); ++param) {
+      for (size_t i = 0, size = results[param].size(); i < size; ++i) results[param].set(i, wide[param].get(i));
+    }
+    return results;
+  }
+
+  /// After Ctrl-C the winner is still proved, or nothing of the search could be kept.
+  ir::interpreter::Options interpreter_options() const {
+    ir::interpreter::Options options = task_.reference.interpreter;
+    options.cancelled = [this] { return is_overdue(); };
+    return options;
   }
 
   /// The time of each kernel in one call.
@@ -180,12 +245,13 @@ class FunctionTuner {
 
   std::optional<Candidate> next() {
     const std::lock_guard lock(state_);
-    const bool has_tried_enough = options_.trials != 0 && result_.tried >= options_.trials;
-    if (has_tried_enough || (result_.tried > 0 && elapsed() > options_.seconds * kSearchShare) || cancelled_())
-      return std::nullopt;
-    progress_(elapsed() / options_.seconds, result_.plain_time / fastest_);
+    const bool has_tried_enough = task_.trials != 0 && result_.tried >= task_.trials;
+    const bool is_late = result_.tried > 0 && elapsed() > task_.seconds * kSearchShare - proof_seconds_;
+    if (has_tried_enough || is_late || is_overdue() || cancelled_()) return std::nullopt;
+    progress_(elapsed() / task_.seconds, result_.plain_time / fastest_);
     auto candidate = search_->propose();
     result_.tried += candidate ? 1 : 0;
+    has_run_dry_ = !candidate;
     return candidate;
   }
 
@@ -206,9 +272,10 @@ class FunctionTuner {
   }
 
   /// The finalists are compiled from their text, as a record would be, and race the plain compile on a quiet device.
-  void decide() {
+  /// False if the exact test refuses the fastest, after which the search goes on without its kind.
+  bool decide() {
     const std::vector<Candidate> finalists =
-        search_->finalists(cancelled_() ? 1 : std::min(kFinalists, workers_.size() + 1));
+        search_->finalists(cancelled_() || elapsed() > task_.seconds ? 1 : std::min(kFinalists, workers_.size() + 1));
     std::vector<std::string> texts(finalists.size());
     std::vector<std::optional<Loaded>> loaded(finalists.size());
     const auto worker_of = [&](size_t i) { return is_usable_[i % workers_.size()] != 0 ? i % workers_.size() : 0; };
@@ -221,19 +288,33 @@ class FunctionTuner {
               worker_of(i));
         },
         workers_.size());
-    ir::Diagnostics winner;
-    double best_ratio = 1;
+    size_t winner = 0;
+    std::optional<SpeedRatio> best;
     for (size_t i = 0; i < finalists.size(); ++i) {
       const auto speed = loaded[i] ? race_plain(finalists[i], loaded[i]->function, worker_of(i)) : std::nullopt;
-      if (!speed || speed->is_noise() || speed->ratio <= best_ratio) continue;
-      best_ratio = speed->ratio;
-      result_.plain_time = speed->old_time.median;
-      result_.tuned_time = speed->old_time.median / speed->ratio;
-      result_.tir = texts[i];
-      winner = search_->explain(finalists[i], "the winner");
+      if (speed && !speed->is_noise() && speed->ratio > (best ? best->ratio : 1))
+        std::tie(winner, best) = std::pair(i, speed);
     }
-    std::ranges::copy(search_->obstacles(), std::back_inserter(result_.notes));
-    std::ranges::move(winner, std::back_inserter(result_.notes));
+    if (!best) return true;
+    if (!is_proved(finalists[winner])) return false;
+    result_.plain_time = best->old_time.median;
+    result_.tuned_time = best->old_time.median / best->ratio;
+    result_.tir = texts[winner];
+    std::ranges::move(search_->explain(finalists[winner], "the winner"), std::back_inserter(result_.notes));
+    result_.warnings = search_->caveats(finalists[winner]);
+    return true;
+  }
+
+  bool is_proved(const Candidate& candidate) {
+    const auto objection =
+        object_to(*search_, candidate, function_, call_of(trials_[0].arguments), interpreter_options());
+    if (!objection) return true;
+    ++result_.wrong;
+    result_.notes.push_back(
+        {ir::Diagnostic::Note, objection->location, "a faster schedule is not used, since " + objection->reason});
+    search_->ban(candidate.variant, objection->kernel);
+    fastest_ = HUGE_VAL;
+    return false;
   }
 
   std::optional<SpeedRatio> race_plain(const Candidate& candidate, runtime::Function& finalist, size_t worker) {
@@ -252,24 +333,28 @@ class FunctionTuner {
   static constexpr uint8_t kNaN = 0xFF;
 
   const Clock::time_point start_ = Clock::now();
-  const Source& source_;
+  const TuneTask& task_;
   const ir::Function& function_;
   Workers& workers_;
-  const TuneOptions& options_;
   const std::function<bool()>& cancelled_;
   const std::function<void(double, double)>& progress_;
   CompileOptions compile_;
   runtime::Program plain_;
   std::optional<Reference> reference_;
   std::vector<Trial> trials_;
+  double proof_seconds_ = 0;
+  std::atomic<bool> was_recovery_cut_ = false;
   std::vector<char> is_usable_ = std::vector<char>(workers_.size(), 1);
 
+  std::mutex precise_mutex_;
+  std::map<const Trial*, Tensors> precise_;
   /// Held while kernels run, so that nothing disturbs a measurement.
   std::mutex device_;
   /// Guards the members below.
   std::mutex state_;
   std::optional<Search> search_;
   double fastest_ = HUGE_VAL;
+  bool has_run_dry_ = false;
   TuneResult result_;
 };
 
@@ -283,7 +368,8 @@ Workers::Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions 
   const size_t usual = !devices_[0]->info().is_gpu ? 1
                        : options_.remote.empty()   ? std::min(core_count(), kMostJobs)
                                                    : kRemoteJobs;
-  devices_.resize(jobs != 0 ? jobs : usual);
+  // Each connection through a tracker would lease another phone.
+  devices_.resize(runtime::remote::is_tracker(options_.remote) ? 1 : jobs != 0 ? jobs : usual);
   options_.timeout_seconds = std::min(options_.timeout_seconds, kRequestSeconds);
 }
 
@@ -292,10 +378,9 @@ const std::shared_ptr<runtime::Device>& Workers::operator[](size_t worker) {
   return devices_[worker];
 }
 
-TuneResult tune_function(const Source& source, const ir::Function& function, Workers& workers,
-                         const TuneOptions& options, const std::function<bool()>& cancelled,
+TuneResult tune_function(const TuneTask& task, Workers& workers, const std::function<bool()>& cancelled,
                          const std::function<void(double, double)>& progress) {
-  return FunctionTuner(source, function, workers, options, cancelled, progress).run();
+  return FunctionTuner(task, workers, cancelled, progress).run();
 }
 
 }  // namespace tir2cl::driver

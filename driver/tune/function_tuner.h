@@ -22,9 +22,22 @@ class Workers {
   std::vector<std::shared_ptr<runtime::Device>> devices_;
 };
 
+/// What one search starts from.
+struct TuneTask {
+  const Source& source;
+  const ir::Function& function;
+  /// With the target that candidates keep to.
+  CompileOptions compile;
+  ReferenceOptions reference;
+  double seconds = 0;
+  /// 0 for no limit.
+  size_t trials = 0;
+  /// From an earlier search of the function.
+  std::string history;
+};
+
 /// `progress` is given the share of the time that has passed, and the best speed-up so far.
-TuneResult tune_function(const Source& source, const ir::Function& function, Workers& workers,
-                         const TuneOptions& options, const std::function<bool()>& cancelled,
+TuneResult tune_function(const TuneTask& task, Workers& workers, const std::function<bool()>& cancelled,
                          const std::function<void(double, double)>& progress);
 
 }  // namespace tir2cl::driver

@@ -1,11 +1,14 @@
 #include "driver/tune/search.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
+#include <sstream>
 
+#include "ir/printer.h"
 #include "ir/walk.h"
+#include "runtime/hash.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -99,6 +102,8 @@ std::optional<Choice> KernelSearch::propose() {
 }
 
 void KernelSearch::record(const Choice& choice, double microseconds) {
+  if (is_banned(choice)) return;
+  proposed_.insert(choice);
   // One lucky measurement of a choice that comes back many times must not stand for it.
   const auto known = std::ranges::find_if(measured_, [&](const auto& entry) { return entry.second == choice; });
   if (known != measured_.end()) {
@@ -108,6 +113,12 @@ void KernelSearch::record(const Choice& choice, double microseconds) {
   measured_.emplace(microseconds, choice);
 }
 
+void KernelSearch::ban(size_t count) {
+  banned_ = count;
+  std::erase_if(seeds_, [&](const Choice& choice) { return is_banned(choice); });
+  std::erase_if(measured_, [&](const auto& entry) { return is_banned(entry.second); });
+}
+
 std::pair<double, Choice> KernelSearch::best() const {
   return measured_.empty() ? std::pair(HUGE_VAL, Choice{}) : std::pair<double, Choice>(*measured_.begin());
 }
@@ -115,12 +126,12 @@ std::pair<double, Choice> KernelSearch::best() const {
 Search::Search(std::vector<codegen::Variant> variants, uint64_t seed)
     : variants_(std::move(variants)), states_(variants_.size()) {
   for (size_t i = 0; i < variants_.size(); ++i) {
-    for (const auto& spaces : variants_[i].spaces) states_[i].kernels.emplace_back(spaces, seed++);
+    for (const auto& kernel : variants_[i].kernels) states_[i].kernels.emplace_back(kernel.spaces, seed++);
   }
 }
 
 double Search::best_time(size_t variant) const {
-  double total = 0;
+  double total = states_[variant].is_banned ? HUGE_VAL : 0;
   for (const KernelSearch& kernel : states_[variant].kernels) total += kernel.best().first;
   return total;
 }
@@ -159,14 +170,15 @@ std::optional<Candidate> Search::propose() {
 void Search::record(const Candidate& candidate, const std::vector<double>& microseconds) {
   for (size_t i = 0; i < microseconds.size(); ++i)
     states_[candidate.variant].kernels[i].record(candidate.choices[i], microseconds[i]);
-  measured_.emplace(std::reduce(microseconds.begin(), microseconds.end()), candidate);
+  measured_.emplace_back(candidate, microseconds);
   const double time = best_time(candidate.variant);
   if (time < best_ * kGain) since_gain_ = 0;
   best_ = std::min(best_, time);
 }
 
 std::vector<Candidate> Search::finalists(size_t count) const {
-  std::multimap<double, Candidate> all = measured_;
+  std::multimap<double, Candidate> all;
+  for (const auto& [candidate, times] : measured_) all.emplace(std::reduce(times.begin(), times.end()), candidate);
   for (size_t i = 0; i < states_.size(); ++i) {
     Candidate best{i};
     for (const KernelSearch& kernel : states_[i].kernels) best.choices.push_back(kernel.best().second);
@@ -179,14 +191,98 @@ std::vector<Candidate> Search::finalists(size_t count) const {
   return chosen;
 }
 
+bool Search::is_guess(const Candidate& candidate, size_t kernel) const {
+  const std::optional<size_t>& space = candidate.choices[kernel].space;
+  return space && *space < variant(candidate).kernels[kernel].guessed;
+}
+
+void Search::ban(size_t variant, std::optional<size_t> kernel) {
+  State& state = states_[variant];
+  if (kernel) {
+    state.kernels[*kernel].ban(variants_[variant].kernels[*kernel].guessed);
+  } else {
+    state.is_banned = state.is_dry = true;
+  }
+  std::erase_if(measured_, [&](const auto& entry) {
+    return entry.first.variant == variant && (!kernel || is_guess(entry.first, *kernel));
+  });
+  best_ = HUGE_VAL;
+  for (size_t i = 0; i < states_.size(); ++i) best_ = std::min(best_, best_time(i));
+  since_gain_ = 0;
+}
+
+/// Stands for the kernels and the knobs that choices refer to.
+std::string Search::identity() const {
+  std::string text;
+  for (const codegen::Variant& variant : variants_) {
+    text += to_string(variant.function);
+    for (const codegen::KernelSpaces& kernel : variant.kernels) {
+      for (const auto& space : kernel.spaces) text += fmt::format("{};", fmt::join(space->sizes(), " "));
+    }
+  }
+  return runtime::content_hash(text);
+}
+
+/// After the identity come the candidates: the variant, and for each kernel its time, its space (0 for none, and
+/// otherwise counted from 1) and its knobs.
+std::string Search::history() const {
+  std::string text = identity();
+  for (const auto& [candidate, times] : measured_) {
+    text += fmt::format(" {}", candidate.variant);
+    for (size_t i = 0; i < times.size(); ++i) {
+      const Choice& choice = candidate.choices[i];
+      text +=
+          fmt::format(" {:.3f} {} {}", times[i], choice.space ? *choice.space + 1 : 0, fmt::join(choice.knobs, " "));
+    }
+  }
+  return text;
+}
+
+void Search::replay(const std::string& history) {
+  std::istringstream words(history);
+  if (std::string first; !(words >> first) || first != identity()) return;
+  for (Candidate candidate; words >> candidate.variant && candidate.variant < variants_.size(); candidate = {}) {
+    std::vector<double> times;
+    for (const codegen::KernelSpaces& kernel : variant(candidate).kernels) {
+      size_t space = 0;
+      if (!(words >> times.emplace_back() >> space) || space > kernel.spaces.size()) return;
+      Choice& choice = candidate.choices.emplace_back();
+      if (space == 0) continue;
+      choice.space = space - 1;
+      for (const size_t size : kernel.spaces[space - 1]->sizes()) {
+        if (!(words >> choice.knobs.emplace_back()) || choice.knobs.back() >= size) return;
+      }
+      if (!kernel.spaces[space - 1]->estimate(choice.knobs)) return;
+    }
+    ++states_[candidate.variant].proposals;
+    record(candidate, times);
+  }
+}
+
 ir::Function Search::build(const Candidate& candidate) const {
   const codegen::Variant& variant = variants_[candidate.variant];
   size_t position = 0;
   return codegen::tidy(ir::map_kernels(variant.function, [&](ir::Kernel kernel, ir::Location) {
-    const auto& spaces = variant.spaces[position];
+    const auto& spaces = variant.kernels[position].spaces;
     const Choice& choice = candidate.choices[position++];
     return choice.space ? spaces[*choice.space]->build(choice.knobs) : std::move(kernel);
   }));
+}
+
+ir::Diagnostics Search::caveats(const Candidate& candidate) const {
+  ir::Diagnostics warnings;
+  size_t position = 0;
+  ir::map_kernels(variant(candidate).function, [&](ir::Kernel kernel, ir::Location location) {
+    if (is_guess(candidate, position) && variant(candidate).kernels[position].drops_zero_terms) {
+      warnings.push_back({ir::Diagnostic::Warning, location,
+                          "the new schedule leaves out products with a constant zero, so a NaN or an infinity in their "
+                          "other factor no longer spreads to the output",
+                          "for finite inputs the formula is the same"});
+    }
+    ++position;
+    return kernel;
+  });
+  return warnings;
 }
 
 ir::Diagnostics Search::explain(const Candidate& candidate, std::string_view subject) const {
@@ -195,7 +291,7 @@ ir::Diagnostics Search::explain(const Candidate& candidate, std::string_view sub
       {ir::Diagnostic::Note, variant.function.location, fmt::format("{} has this function {}", subject, variant.name)}};
   size_t position = 0;
   ir::map_kernels(variant.function, [&](ir::Kernel kernel, ir::Location location) {
-    const auto& spaces = variant.spaces[position];
+    const auto& spaces = variant.kernels[position].spaces;
     const Choice& choice = candidate.choices[position++];
     if (choice.space) notes.push_back({ir::Diagnostic::Note, location, spaces[*choice.space]->describe(choice.knobs)});
     return kernel;

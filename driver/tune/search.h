@@ -29,6 +29,9 @@ class KernelSearch {
 
   void record(const Choice& choice, double microseconds);
 
+  /// Forgets the first `count` spaces, and all that was measured in them.
+  void ban(size_t count);
+
   /// The fastest so far, and its time, which is infinite before anything was measured.
   std::pair<double, Choice> best() const;
 
@@ -44,6 +47,8 @@ class KernelSearch {
   std::vector<Choice> seeds_;
   std::set<Choice> proposed_;
   std::multimap<double, Choice> measured_;
+  size_t banned_ = 0;
+  bool is_banned(const Choice& choice) const { return choice.space && *choice.space < banned_; }
 };
 
 /// A whole function to try: a variant, and a choice for each of its kernels.
@@ -67,10 +72,23 @@ class Search {
   /// Up to `count` that deserve a careful measurement, the likeliest winner first.
   std::vector<Candidate> finalists(size_t count) const;
 
+  /// Gives up the guessed schedules of one kernel of a variant, or without a kernel the whole variant.
+  void ban(size_t variant, std::optional<size_t> kernel);
+
+  /// All measurements as text, and the reverse. Text from a search of other spaces is passed over.
+  std::string history() const;
+  void replay(const std::string& history);
+
+  const codegen::Variant& variant(const Candidate& candidate) const { return variants_[candidate.variant]; }
   ir::Function build(const Candidate& candidate) const;
+  /// Whether the candidate's schedule for a kernel rests on a guessed formula.
+  bool is_guess(const Candidate& candidate, size_t kernel) const;
 
   /// Which kernels cannot be scheduled anew, and why.
   const ir::Diagnostics& obstacles() const { return variants_[0].notes; }
+
+  /// A warning for each kernel of the candidate through which a NaN spreads less far than before.
+  ir::Diagnostics caveats(const Candidate& candidate) const;
 
   /// What became of each kernel, at its line. `subject` is what the first note calls the candidate.
   ir::Diagnostics explain(const Candidate& candidate, std::string_view subject) const;
@@ -80,14 +98,17 @@ class Search {
     std::vector<KernelSearch> kernels;
     size_t proposals = 0;
     bool is_dry = false;
+    bool is_banned = false;
   };
 
   double best_time(size_t variant) const;
+  std::string identity() const;
   std::optional<size_t> next_variant() const;
 
   std::vector<codegen::Variant> variants_;
   std::vector<State> states_;
-  std::multimap<double, Candidate> measured_;
+  /// With the time of each kernel, in the order of measuring.
+  std::vector<std::pair<Candidate, std::vector<double>>> measured_;
   double best_ = HUGE_VAL;
   size_t since_gain_ = 0;
 };

@@ -6,6 +6,7 @@
 #include "driver/tune/tune.h"
 #include "ir/render.h"
 #include "python/native/binding.h"
+#include "runtime/remote/fleet.h"
 
 namespace tir2cl::python {
 namespace {
@@ -78,7 +79,18 @@ Job signatures(const Subject& subject) {
 /// Nothing stands for the reference interpreter.
 using Where = std::optional<runtime::DeviceOptions>;
 
-std::vector<DevicePtr> open(const Where& where) { return {where ? runtime::open_device(*where) : nullptr}; }
+std::vector<DevicePtr> open(const Where& where) {
+  if (!where) return {nullptr};
+  std::vector<DevicePtr> devices;
+  for (const runtime::DeviceOptions& each : runtime::remote::expand(*where).members)
+    devices.push_back(runtime::open_device(each));
+  return devices;
+}
+
+/// The interpreter may take as long over one run as a device may over one launch.
+ir::interpreter::Options interpreter_for(const Where& where) {
+  return {.timeout_seconds = where.value_or(runtime::DeviceOptions()).timeout_seconds};
+}
 
 std::string render(const ir::Diagnostics& diagnostics, const Implementation& side) {
   return ir::render(diagnostics, side.source.name, side.source.text, false);
@@ -95,7 +107,7 @@ std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& resu
 
 Job start_check(const Subject& subject, const Where& where, const InputOptions& inputs, const Signatures& signatures,
                 const nb::dict& expect, std::optional<double> rtol, std::optional<double> atol) {
-  const CheckOptions options{{inputs, {rtol, atol}}, signatures.outputs(expect)};
+  const CheckOptions options{{inputs, {rtol, atol}, interpreter_for(where)}, signatures.outputs(expect)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation side = subject.read();
     return report(check(side, open(where), options, monitor), [&](const CheckResult& result) {
@@ -105,35 +117,44 @@ Job start_check(const Subject& subject, const Where& where, const InputOptions& 
 }
 
 Job start_diff(const Subject& old_subject, const Subject& new_subject, const Where& where, const InputOptions& inputs,
-               std::optional<double> rtol, std::optional<double> atol, double seconds) {
-  const DiffOptions options{{inputs, {rtol, atol}}, {.seconds = seconds}};
+               std::optional<double> rtol, std::optional<double> atol, double seconds,
+               std::optional<double> search_seconds, const std::string& witness_folder) {
+  const DiffOptions options{{inputs, {rtol, atol}, interpreter_for(where)},
+                            {.seconds = seconds},
+                            search_seconds.value_or(SearchRequest::kUsualSeconds)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation old_side = old_subject.read();
     const Implementation new_side = new_subject.read();
-    return report(diff(old_side, new_side, open(where), options, monitor), [&](const DiffResult& result) {
-      return render(result.old_diagnostics, old_side) + render(result.new_diagnostics, new_side) + details(result) +
-             (result.speed ? fmt::format("  {}\n", describe(*result.speed)) : "");
+    const std::vector<DiffResult> results = diff(old_side, new_side, open(where), options, monitor);
+    std::string kept;
+    for (const std::string& note : save_files(witness_files(results, witness_folder), {}))
+      kept += fmt::format("  {}\n", note);
+    return report(results, [&](const DiffResult& result) {
+      return render(diagnostics_of(result, 0), old_side) + render(diagnostics_of(result, 1), new_side) +
+             details(result) + speed_details(result) + (result.witness ? kept : "");
     });
   });
 }
 
 Job start_bench(const Subject& subject, const Where& where, const InputOptions& inputs, double warmup, double seconds) {
   return Job::start([=](const Monitor& monitor) {
-    return report(bench(subject.read(), open(where), {inputs, {warmup, seconds}}, monitor),
+    return report(bench(subject.read(), open(where), {inputs, {warmup, seconds}, interpreter_for(where)}, monitor),
                   [](const BenchResult& result) { return details(result); });
   });
 }
 
 Job start_tune(const Source& source, const CompileOptions& compile, const runtime::DeviceOptions& where,
-               const InputOptions& inputs, double seconds, size_t trials, size_t jobs) {
-  const TuneOptions options{compile, {where}, seconds, trials, jobs, inputs, compile.records};
+               const InputOptions& inputs, double seconds, size_t trials, size_t jobs, bool keeps_to_target) {
   return Job::start([=](const Monitor& monitor) {
+    const TuneOptions options{
+        compile,        runtime::remote::expand(where).members, seconds, trials, jobs, inputs, compile.records,
+        keeps_to_target};
     Tuned tuned = tune(source, options, monitor);
     if (tuned.failure) std::rethrow_exception(tuned.failure);
-    std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool>> rows;
+    std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool, bool>> rows;
     for (const TuneResult& result : tuned.results) {
       rows.emplace_back(result.function, result.device, result.plain_time, result.tuned_time, result.tried,
-                        result.wrong, result.failed, result.is_from_records);
+                        result.wrong, result.failed, result.is_from_records, result.is_half_emulated);
     }
     return std::tuple(Output(source, std::move(tuned.compiled)), tuned.tir, rows);
   });

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -111,16 +112,21 @@ def diff(
     rtol: float | None = None,
     atol: float | None = None,
     seconds: float = 0.5,
+    search: float | None = None,
+    save_input: PathLike | None = None,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> DiffResult:
-    """Runs the same inputs through both sides, compares the outputs, and races them for `seconds` if they agree.
+    """Proves two sides the same, or looks for an input that shows a difference, and races them if they agree.
 
+    The search takes about `search` seconds, and the race `seconds`. An input that is found goes to the folder
+    `save_input`.
     `launches_from` is the TIR that says how to launch a `.cl` file that has no plan, such as TVM's.
     """
-    _refuse_negative(rtol=rtol, atol=atol, seed=seed, seconds=seconds)
+    _refuse_negative(rtol=rtol, atol=atol, seed=seed, seconds=seconds, search=search)
     before, after = (_subject(side, options, launches_from if opencl_path(side) else None) for side in (old, new))
-    job = _native.diff(before, after, _where(device), _inputs(before, inputs, sizes, seed), rtol, atol, seconds)
+    given, folder = _inputs(before, inputs, sizes, seed), os.fspath(save_input or "")
+    job = _native.diff(before, after, _where(device), given, rtol, atol, seconds, search, folder)
     return _report(DiffResult, job, progress)
 
 
@@ -158,16 +164,15 @@ def tune(
 ) -> TuneResult:
     """Searches equivalent kernels on the device, for up to `budget` seconds and `trials` candidates a function.
 
-    Ctrl-C raises TuneInterrupted, which holds the best so far.
+    With a `target`, candidates keep to its limits too. Ctrl-C raises TuneInterrupted, which holds the best so far.
     """
     _refuse_negative(budget=budget, trials=trials, jobs=jobs, seed=seed)
     if opencl_path(tir):
         raise UsageError("`tune` takes TIR, and not OpenCL")
-    if "target" in options:
-        raise UsageError("`tune` keeps to the limits of its device, and takes no `target`")
     source, settings, chosen = read(tir), native_options(options), as_device(device)
     given = _inputs(_native.Subject(source, "", None, settings, True), inputs, sizes, seed)
-    job = _native.tune(source, settings, options_of(chosen, isolated=True), given, budget, trials, jobs)
+    where = options_of(chosen, isolated=True)
+    job = _native.tune(source, settings, where, given, budget, trials, jobs, "target" in options)
 
     def gather(outcome: _native.Tuned) -> TuneResult:
         output, winners, rows = outcome

@@ -7,7 +7,7 @@ from ._errors import Message
 _Path: TypeAlias = str | PathLike[str]
 _Result = TypeVar("_Result")
 _Report: TypeAlias = tuple[str, list[str]]
-Tuned: TypeAlias = tuple[Output, str, list[tuple[str, str, float, float, int, int, int, bool]]]
+Tuned: TypeAlias = tuple[Output, str, list[tuple[str, str, float, float, int, int, int, bool, bool]]]
 
 version: str
 
@@ -105,11 +105,21 @@ def diff(
     rtol: float | None,
     atol: float | None,
     seconds: float,
+    search_seconds: float | None,
+    witness_folder: str,
     /,
 ) -> Job[_Report]: ...
 def bench(
     subject: Subject, where: DeviceOptions | None, inputs: Inputs, warmup: float, seconds: float, /
 ) -> Job[_Report]: ...
 def tune(
-    source: Source, options: Options, where: DeviceOptions, inputs: Inputs, seconds: float, trials: int, jobs: int, /
+    source: Source,
+    options: Options,
+    where: DeviceOptions,
+    inputs: Inputs,
+    seconds: float,
+    trials: int,
+    jobs: int,
+    keeps_to_target: bool,
+    /,
 ) -> Job[Tuned]: ...

@@ -83,6 +83,37 @@ class Speed:
 
 
 @dataclass(frozen=True)
+class Proof:
+    """What the exact test shows of two sides."""
+
+    status: str
+    """`proved`, `partial`, `differs`, `undecided` or `not tried`."""
+    sizes: tuple[dict[str, int], ...]
+    """The symbolic sizes at which the formulas are the same."""
+    fixed: tuple[str, ...]
+    """The parameters that decide what runs. A partial proof holds only for the values tried for those."""
+    detail: str
+    old_lines: tuple[int, ...]
+    new_lines: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Witness:
+    """An input that shows a difference."""
+
+    sizes: dict[str, int]
+    inputs: dict[str, str]
+    """How each parameter's values were drawn."""
+    stray_store: str | None
+
+
+@dataclass(frozen=True)
+class NeededInputs:
+    names: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
 class KernelTime:
     kernel: str
     line: int
@@ -106,28 +137,38 @@ class FunctionReport:
 @dataclass(frozen=True)
 class FunctionCheck(FunctionReport):
     status: str
-    """`passed`, `faulty`, `mismatch` or `device failed`."""
+    """`passed`, `faulty`, `mismatch`, `needs inputs` or `device failed`."""
     error: str | None
     diagnostics: tuple[Diagnostic, ...]
     outputs: tuple[Comparison, ...]
     expectations: tuple[Comparison, ...]
     first_wrong_kernel: WrongKernel | None
+    right_unoptimised: bool | None
+    """After a mismatch: whether the kernels are right with the driver's optimiser off."""
+    witness: Witness | None
+    needed_inputs: NeededInputs | None
 
 
 @dataclass(frozen=True)
 class FunctionDiff(FunctionReport):
     verdict: str
-    """`identical`, `within rounding`, `different` or `undefined`."""
+    """`identical`, `within rounding`, `different`, `undefined` or `needs inputs`."""
     old_diagnostics: tuple[Diagnostic, ...]
     new_diagnostics: tuple[Diagnostic, ...]
     outputs: tuple[Comparison, ...]
+    proof: Proof
+    inputs_tried: int
+    witness: Witness | None
+    needed_inputs: NeededInputs | None
     speed: Speed | None
+    emulated_half: bool
 
 
 @dataclass(frozen=True)
 class FunctionBench(FunctionReport):
     us: Spread
     calls: int
+    emulated_half: bool
     kernels: tuple[KernelTime, ...]
 
 
@@ -142,6 +183,7 @@ class FunctionTune:
     wrong: int
     failed: int
     recorded: bool
+    emulated_half: bool
 
     @property
     def speedup(self) -> float:

@@ -21,7 +21,7 @@ void expect_schedules_are_right(const driver::Source& source) {
   const ir::Function function = compiled(source).functions[0];
   const codegen::Variant variant = variants_of(function)[0];
   ASSERT_TRUE(variant.notes.empty()) << variant.notes[0].text;
-  const codegen::Space& space = *variant.spaces.back().at(0);
+  const codegen::Space& space = *variant.kernels.back().spaces.at(0);
   std::minstd_rand random(1);
   for (int checked = 0; checked < 3;) {
     codegen::Knobs knobs = space.sizes();

@@ -4,5 +4,5 @@
 
 void tir2cl::fuzz(std::string_view bytes) {
   const driver::Records records = driver::Records::parse(bytes);
-  if (const driver::Record* record = records.find("key", "", "", "")) driver::tuned_function(record->tir, {});
+  if (const driver::Record* record = records.find({}, {})) driver::tuned_function(record->tir, {});
 }

@@ -65,7 +65,7 @@ def test_tune_gives_a_module_and_tir_that_are_right(tmp_path):
     assert result.functions[0].speedup >= 1
     for module in result.module, tir2cl.compile(result.tir):
         assert_array_equal(module.function.run(counting(4, 8))[0], counting(4, 8) * 2)
-    assert tir2cl.tune(TWICE, records=tmp_path / "records").functions[0].recorded
+    assert tir2cl.tune(TWICE, trials=2, records=tmp_path / "records").functions[0].recorded
 
 
 def test_ctrl_c_ends_a_long_call_while_other_threads_run():
@@ -91,7 +91,7 @@ def test_ctrl_c_keeps_the_best_of_a_search():
         (lambda: tir2cl.check(TWICE, expect={"A": counting(4, 8)}), "not an output"),
         (lambda: tir2cl.check(TWICE + AXPY, inputs={0: counting(2)}), "function="),
         (lambda: tir2cl.bench(TWICE, device="reference"), "interpreter"),
-        (lambda: tir2cl.tune(TWICE, target="adreno-6xx"), "`target`"),
+        (lambda: tir2cl.tune(TWICE, target="adreno-1"), "adreno-1"),
     ],
 )
 def test_wrong_requests_are_refused(call, message):

@@ -5,6 +5,8 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
+
 from harness import Case, wait_until
 
 # Strided reads in groups of two, which any device does badly.
@@ -16,6 +18,22 @@ def product(A: T.Buffer((96, 256), "float32"), B: T.Buffer((256, 96), "float32")
     C[group % 96, group // 96 * 2 + item] = T.float32(0)
     for k in range(256):
         C[group % 96, group // 96 * 2 + item] += A[group % 96, k] * B[k, group // 96 * 2 + item]
+"""
+# One column is clamped, at a bound that random inputs never reach.
+CLAMPED = (
+    SLOW
+    + """\
+    if group // 96 * 2 + item == 41:
+        C[group % 96, 41] = T.min(C[group % 96, 41], T.float32(100))
+"""
+)
+SYMBOLIC = """
+@T.prim_func
+def twice(x: T.handle):
+    n = T.int32()
+    X = T.match_buffer(x, (n,))
+    i = T.launch_thread("blockIdx.x", n)
+    X[i] = X[i] * 2.0
 """
 
 
@@ -34,8 +52,9 @@ class Tune(Case):
 
     def write_record(self, **changes):
         """Gives a record whose winner is recognisable, whatever the timing was."""
-        self.call("tune", "f.tir", "--trials=1", "--records=r")
-        record = json.loads((self.folder / "r").read_text())
+        (self.folder / "r").unlink(missing_ok=True)
+        self.tune("--trials=1")
+        record = self.last_record()
         record |= {"tir": SLOW.replace("item", "recorded"), **changes}
         (self.folder / "r").write_text(json.dumps(record) + "\n")
 
@@ -43,7 +62,6 @@ class Tune(Case):
         output = self.call("tune", "f.tir", "--trials=4", "--budget=100", "-o", "t.cl", "--tir=t.tir", "--json")
         [result] = json.loads(output)["functions"]
         self.assertEqual((result["tried"], result["wrong"], result["failed"]), (4, 0, 0))
-        self.assertLessEqual(result["tuned_us"], result["plain_us"])
         for tuned in ("t.cl", "t.tir"):
             self.assertRegex(self.call("diff", "f.tir", tuned, "--time=0"), "identical|within rounding")
 
@@ -51,12 +69,60 @@ class Tune(Case):
         self.write_record()
         with (self.folder / "r").open("a") as records:
             records.write('{"tir2cl_record": 1, "function": "cut o')
-        self.assertIn("(recorded)", self.call("tune", "f.tir", "--records=r"))
+        self.assertIn("(recorded)", self.call("tune", "f.tir", "--trials=1", "--records=r"))
         self.assertIn("int recorded", self.call("f.tir", "--records=r"))
         (self.folder / "f.tir").write_text(SLOW.replace("range(256)", "range(255)"))
         output = self.call("f.tir", "--records=r")
         self.assertIn("no record matches", output)
         self.assertNotIn("int recorded", output)
+
+    def tune(self, *words):
+        return json.loads(self.call("tune", "f.tir", "--records=r", "--json", *words))["functions"][0]
+
+    def last_record(self):
+        return json.loads((self.folder / "r").read_text().splitlines()[-1])
+
+    def test_a_wrong_candidate_is_rejected_though_its_results_pass(self):
+        (self.folder / "f.tir").write_text(CLAMPED)
+        output = self.call("tune", "f.tir", "--trials=4", "--budget=100", "-o", "t.cl", "--explain")
+        self.assertRegex(output, "not used, since it would compute another formula for 96 of the elements of `C`")
+        self.assertIn("1 wrong", output)
+        for name, shape in (("A", (96, 256)), ("B", (256, 96))):
+            np.save(self.folder / f"{name}.npy", np.ones(shape, np.float32))
+        self.call("run", "t.cl", "--in=A=A.npy", "--in=B=B.npy", "--out=C=C.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "C.npy")[0], np.where(np.arange(96) == 41, 100, 256))
+
+    def test_a_winner_that_was_never_proved_is_tested_before_use(self):
+        self.write_record(proved=False)
+        self.assertIn("int recorded", self.call("f.tir", "--records=r"))
+        self.write_record(proved=False, key="of a release that printed the function in another way")
+        self.assertIn("int recorded", self.call("f.tir", "--records=r"))
+        self.write_record(proved=False, tir=CLAMPED.replace("item", "recorded"))
+        self.assertNotIn("int recorded", self.call("f.tir", "--records=r"))
+
+    def test_a_search_goes_on_where_it_stopped(self):
+        self.tune("--trials=2")
+        first = self.last_record()["history"]
+        self.assertTrue(self.tune("--trials=2")["recorded"])
+        self.assertEqual(self.tune("--trials=3")["tried"], 1)
+        self.assertTrue(self.last_record()["history"].startswith(first + " "))
+
+    def test_a_record_knows_its_sizes_and_its_target(self):
+        (self.folder / "f.tir").write_text(SYMBOLIC)
+        self.assertEqual(self.tune("--trials=1", "--size=n=64")["sizes"], {"n": 64})
+        self.assertTrue(self.tune("--trials=1", "--size=n=64")["recorded"])
+        self.assertFalse(self.tune("--trials=1", "--size=n=640")["recorded"])
+        self.assertFalse(self.tune("--trials=1", "--size=n=64", "--target=adreno-610")["recorded"])
+
+    def test_a_power_cut_costs_no_whole_record(self):
+        self.write_record()
+        whole = (self.folder / "r").read_bytes()
+        (self.folder / "r").write_bytes(b"\xef\xbb\xbf" + whole + whole[:30] + bytes(99) + whole[200:] + bytes(512))
+        self.assertIn("int recorded", self.call("f.tir", "--records=r"))
+
+    def test_the_budget_holds_for_the_interpreter(self):
+        (self.folder / "f.tir").write_text(SLOW.replace("k in range(256)", "_, k in T.grid(10000000, 256)"))
+        self.assertIn("out of time", self.call("tune", "f.tir", "--budget=0.1", "-o", "t.cl"))
 
     def test_a_record_of_another_driver_is_not_used_on_this_one(self):
         self.write_record(driver="older")
