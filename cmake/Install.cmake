@@ -33,8 +33,8 @@ foreach(library support plan runtime)
   target_compile_features(tir2cl_${library} PUBLIC cxx_std_20)
   install(TARGETS tir2cl_${library} EXPORT tir2clTargets COMPONENT library INCLUDES DESTINATION ${include_dir})
 endforeach()
-foreach(header arguments device function npy opencl/opencl_device plan precompiled program scalar schedule size_expr
-    tensor tvm_module)
+foreach(header arguments device function npy opencl/opencl_device plan/plan plan/schedule plan/size_expr precompiled
+    program scalar tensor tvm_module)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES runtime/${header}.h DESTINATION ${include_dir}/runtime/${folder} COMPONENT library)
 endforeach()

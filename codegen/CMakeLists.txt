@@ -1,20 +1,25 @@
 tir2cl_library(codegen
   SOURCES
+    finish/all_reduce.cpp
+    finish/avoid_branches.cpp
+    finish/barrier_loops.cpp
+    finish/barriers.cpp
+    finish/guard_bounds.cpp
+    finish/hazards.cpp
+    finish/merge_loads.cpp
+    finish/name_values.cpp
+    finish/share_temporaries.cpp
+    finish/texture_borders.cpp
+    finish/uniformity.cpp
     host_expr.cpp
     launch.cpp
-    lower/all_reduce.cpp
     lower/assertions.cpp
-    lower/barrier_loops.cpp
-    lower/barriers.cpp
     lower/carried_values.cpp
     lower/compact_memory.cpp
     lower/complete_texels.cpp
     lower/flatten_memory.cpp
-    lower/guard_bounds.cpp
-    lower/hazards.cpp
     lower/reductions.cpp
     lower/size_overflow.cpp
-    lower/uniformity.cpp
     lower/vectorize.cpp
     lower/virtual_threads.cpp
     opencl/access_printer.cpp
@@ -24,15 +29,10 @@ tir2cl_library(codegen
     opencl/names.cpp
     opencl/preamble.cpp
     opencl/storage.cpp
-    optimize/avoid_branches.cpp
     optimize/fuse.cpp
-    optimize/merge_loads.cpp
-    optimize/name_values.cpp
     optimize/producer.cpp
     optimize/regroup.cpp
-    optimize/share_temporaries.cpp
     optimize/simplify_kernels.cpp
-    optimize/texture_borders.cpp
     options.cpp
     pipeline.cpp
     plan_builder.cpp
@@ -50,3 +50,6 @@ tir2cl_library(codegen
     unwritten_temporaries.cpp
     work.cpp
   LINKS tir2cl_ir tir2cl_plan)
+
+# A plan as C, for programs that launch the kernels without our runtime.
+tir2cl_library(host SOURCES host/c_host.cpp host/c_support.cpp host/c_text.cpp LINKS tir2cl_runtime)

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ir/stmt.h"
-#include "runtime/size_expr.h"
+#include "runtime/plan/size_expr.h"
 
 namespace tir2cl::codegen {
 

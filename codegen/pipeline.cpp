@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codegen/finish/passes.h"
 #include "codegen/host_expr.h"
 #include "codegen/launch.h"
 #include "codegen/lower/passes.h"

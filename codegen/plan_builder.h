@@ -2,7 +2,7 @@
 
 #include "codegen/options.h"
 #include "ir/stmt.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 namespace tir2cl::codegen {
 

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "ir/analysis/tabulate.h"
 #include "ir/stmt.h"
-#include "ir/tabulate.h"
 
 namespace tir2cl::codegen {
 

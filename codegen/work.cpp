@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/analysis/tabulate.h"
 #include "ir/build.h"
-#include "ir/tabulate.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {

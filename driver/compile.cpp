@@ -9,7 +9,7 @@
 #include "driver/records.h"
 #include "frontend/frontend.h"
 #include "frontend/limits.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "ir/render.h"
 #include "ir/walk.h"
 #include "support/file.h"

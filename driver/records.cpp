@@ -7,11 +7,11 @@
 #include <sstream>
 
 #include "frontend/frontend.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "ir/walk.h"
 #include "runtime/hash.h"
 #include "support/file.h"
-#include "verify/exact.h"
+#include "verify/equivalence/exact.h"
 
 namespace tir2cl::driver {
 namespace {

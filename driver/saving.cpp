@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "runtime/seal.h"
+#include "runtime/plan/seal.h"
 #include "support/file.h"
 
 namespace tir2cl::driver {

@@ -7,7 +7,7 @@
 
 // Writing the files that a user has named, without destroying anything that a person wrote.
 //
-// A generated file carries a seal (runtime/seal.h). An output replaces a file whose seal holds without a word. Any
+// A generated file carries a seal (runtime/plan/seal.h). An output replaces a file whose seal holds without a word. Any
 // other file is renamed first, as `out.cl` to `out.cl.~1~`.
 namespace tir2cl::driver {
 

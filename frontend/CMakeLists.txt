@@ -1,30 +1,30 @@
 tir2cl_library(frontend
   SOURCES
-    blocks.cpp
-    buffers.cpp
-    builtins.cpp
-    call.cpp
-    context.cpp
-    cross_thread_reductions.cpp
-    declarations.cpp
-    expressions.cpp
-    externs.cpp
-    finder.cpp
     frontend.cpp
-    functions.cpp
-    layout.cpp
-    lexer.cpp
-    loops.cpp
-    operations.cpp
-    parser.cpp
-    pointers.cpp
-    scalars.cpp
-    scheduled.cpp
-    statements.cpp
-    suggest.cpp
-    textures.cpp
-    threads.cpp
-    typing.cpp
-    unit.cpp
+    script/blocks.cpp
+    script/buffers.cpp
+    script/builtins.cpp
+    script/call.cpp
+    script/context.cpp
+    script/cross_thread_reductions.cpp
+    script/declarations.cpp
+    script/expressions.cpp
+    script/externs.cpp
+    script/functions.cpp
+    script/loops.cpp
+    script/operations.cpp
+    script/pointers.cpp
+    script/scalars.cpp
+    script/scheduled.cpp
+    script/statements.cpp
+    script/suggest.cpp
+    script/textures.cpp
+    script/threads.cpp
+    script/typing.cpp
+    script/unit.cpp
+    syntax/layout.cpp
+    syntax/lexer.cpp
+    syntax/parser.cpp
+    text/finder.cpp
   LINKS tir2cl_ir)
 target_link_libraries(tir2cl_frontend PRIVATE tir2cl_grammar)

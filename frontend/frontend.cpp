@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "frontend/functions.h"
 #include "frontend/limits.h"
+#include "frontend/script/functions.h"
 #include "support/parallel.h"
 #include "support/text.h"
 

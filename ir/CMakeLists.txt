@@ -1,19 +1,18 @@
 tir2cl_library(ir
   SOURCES
+    analysis/facts.cpp
+    analysis/linear.cpp
+    analysis/simplify.cpp
+    analysis/simplify_index.cpp
+    analysis/tabulate.cpp
     build.cpp
     expr.cpp
-    expr_printer.cpp
-    facts.cpp
     intrinsic.cpp
-    linear.cpp
     mutator.cpp
-    printer.cpp
+    print/expr_printer.cpp
+    print/printer.cpp
     render.cpp
-    simplify.cpp
-    simplify_index.cpp
-    tabulate.cpp
     type.cpp
     verify.cpp
     walk.cpp
   LINKS tir2cl_support)
-add_subdirectory(interpreter)

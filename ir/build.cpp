@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "ir/analysis/linear.h"
 #include "ir/fold.h"
-#include "ir/linear.h"
 #include "ir/walk.h"
 
 namespace tir2cl::ir {

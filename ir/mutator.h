@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/simplify.h"
+#include "ir/analysis/simplify.h"
 
 namespace tir2cl::ir {
 

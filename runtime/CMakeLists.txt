@@ -7,14 +7,14 @@ tir2cl_library(plan
     hash.cpp
     json.cpp
     npy.cpp
-    plan.cpp
-    plan_json.cpp
+    plan/plan.cpp
+    plan/plan_json.cpp
+    plan/schedule.cpp
+    plan/seal.cpp
+    plan/size_expr.cpp
     precompiled.cpp
     program.cpp
     scalar.cpp
-    schedule.cpp
-    seal.cpp
-    size_expr.cpp
     tensor.cpp
     tvm_module.cpp
     types.cpp
@@ -29,9 +29,6 @@ tir2cl_library(runtime
     disassembly.cpp
     function.cpp
     guard_zones.cpp
-    host/c_host.cpp
-    host/c_support.cpp
-    host/c_text.cpp
     launcher.cpp
     opencl/api.cpp
     opencl/built_program.cpp

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 #include "runtime/tensor.h"
 
 // These need only a function's `params`, and no device.

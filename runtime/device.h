@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 #include "runtime/scalar.h"
 #include "support/error.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "runtime/device.h"
-#include "runtime/schedule.h"
+#include "runtime/plan/schedule.h"
 
 // Compares what a schedule asks for with what a device and its built kernels allow. The checks throw DeviceError,
 // which names the kernel or the variable, the request and the limit.

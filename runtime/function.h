@@ -8,9 +8,9 @@
 
 #include "runtime/arguments.h"
 #include "runtime/device.h"
+#include "runtime/plan/schedule.h"
 #include "runtime/precompiled.h"
 #include "runtime/program.h"
-#include "runtime/schedule.h"
 
 namespace tir2cl::runtime {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "codegen/host/c_text.h"
 #include "runtime/device_limits.h"
-#include "runtime/host/c_text.h"
 #include "runtime/regrouping.h"
 #include "runtime/text.h"
 #include "support/error.h"

@@ -8,7 +8,7 @@
 
 #include "runtime/device.h"
 #include "runtime/function.h"
-#include "runtime/schedule.h"
+#include "runtime/plan/schedule.h"
 #include "runtime/storage.h"
 
 namespace tir2cl::runtime {

@@ -2,7 +2,7 @@
 
 #include "runtime/bytes.h"
 #include "runtime/hash.h"
-#include "runtime/seal.h"
+#include "runtime/plan/seal.h"
 #include "support/file.h"
 
 namespace tir2cl::runtime {

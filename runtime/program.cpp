@@ -7,7 +7,7 @@
 #include <set>
 
 #include "runtime/hash.h"
-#include "runtime/seal.h"
+#include "runtime/plan/seal.h"
 #include "runtime/text.h"
 #include "support/error.h"
 #include "support/file.h"

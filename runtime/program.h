@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 namespace tir2cl::runtime {
 

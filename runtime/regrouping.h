@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/device.h"
-#include "runtime/schedule.h"
+#include "runtime/plan/schedule.h"
 
 // Launching a kernel in smaller work-groups than its plan has, without its noticing.
 namespace tir2cl::runtime {

@@ -7,7 +7,7 @@
 #include <optional>
 #include "runtime/device.h"
 #include "runtime/guard_zones.h"
-#include "runtime/schedule.h"
+#include "runtime/plan/schedule.h"
 
 namespace tir2cl::runtime {
 

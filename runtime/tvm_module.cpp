@@ -4,8 +4,8 @@
 
 #include "runtime/bytes.h"
 #include "runtime/json.h"
+#include "runtime/plan/seal.h"
 #include "runtime/scalar.h"
-#include "runtime/seal.h"
 #include "runtime/text.h"
 
 namespace tir2cl::runtime {

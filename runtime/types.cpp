@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 #include "runtime/scalar.h"
 
 namespace tir2cl::runtime {

@@ -1,16 +1,18 @@
+add_subdirectory(interpreter)
+
 # What can be known of a function from its IR: where its data flows, and whether another has the same formula.
 tir2cl_library(verify
   SOURCES
-    changes.cpp
     dataflow.cpp
-    encoding.cpp
-    exact.cpp
-    field.cpp
-    fingerprint.cpp
-    one_group.cpp
+    equivalence/changes.cpp
+    equivalence/encoding.cpp
+    equivalence/exact.cpp
+    equivalence/field.cpp
+    equivalence/fingerprint.cpp
+    equivalence/one_group.cpp
     roles.cpp
     widen.cpp
   LINKS tir2cl_interpreter)
 
 # As for the interpreter's own operations: registers change type, and the loops over lanes must become vector code.
-set_source_files_properties(field.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-strict-aliasing")
+set_source_files_properties(equivalence/field.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-strict-aliasing")

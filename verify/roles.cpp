@@ -1,6 +1,6 @@
 #include "verify/roles.h"
 
-#include "ir/linear.h"
+#include "ir/analysis/linear.h"
 #include "ir/walk.h"
 
 namespace tir2cl::verify {

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "ir/interpreter/interpreter.h"
 #include "verify/dataflow.h"
+#include "verify/interpreter/interpreter.h"
 
 namespace tir2cl::verify {
 

@@ -2,8 +2,8 @@
 
 #include "ir/build.h"
 #include "ir/walk.h"
-#include "verify/encoding.h"
-#include "verify/reduce_apart.h"
+#include "verify/equivalence/encoding.h"
+#include "verify/equivalence/reduce_apart.h"
 
 namespace tir2cl::verify {
 namespace {

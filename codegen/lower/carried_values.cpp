@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/analysis/facts.h"
+#include "ir/analysis/tabulate.h"
 #include "ir/build.h"
-#include "ir/facts.h"
-#include "ir/tabulate.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ir/linear.h"
+#include "ir/analysis/linear.h"
 #include "ir/stmt.h"
 
 namespace tir2cl::codegen {

@@ -41,18 +41,4 @@ ir::Function complete_texels(ir::Function function, const Context& context);
 /// Has each statement inside a virtual thread loop over it. Afterwards a kernel's allocations come first in it.
 ir::Function expand_virtual_threads(ir::Function function, const Context& context);
 
-/// Makes reads that could fall outside their memory give zero, and drops such stores. Warns of those that do.
-/// With `only`, it leaves the memory of other scopes alone.
-ir::Function guard_bounds(ir::Function function, const Context& context, std::optional<ir::Scope> only = {});
-
-/// Refuses barriers that only part of a group would reach, and inserts those that shared memory needs.
-/// Afterwards every kernel that has shared memory is `hand_threaded`.
-ir::Function insert_barriers(ir::Function function);
-
-/// Turns each AllReduce into a tree of steps in shared memory.
-ir::Function lower_all_reduce(ir::Function function);
-
-/// Ends a loop that has barriers with one, if work-items may part ways after its last. PoCL 3.1 needs that.
-ir::Function close_barrier_loops(ir::Function function);
-
 }  // namespace tir2cl::codegen

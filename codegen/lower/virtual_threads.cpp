@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/finish/passes.h"
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
 #include "ir/walk.h"

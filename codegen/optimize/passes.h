@@ -18,21 +18,4 @@ ir::Function fuse_producers(ir::Function function, const Context& context, bool 
 /// those that would run faster.
 ir::Function regroup(ir::Function function, const Context& context);
 
-/// Lets a texture's zero border stand in for the conditions around reads of it.
-ir::Function use_texture_borders(ir::Function function, const Context& context);
-
-/// Reads a whole aligned vector where a block reads most of its elements one by one. Bounds must be guarded already.
-ir::Function merge_loads(ir::Function function, const Context& context);
-
-/// Evaluates both sides of an `and` or an `or` that compares registers, as in an argmax, where a branch would cost
-/// more.
-ir::Function avoid_branches(ir::Function function);
-
-/// Lets temporaries that are never in use together share their memory.
-ir::Function share_temporaries(ir::Function function, const Context& context);
-
-/// Computes each repeated value once, under a name, and as far out of loops as it can go.
-/// At level 0 it only splits expressions that are too deep for a driver's parser.
-ir::Function name_values(ir::Function function, const Context& context);
-
 }  // namespace tir2cl::codegen

@@ -5,8 +5,8 @@
 
 #include "codegen/indexing.h"
 #include "codegen/store_sites.h"
+#include "ir/analysis/simplify.h"
 #include "ir/build.h"
-#include "ir/simplify.h"
 
 namespace tir2cl::codegen {
 namespace {

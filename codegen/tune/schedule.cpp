@@ -4,8 +4,8 @@
 
 #include "codegen/indexing.h"
 #include "codegen/store_sites.h"
+#include "ir/analysis/facts.h"
 #include "ir/build.h"
-#include "ir/facts.h"
 #include "ir/fold.h"
 #include "ir/walk.h"
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "codegen/finish/passes.h"
 #include "codegen/indexing.h"
 #include "codegen/launch.h"
 #include "codegen/optimize/passes.h"

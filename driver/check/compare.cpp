@@ -8,7 +8,7 @@
 
 #include "ir/intrinsic.h"
 #include "ir/walk.h"
-#include "runtime/schedule.h"
+#include "runtime/plan/schedule.h"
 
 namespace tir2cl::driver {
 namespace {

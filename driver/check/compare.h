@@ -5,7 +5,7 @@
 #include <span>
 
 #include "ir/stmt.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 #include "runtime/tensor.h"
 
 namespace tir2cl::driver {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "ir/interpreter/interpreter.h"
+#include "verify/interpreter/interpreter.h"
 
 namespace tir2cl::driver {
 namespace {

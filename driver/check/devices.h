@@ -7,7 +7,7 @@
 
 #include "driver/check/monitor.h"
 #include "runtime/device.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 namespace tir2cl::driver {
 

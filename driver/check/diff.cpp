@@ -7,7 +7,7 @@
 
 #include "driver/check/interpret.h"
 #include "driver/check/witness.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "support/parallel.h"
 
 namespace tir2cl::driver {

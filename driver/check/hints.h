@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "runtime/program.h"
-#include "verify/changes.h"
 #include "verify/dataflow.h"
+#include "verify/equivalence/changes.h"
 
 namespace tir2cl::driver {
 

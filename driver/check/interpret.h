@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "ir/interpreter/interpreter.h"
 #include "runtime/arguments.h"
-#include "verify/exact.h"
+#include "verify/equivalence/exact.h"
+#include "verify/interpreter/interpreter.h"
 
 namespace tir2cl::driver {
 

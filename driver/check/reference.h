@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "driver/check/comparisons.h"
-#include "ir/interpreter/interpreter.h"
+#include "verify/interpreter/interpreter.h"
 #include "verify/roles.h"
 
 namespace tir2cl::driver {

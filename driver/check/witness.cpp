@@ -8,7 +8,7 @@
 #include "driver/check/fitting.h"
 #include "driver/check/interpret.h"
 #include "driver/check/sizes.h"
-#include "verify/one_group.h"
+#include "verify/equivalence/one_group.h"
 
 namespace tir2cl::driver {
 namespace {

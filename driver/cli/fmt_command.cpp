@@ -1,7 +1,7 @@
 #include "driver/cli/command.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "support/parallel.h"
 
 namespace tir2cl::driver {

@@ -1,8 +1,8 @@
+#include "codegen/host/c_host.h"
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
-#include "runtime/host/c_host.h"
 #include "support/error.h"
 
 namespace tir2cl::driver {
@@ -25,7 +25,7 @@ class HostCommand : public Command {
     const std::filesystem::path header = std::filesystem::path(output_).replace_extension(".h");
     host_.header_name = header.filename();
     host_.padding = loaded.function_options.padding;
-    const runtime::HostCode code = runtime::generate_host(loaded.program, host_);
+    const codegen::HostCode code = codegen::generate_host(loaded.program, host_);
     save({{output_, code.source, FileKind::Source}, {header, code.header, FileKind::Source, true}},
          program_.inputs({path_}));
     return 0;
@@ -34,7 +34,7 @@ class HostCommand : public Command {
  private:
   std::string path_;
   std::string output_;
-  runtime::HostOptions host_;
+  codegen::HostOptions host_;
   ProgramFlags program_;
   DeviceFlags device_;
 };

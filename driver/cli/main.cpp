@@ -14,7 +14,7 @@
 #include "driver/cli/command.h"
 #include "driver/cli/terminal.h"
 #include "driver/compile.h"
-#include "frontend/suggest.h"
+#include "frontend/script/suggest.h"
 #include "runtime/remote/server.h"
 #include "support/error.h"
 #include "support/memory.h"

@@ -16,7 +16,7 @@
 #include "driver/records.h"
 #include "driver/tune/proving.h"
 #include "driver/tune/search.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "runtime/remote/tracker.h"
 #include "runtime/text.h"
 #include "support/parallel.h"

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "driver/tune/search.h"
-#include "verify/exact.h"
+#include "verify/equivalence/exact.h"
 
 namespace tir2cl::driver {
 

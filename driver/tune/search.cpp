@@ -6,7 +6,7 @@
 #include <numeric>
 #include <sstream>
 
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "ir/walk.h"
 #include "runtime/hash.h"
 

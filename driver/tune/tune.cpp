@@ -10,7 +10,7 @@
 #include "driver/check/interpret.h"
 #include "driver/records.h"
 #include "driver/tune/function_tuner.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "support/parallel.h"
 
 namespace tir2cl::driver {

@@ -3,7 +3,7 @@
 #include "codegen/pipeline.h"
 #include "driver/check/interpret.h"
 #include "driver/check/reference.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "runtime/function.h"
 
 namespace tir2cl::testing {

@@ -1,11 +1,11 @@
-#include "ir/simplify.h"
+#include "ir/analysis/simplify.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include "ir/analysis/tabulate.h"
 #include "ir/build.h"
-#include "ir/printer.h"
-#include "ir/tabulate.h"
+#include "ir/print/printer.h"
 
 namespace tir2cl::ir {
 namespace {

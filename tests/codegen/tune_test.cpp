@@ -3,7 +3,7 @@
 #include "codegen/tune/space.h"
 #include "driver/records.h"
 #include "driver/tune/search.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "ir/walk.h"
 #include "tests/codegen/compiling.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "frontend/frontend.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 
 namespace tir2cl::testing {
 

@@ -1,6 +1,6 @@
 // Printed TIR. Whatever is accepted must print as text that is accepted too.
 #include "frontend/frontend.h"
-#include "ir/printer.h"
+#include "ir/print/printer.h"
 #include "ir/render.h"
 #include "tests/fuzz/fuzzing.h"
 

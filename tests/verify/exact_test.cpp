@@ -1,4 +1,4 @@
-#include "verify/exact.h"
+#include "verify/equivalence/exact.h"
 
 #include "tests/interpreter/program.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "tests/interpreter/program.h"
-#include "verify/changes.h"
-#include "verify/one_group.h"
+#include "verify/equivalence/changes.h"
+#include "verify/equivalence/one_group.h"
 #include "verify/roles.h"
 #include "verify/widen.h"
 

@@ -1,0 +1,236 @@
+#include <fmt/core.h>
+
+#include "codegen/finish/passes.h"
+#include "ir/build.h"
+#include "ir/fold.h"
+#include "ir/walk.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using namespace ir;
+
+// Clang, which most drivers build on, refuses 256 nested brackets, and a level may print as two.
+constexpr uint32_t kMaxPrintedDepth = 48;
+
+/// Whether a name would say no less than the expression, or would only hold a register for one addition.
+bool is_trivial(const Expr& expr) {
+  const Exprs& args = expr->args;
+  if (expr->op == Op::Load) return false;
+  if (args.empty() || expr->op == Op::Ramp || expr->op == Op::Broadcast || expr->op == Op::Lane || expr->op == Op::Not)
+    return true;
+  if (expr->op == Op::Vector) return std::ranges::all_of(args, [](const Expr& arg) { return arg->args.empty(); });
+  if (expr->op == Op::Cast) return !expr->type.is_float() && args[0]->args.empty();
+  // The printer also needs to see the product by which a vector's index is aligned.
+  return args.size() == 2 && as_int(args[1]) &&
+         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || is_comparison(expr->op));
+}
+
+/// What a value is for, from which it gets its name.
+struct Purpose {
+  const MemoryNode* memory = nullptr;
+  size_t axis = 0;
+
+  std::string name(const Expr& value) const {
+    if (value->op == Op::Load)
+      return stem(*value->memory) + (value->memory->scope == Scope::Texture ? "_texel" : "_value");
+    if (value->type.is_bool()) return "inside";
+    if (memory == nullptr || value->type.is_float()) return value->type.is_float() ? "value" : "index";
+    return stem(*memory) +
+           (memory->scope == Scope::Texture ? std::array{"_x", "_y", "_layer", "_channel"}[axis] : "_index");
+  }
+
+  static std::string stem(const MemoryNode& memory) {
+    return memory.name.substr(0, memory.name.find("_global_texture"));
+  }
+};
+
+class Namer {
+ public:
+  Namer(const Kernel& kernel, const Context& context) : context_(context), written_(written_memories(kernel.body)) {
+    if (context.options.level == 0) return;
+    visit(kernel.body, [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { count(expr); }); });
+  }
+
+  /// `always_runs` says that the block is entered whenever its statement is reached.
+  Block rewrite(const Block& block, const Var& counter = nullptr, bool is_loop = false, bool always_runs = false) {
+    const size_t depth = levels_.size();
+    levels_.push_back({.always_runs = always_runs,
+                       .innermost_loop = is_loop      ? depth
+                                         : depth == 0 ? 0
+                                                      : levels_.back().innermost_loop});
+    if (counter) homes_[counter] = depth;
+    for (const Stmt& stmt : block) {
+      Stmt result = rewrite(stmt);
+      levels_[depth].out.push_back(std::move(result));
+      if (const auto* let = stmt->as<Let>()) homes_[let->var] = depth;
+    }
+    for (const Expr& expr : levels_.back().named) names_.erase(expr);
+    Block out = std::move(levels_.back().out);
+    levels_.pop_back();
+    return out;
+  }
+
+ private:
+  /// One enclosing block, as rebuilt so far.
+  struct Level {
+    Block out;
+    Exprs named;
+    bool always_runs = false;
+    size_t innermost_loop = 0;
+  };
+
+  struct Value {
+    Expr expr;
+    /// The outermost level at which its variables are bound.
+    size_t home = 0;
+    /// It reads nothing that the kernel writes.
+    bool is_stable = true;
+    /// It may be evaluated where the program would not have.
+    bool is_safe = true;
+  };
+
+  void count(const Expr& expr) {
+    if (expr->args.empty() || (!is_trivial(expr) && !is_written(expr) && ++uses_[expr] > 1)) return;
+    for (const Expr& arg : expr->args) count(arg);
+  }
+
+  bool is_written(const Expr& expr) const {
+    return expr->reads_memory && (expr->size > 256 || contains(expr, [&](const Expr& part) {
+                                    return part->memory && written_.contains(part->memory);
+                                  }));
+  }
+
+  Stmt rewrite(const Stmt& stmt) {
+    // Its expressions use variables that only it binds.
+    if (stmt->as<AllReduce>() != nullptr) return stmt;
+    location_ = stmt->location;
+    if (const auto* store = stmt->as<Store>()) {
+      Store result = *store;
+      for (size_t axis = 0; axis < result.indices.size(); ++axis)
+        result.indices[axis] = whole(result.indices[axis], {store->memory.get(), axis});
+      result.value = whole(result.value, {});
+      return with_store(stmt, std::move(result));
+    }
+    const auto* counted = stmt->as<For>();
+    const bool is_while = stmt->as<While>() != nullptr;
+    const bool always_runs =
+        counted != nullptr && as_int(counted->extent).value_or(0) > 0 && !holds<Jump>(counted->body);
+    return map_parts(
+        stmt, [&](const Expr& expr) { return is_while ? repeated_condition(expr) : whole(expr, {}); },
+        [&](const Block& body) {
+          return rewrite(body, counted != nullptr ? counted->var : nullptr, is_while || counted != nullptr,
+                         always_runs);
+        });
+  }
+
+  /// Only what no iteration changes may be taken out of a `while`'s condition.
+  Expr repeated_condition(const Expr& condition) {
+    is_in_while_ = true;
+    Expr result = rewrite(condition, Purpose{}).expr;
+    is_in_while_ = false;
+    return result;
+  }
+
+  Expr whole(const Expr& expr, Purpose purpose) {
+    Value value = rewrite(expr, purpose);
+    hoist(expr, value, levels_.size(), purpose, false);
+    return value.expr;
+  }
+
+  /// Where a value can be computed: its home if it is safe there, and otherwise only outside loops that always run.
+  size_t place_for(const Value& value) const {
+    size_t level = levels_.size() - 1;
+    while (level > value.home && (value.is_safe || levels_[level].always_runs)) --level;
+    return level;
+  }
+
+  void bind(const Expr& original, Value& value, Purpose purpose) {
+    const size_t level = value.is_stable ? place_for(value) : levels_.size() - 1;
+    const Var var = make_var(purpose.name(value.expr), value.expr->type);
+    if (value.expr->op == Op::Load && context_.options.explain && value.is_stable) {
+      context_.explain(location_, fmt::format(fmt::runtime(level < levels_.back().innermost_loop
+                                                               ? "a read of `{}` moves out of its loop"
+                                                               : "`{}` is read once for several uses"),
+                                              value.expr->memory->name));
+    }
+    levels_[level].out.push_back(make_stmt(Let{var, value.expr}, location_));
+    homes_[var] = level;
+    value = {ref(var), level, value.is_stable};
+    if (!value.is_stable) return;
+    names_[original] = value;
+    levels_[level].named.push_back(original);
+  }
+
+  bool can_bind(const Value& value, bool is_conditional) const {
+    return context_.options.level > 0 && value.is_stable && (value.is_safe || !is_conditional) &&
+           !is_trivial(value.expr);
+  }
+
+  /// Names a value that a loop does not change, if what uses it stays inside that loop.
+  void hoist(const Expr& original, Value& value, size_t user_home, Purpose purpose, bool is_conditional) {
+    if (!can_bind(value, is_conditional)) return;
+    const size_t loop = levels_[std::min(user_home, levels_.size() - 1)].innermost_loop;
+    if (place_for(value) < loop) bind(original, value, purpose);
+  }
+
+  Value rewrite(const Expr& expr, Purpose purpose) {
+    if (expr->args.empty()) {
+      const auto found = expr->var ? homes_.find(expr->var) : homes_.end();
+      return {expr, found != homes_.end() ? found->second : 0};
+    }
+    if (const auto found = names_.find(expr); found != names_.end()) return found->second;
+
+    const auto purpose_of = [&](size_t i) { return expr->op == Op::Load ? Purpose{expr->memory.get(), i} : purpose; };
+    Value result{.is_stable = !expr->memory || !written_.contains(expr->memory), .is_safe = !may_fault(expr)};
+    std::vector<Value> parts;
+    parts.reserve(expr->args.size());
+    for (size_t i = 0; i < expr->args.size(); ++i) {
+      const bool is_guarded = is_lazy(expr->op) && i > 0;
+      if (is_guarded) guards_.push_back(i == 1 && expr->op != Op::Or ? parts[0].expr : negate(parts[0].expr));
+      const Value& part = parts.emplace_back(rewrite(expr->args[i], purpose_of(i)));
+      if (is_guarded) guards_.pop_back();
+      result.home = std::max(result.home, part.home);
+      result.is_stable &= part.is_stable;
+      result.is_safe &= part.is_safe;
+    }
+    const bool is_conditional = is_in_while_ || !guards_.empty();
+    const bool stays = !result.is_stable || (!result.is_safe && is_conditional) || is_trivial(expr);
+    size_t i = 0;
+    result.expr = map_args(expr, [&](const Expr& arg) {
+      hoist(arg, parts[i], stays ? levels_.size() : place_for(result), purpose_of(i),
+            is_conditional || (is_lazy(expr->op) && i > 0));
+      return parts[i++].expr;
+    });
+    const bool is_repeated = can_bind(result, is_conditional) && uses_[expr] > 1;
+    const bool is_too_deep = result.expr->depth > kMaxPrintedDepth && !is_in_while_ && expr->op != Op::Ramp;
+    if (is_too_deep && is_conditional && !is_repeated) {
+      result.expr = guarded(all_of(guards_), result.expr);
+      result.is_stable = false;
+    }
+    if (is_repeated || is_too_deep) bind(expr, result, purpose);
+    return result;
+  }
+
+  const Context& context_;
+  std::unordered_set<Memory> written_;
+  std::unordered_map<Expr, int, ExprHash, ExprEqual> uses_;
+  std::unordered_map<Expr, Value, ExprHash, ExprEqual> names_;
+  std::unordered_map<Var, size_t> homes_;
+  std::vector<Level> levels_;
+  /// The conditions under which the operand being visited is evaluated.
+  Exprs guards_;
+  bool is_in_while_ = false;
+  Location location_;
+};
+
+}  // namespace
+
+Function name_values(Function function, const Context& context) {
+  return map_kernels(std::move(function), [&](Kernel kernel, Location) {
+    kernel.body = Namer(kernel, context).rewrite(kernel.body);
+    return kernel;
+  });
+}
+
+}  // namespace tir2cl::codegen

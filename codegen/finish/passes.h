@@ -1,0 +1,40 @@
+#pragma once
+
+#include "codegen/options.h"
+#include "ir/stmt.h"
+
+/// The passes that make a scheduled kernel safe to run and ready to print. pipeline.cpp has their order.
+namespace tir2cl::codegen {
+
+/// Makes reads that could fall outside their memory give zero, and drops such stores. Warns of those that do.
+/// With `only`, it leaves the memory of other scopes alone.
+ir::Function guard_bounds(ir::Function function, const Context& context, std::optional<ir::Scope> only = {});
+
+/// Refuses barriers that only part of a group would reach, and inserts those that shared memory needs.
+/// Afterwards every kernel that has shared memory is `hand_threaded`.
+ir::Function insert_barriers(ir::Function function);
+
+/// Turns each AllReduce into a tree of steps in shared memory.
+ir::Function lower_all_reduce(ir::Function function);
+
+/// Ends a loop that has barriers with one, if work-items may part ways after its last. PoCL 3.1 needs that.
+ir::Function close_barrier_loops(ir::Function function);
+
+/// Lets a texture's zero border stand in for the conditions around reads of it.
+ir::Function use_texture_borders(ir::Function function, const Context& context);
+
+/// Reads a whole aligned vector where a block reads most of its elements one by one. Bounds must be guarded already.
+ir::Function merge_loads(ir::Function function, const Context& context);
+
+/// Evaluates both sides of an `and` or an `or` that compares registers, as in an argmax, where a branch would cost
+/// more.
+ir::Function avoid_branches(ir::Function function);
+
+/// Lets temporaries that are never in use together share their memory.
+ir::Function share_temporaries(ir::Function function, const Context& context);
+
+/// Computes each repeated value once, under a name, and as far out of loops as it can go.
+/// At level 0 it only splits expressions that are too deep for a driver's parser.
+ir::Function name_values(ir::Function function, const Context& context);
+
+}  // namespace tir2cl::codegen

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <unordered_set>
+
+#include "frontend/syntax/parser.h"
+#include "frontend/text/finder.h"
+#include "ir/stmt.h"
+
+namespace tir2cl::frontend {
+
+/// One parsed PrimFunc, and what must be known of it before its statements are read.
+struct Unit {
+  FunctionText source;
+  Arena arena;
+  /// Nothing after a syntax error.
+  std::optional<Statement> def;
+  ir::Diagnostics diagnostics;
+
+  /// Its global symbol, or else the name after `def`.
+  std::string name;
+  /// Its import or its spellings are those of TVM 0.24 or later, and those of an earlier release. It may show neither.
+  bool is_tirx = false;
+  bool is_tir = false;
+  /// Printed by TVM 0.11.
+  bool is_legacy = false;
+  /// One kernel, split from its host function.
+  bool is_kernel = false;
+  /// A host function after MakePackedAPI.
+  bool is_packed = false;
+  bool has_threads = false;
+  /// The order of the extents that follow a kernel's arguments in a packed call.
+  std::vector<std::string> launch_tags;
+  /// Whether its texture calls are those of image arrays. Nothing if it has none.
+  std::optional<bool> uses_image_arrays;
+  /// The names of what its statements call, other than the dialect.
+  std::vector<std::string> callees;
+  /// Definitions of names that are assigned to later, and so need a memory.
+  std::unordered_set<const Statement*> variables;
+
+  /// Another function calls it.
+  bool is_called = false;
+  /// For an entry point without errors.
+  std::optional<ir::Function> result;
+};
+
+/// Parses `unit.source`, and fills in the rest.
+void read_unit(Unit& unit);
+
+/// All of the input.
+struct Program {
+  Contents contents;
+  std::deque<Unit> units;
+  /// By module, and by both the symbol and the name after `def`.
+  std::map<std::pair<size_t, std::string>, Unit*> index;
+
+  Unit* find(const Unit& caller, std::string_view name) const {
+    const auto found = index.find({caller.source.module, std::string(name)});
+    return found != index.end() ? found->second : nullptr;
+  }
+};
+
+/// Whether the statements hold a barrier, an all-reduce or a `T.launch_thread`, which only a kernel can.
+bool is_lowered(const std::vector<Statement>& body);
+
+}  // namespace tir2cl::frontend

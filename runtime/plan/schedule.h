@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "runtime/plan/plan.h"
+#include "runtime/tensor.h"
+
+namespace tir2cl::runtime {
+
+/// The most steps that one call may take, loops counted out.
+inline constexpr size_t kMaxHostSteps = 1'000'000;
+
+struct ScheduledVariable {
+  const Variable* variable = nullptr;
+  Shape shape;
+  Shape image;
+};
+
+struct ScheduledLaunch {
+  const Launch* step = nullptr;
+  /// A number is a position in `Schedule::variables`.
+  std::vector<std::variant<size_t, Scalar>> args;
+  std::vector<uint64_t> global;
+  std::vector<uint64_t> local;
+  int64_t flops = 0;
+  int64_t bytes = 0;
+};
+
+/// A function's plan for particular sizes and scalars, with the host's steps done. It points into that plan.
+struct Schedule {
+  /// The parameters, then the temporaries.
+  std::vector<ScheduledVariable> variables;
+  /// In order, and without the empty ones.
+  std::vector<ScheduledLaunch> launches;
+};
+
+/// Throws InputError for a failed assertion, a missing value, or sizes that make no sense.
+Schedule make_schedule(const FunctionPlan& function, const Bindings& bindings);
+
+}  // namespace tir2cl::runtime
