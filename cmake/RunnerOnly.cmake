@@ -16,10 +16,10 @@ add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -s)
 # All that goes onto a phone. These files use no library, and no call that bionic or musl lacks.
 tir2cl_library(server
   SOURCES
-    runtime/binary_cache.cpp
     runtime/device_info.cpp
     runtime/hash.cpp
     runtime/opencl/api.cpp
+    runtime/opencl/binary_cache.cpp
     runtime/opencl/built_program.cpp
     runtime/opencl/discovery.cpp
     runtime/opencl/memory.cpp

@@ -25,12 +25,12 @@ string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" TIR2CL_MACHINE)
 # tir2cl_runners(NAME LIBRARY) adds the runner twice, from the code in LIBRARY: as the program NAME, and as NAME.so,
 # which TVM's RPC servers load. The targets are tir2cl-runner and tir2cl-runner-library.
 function(tir2cl_runners name library)
-  add_executable(tir2cl-runner ${PROJECT_SOURCE_DIR}/runtime/runner_main.cpp)
-  add_library(tir2cl-runner-library MODULE ${PROJECT_SOURCE_DIR}/runtime/runner_library.cpp)
+  add_executable(tir2cl-runner ${PROJECT_SOURCE_DIR}/runtime/remote/runner_main.cpp)
+  add_library(tir2cl-runner-library MODULE ${PROJECT_SOURCE_DIR}/runtime/remote/runner_library.cpp)
   target_compile_definitions(tir2cl-runner PRIVATE
     TIR2CL_MACHINE="${TIR2CL_MACHINE}" TIR2CL_VERSION="${PROJECT_VERSION}")
   # The library shares its process with TVM's symbols, and a driver's threads may outlive its session.
-  set(exports ${PROJECT_SOURCE_DIR}/runtime/runner_library.exports)
+  set(exports ${PROJECT_SOURCE_DIR}/runtime/remote/runner_library.exports)
   target_link_options(tir2cl-runner-library PRIVATE -Wl,--version-script=${exports} -Wl,-z,nodelete)
   foreach(target tir2cl-runner tir2cl-runner-library)
     target_link_libraries(${target} PRIVATE ${library})

@@ -23,29 +23,29 @@ target_link_libraries(tir2cl_plan PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohm
 
 tir2cl_library(runtime
   SOURCES
-    binary_cache.cpp
     device.cpp
-    device_limits.cpp
-    disassembly.cpp
     function.cpp
-    guard_zones.cpp
-    launcher.cpp
+    launch/device_limits.cpp
+    launch/guard_zones.cpp
+    launch/launcher.cpp
+    launch/regrouping.cpp
+    launch/storage.cpp
     opencl/api.cpp
+    opencl/binary_cache.cpp
     opencl/built_program.cpp
+    opencl/disassembly.cpp
     opencl/discovery.cpp
     opencl/memory.cpp
     opencl/opencl_device.cpp
-    process.cpp
-    regrouping.cpp
     remote/channel.cpp
     remote/client.cpp
     remote/connection.cpp
     remote/fleet.cpp
+    remote/process.cpp
     remote/runners.cpp
     remote/server.cpp
     remote/settings.cpp
     remote/tracker.cpp
-    storage.cpp
   LINKS tir2cl_plan ${CMAKE_DL_LIBS})
 
 set_source_files_properties(remote/runners.cpp PROPERTIES COMPILE_DEFINITIONS "TIR2CL_MACHINE=\"${TIR2CL_MACHINE}\"")

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <mutex>
 
-#include "runtime/launcher.h"
-#include "runtime/storage.h"
+#include "runtime/launch/launcher.h"
+#include "runtime/launch/storage.h"
 #include "support/error.h"
 
 namespace tir2cl::runtime {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <sstream>
 
-#include "runtime/binary_cache.h"
-#include "runtime/process.h"
+#include "runtime/opencl/binary_cache.h"
+#include "runtime/remote/process.h"
 #include "support/error.h"
 #include "support/file.h"
 

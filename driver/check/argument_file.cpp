@@ -87,10 +87,11 @@ ArgumentFile ArgumentFile::beside(const std::filesystem::path& source) {
   return std::filesystem::exists(path, unreadable) ? load(path) : ArgumentFile();
 }
 
-ReferenceOptions ArgumentFile::apply(const runtime::FunctionPlan& function, ReferenceOptions options) const {
+verify::ReferenceOptions ArgumentFile::apply(const runtime::FunctionPlan& function,
+                                             verify::ReferenceOptions options) const {
   const auto found = functions_.find(function.name);
   const Entry entry = found != functions_.end() ? found->second : Entry();
-  InputOptions& inputs = options.inputs;
+  verify::InputOptions& inputs = options.inputs;
   try {
     inputs.given.resize(function.params.size());
     for (const auto& [name, value] : entry.inputs) {
@@ -121,10 +122,11 @@ ReferenceOptions ArgumentFile::apply(const runtime::FunctionPlan& function, Refe
   return options;
 }
 
-std::vector<SavedFile> argument_files(const std::vector<NamedArguments>& calls, const std::filesystem::path& folder) {
+std::vector<SavedFile> argument_files(const std::vector<verify::NamedArguments>& calls,
+                                      const std::filesystem::path& folder) {
   std::vector<SavedFile> files;
   Json functions = Json::object();
-  for (const NamedArguments& call : calls) {
+  for (const verify::NamedArguments& call : calls) {
     Json& entry = functions[call.function] = Json::object();
     for (const auto& [name, value] : call.sizes) entry["sizes"][name] = value;
     for (const auto& [name, tensor] : call.inputs) {

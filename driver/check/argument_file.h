@@ -5,12 +5,12 @@
 #include <set>
 #include <string>
 
-#include "driver/check/reference.h"
 #include "driver/saving.h"
+#include "verify/comparison/reference.h"
 
 namespace tir2cl::driver {
 
-/// The sizes, inputs and waived races that are kept beside a file of TIR. docs/checking.md describes the stored form.
+/// The sizes, inputs and waived races that are kept beside a file of TIR. docs/arguments.md describes the stored form.
 class ArgumentFile {
  public:
   /// Holds nothing.
@@ -24,7 +24,7 @@ class ArgumentFile {
   const std::filesystem::path& path() const { return path_; }
 
   /// `options`, with the function's own entry wherever they give nothing themselves. Throws InputError.
-  ReferenceOptions apply(const runtime::FunctionPlan& function, ReferenceOptions options) const;
+  verify::ReferenceOptions apply(const runtime::FunctionPlan& function, verify::ReferenceOptions options) const;
 
  private:
   struct Entry {
@@ -39,14 +39,8 @@ class ArgumentFile {
   std::map<std::string, Entry> functions_;
 };
 
-/// The arguments of one call, by the parameters' names. Outputs are left out.
-struct NamedArguments {
-  std::string function;
-  ChosenSizes sizes;
-  std::vector<std::pair<std::string, runtime::Tensor>> inputs;
-};
-
 /// An argument file called `args.json` in `folder`, and the `.npy` files that it names.
-std::vector<SavedFile> argument_files(const std::vector<NamedArguments>& calls, const std::filesystem::path& folder);
+std::vector<SavedFile> argument_files(const std::vector<verify::NamedArguments>& calls,
+                                      const std::filesystem::path& folder);
 
 }  // namespace tir2cl::driver

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "driver/check/fitting.h"
-#include "driver/check/interpret.h"
+#include "verify/comparison/interpret.h"
+#include "verify/inputs/fitting.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -61,19 +61,19 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
   std::vector<BenchResult> results(names.size());
   share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
     runtime::Function function = implementation.load(names[i], device);
-    ReferenceOptions own =
+    verify::ReferenceOptions own =
         implementation.options_for(names[i], {.inputs = options.inputs, .interpreter = options.interpreter});
     own.interpreter.cancelled = monitor.cancelled;
     const ir::Function* tir = implementation.find(names[i]);
-    InputMaker inputs(tir != nullptr ? signature_of(*tir) : function.plan(), own.inputs);
+    verify::InputMaker inputs(tir != nullptr ? verify::signature_of(*tir) : function.plan(), own.inputs);
     if (tir != nullptr) {
       const verify::Roles roles(*tir);
-      fit_sizes(*tir, roles, own.interpreter, inputs);
-      fit_integers(*tir, roles, own.interpreter, inputs);
+      verify::fit_sizes(*tir, roles, own.interpreter, inputs);
+      verify::fit_integers(*tir, roles, own.interpreter, inputs);
     } else {
       inputs.keep_integers_small();
     }
-    function.load(inputs.make(FloatInputs::Signed));
+    function.load(inputs.make(verify::FloatInputs::Signed));
     results[i] = {names[i], name_of(device), inputs.chosen_sizes()};
     results[i].is_half_emulated = emulates_half(function.plan(), device->info());
     summarise(function.schedule(), measure(function, options.timing, monitor), results[i]);

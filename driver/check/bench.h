@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
-#include "driver/check/inputs.h"
 #include "driver/check/timing.h"
+#include "verify/inputs/inputs.h"
 
 namespace tir2cl::driver {
 
 struct BenchOptions {
-  InputOptions inputs;
+  verify::InputOptions inputs;
   TimingOptions timing;
   /// For the runs of the interpreter that find valid indices.
   ir::interpreter::Options interpreter;
@@ -44,7 +44,7 @@ struct TraceEvent {
 struct BenchResult {
   std::string function;
   DeviceName device;
-  ChosenSizes chosen_sizes;
+  verify::ChosenSizes chosen_sizes;
   std::vector<KernelBench> kernels;
   /// Kernel time per call, in microseconds.
   Spread time;

@@ -7,8 +7,8 @@
 
 #include "codegen/pipeline.h"
 #include "driver/check/culprit.h"
-#include "driver/check/interpret.h"
 #include "support/parallel.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -16,8 +16,9 @@ namespace {
 using ir::interpreter::Finding;
 using runtime::Tensor;
 
-Comparisons compare_with_expected(const Reference& reference, const std::vector<std::optional<Tensor>>& expect,
-                                  const std::vector<Tensor>& actual) {
+verify::Comparisons compare_with_expected(const verify::Reference& reference,
+                                          const std::vector<std::optional<Tensor>>& expect,
+                                          const std::vector<Tensor>& actual) {
   if (expect.empty()) return {};
   std::vector<Tensor> expected = actual;
   for (size_t i = 0; i < expect.size(); ++i) {
@@ -30,8 +31,8 @@ Comparisons compare_with_expected(const Reference& reference, const std::vector<
     }
     expected[i] = *given;
   }
-  Comparisons comparisons = reference.judge(reference.trials()[0], expected, actual);
-  std::erase_if(comparisons, [&](const ParamComparison& comparison) { return !expect[comparison.param]; });
+  verify::Comparisons comparisons = reference.judge(reference.trials()[0], expected, actual);
+  std::erase_if(comparisons, [&](const verify::ParamComparison& comparison) { return !expect[comparison.param]; });
   return comparisons;
 }
 
@@ -52,8 +53,8 @@ class Checker {
   CheckResult::Status run() {
     std::future<runtime::Function> loaded;
     if (device_) loaded = std::async(std::launch::async, [&] { return implementation_.load(function_.name, device_); });
-    const Reference reference(function_, options_.reference);
-    result_.diagnostics = diagnostics_of(reference.outcome());
+    const verify::Reference reference(function_, options_.reference);
+    result_.diagnostics = verify::diagnostics_of(reference.outcome());
     result_.chosen_sizes = reference.inputs().chosen_sizes();
     result_.needed_inputs = reference.needed_inputs();
     if (reference.outcome().failed()) return result_.needed_inputs ? CheckResult::NeedsInputs : CheckResult::Faulty;
@@ -75,7 +76,7 @@ class Checker {
   }
 
   /// A race that the compiler has made may not show on this device, so the IR that it prints is interpreted too.
-  bool sanitise_compiled(const Reference& reference) {
+  bool sanitise_compiled(const verify::Reference& reference) {
     if (!device_) return true;
     ir::Function compiled;
     ir::Diagnostics ignored;
@@ -89,7 +90,7 @@ class Checker {
     ir::interpreter::Options how = options_.reference.interpreter;
     how.probes_unwritten = false;
     bool is_clean = true;
-    for (const Finding& finding : interpret(compiled, arguments, reference.inputs().is_blank(), how).findings) {
+    for (const Finding& finding : verify::interpret(compiled, arguments, reference.inputs().is_blank(), how).findings) {
       if ((finding.kind != Finding::Race && finding.kind != Finding::DivergentBarrier) || finding.is_waived) continue;
       ir::Diagnostic& diagnostic = result_.diagnostics.emplace_back(finding.diagnostic);
       diagnostic.text = "in the compiled kernels only: " + diagnostic.text;
@@ -99,13 +100,13 @@ class Checker {
     return is_clean;
   }
 
-  void run_trials(const Reference& reference, runtime::Function& kernels) {
-    for (const Trial& trial : reference.trials()) {
+  void run_trials(const verify::Reference& reference, runtime::Function& kernels) {
+    for (const verify::Trial& trial : reference.trials()) {
       const std::vector<Tensor> actual = kernels.run(trial.arguments);
-      result_.error = describe_stray_stores(kernels);
+      result_.error = verify::describe_stray_stores(kernels);
       if (&trial == reference.trials().data())
         result_.expectations = compare_with_expected(reference, options_.expect, actual);
-      const Comparisons comparisons = reference.judge(trial, trial.expected, actual);
+      const verify::Comparisons comparisons = reference.judge(trial, trial.expected, actual);
       result_.comparisons.insert(result_.comparisons.end(), comparisons.begin(), comparisons.end());
       if (!all_passed(comparisons)) {
         result_.culprit = find_culprit(function_, reference, trial, kernels, options_.reference);
@@ -115,7 +116,7 @@ class Checker {
     }
   }
 
-  void retry_unoptimised(const Reference& reference, const Trial& trial) {
+  void retry_unoptimised(const verify::Reference& reference, const verify::Trial& trial) {
     try {
       const std::vector<Tensor> actual =
           implementation_.load(function_.name, device_, "-cl-opt-disable").run(trial.arguments);
@@ -126,7 +127,7 @@ class Checker {
   }
 
   /// Kernels that a person may have edited can be wrong for rare inputs alone.
-  void search_for_witness(const Reference& reference, runtime::Function& kernels) {
+  void search_for_witness(const verify::Reference& reference, runtime::Function& kernels) {
     const runtime::Program given = implementation_.program(function_.name, device_->info());
     std::array programs{given, given};
     try {
@@ -135,11 +136,11 @@ class Checker {
     } catch (const CompileError&) {
       // Our own kernels would only have helped to see which constants are new.
     }
-    const SearchRequest request{
-        .sides = {Side{&function_, nullptr, options_.reference.interpreter}, Side{.kernels = &kernels}},
+    const verify::SearchRequest request{
+        .sides = {verify::Side{&function_, nullptr, options_.reference.interpreter}, verify::Side{.kernels = &kernels}},
         .reference = &reference,
         .inputs = reference.inputs(),
-        .hints = hints_from_opencl(programs, &function_),
+        .hints = verify::hints_from_opencl(programs, &function_),
         .tolerance = options_.reference.tolerance};
     result_.witness = search(request, monitor_).witness;
     if (!result_.witness) return;

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
-#include "driver/check/reference.h"
-#include "driver/check/witness.h"
+#include "verify/comparison/reference.h"
+#include "verify/comparison/witness.h"
 
 namespace tir2cl::driver {
 
 struct CheckOptions {
-  ReferenceOptions reference;
+  verify::ReferenceOptions reference;
   /// Outputs from elsewhere, for the same inputs. An entry per parameter, or empty.
   std::vector<std::optional<runtime::Tensor>> expect;
 };
@@ -22,7 +22,7 @@ struct Culprit {
   /// In the TIR.
   ir::Location location;
   /// Of the parameter or temporary that it gets wrong.
-  ParamComparison comparison;
+  verify::ParamComparison comparison;
 };
 
 struct CheckResult {
@@ -43,17 +43,17 @@ struct CheckResult {
   ir::Diagnostics diagnostics;
   /// What went wrong, where that has no place in the TIR.
   std::string error;
-  ChosenSizes chosen_sizes;
+  verify::ChosenSizes chosen_sizes;
   /// Each output in each trial, up to the first trial that fails.
-  Comparisons comparisons;
+  verify::Comparisons comparisons;
   /// With `CheckOptions::expect`.
-  Comparisons expectations;
+  verify::Comparisons expectations;
   std::optional<Culprit> culprit;
   /// After a mismatch with the interpreter: whether the same kernels are right with the driver's optimiser off.
   std::optional<bool> is_right_unoptimised;
   /// The input that showed a mismatch, if that took a search. Only kernels that were not compiled here get one.
-  std::optional<Witness> witness;
-  std::optional<NeededInputs> needed_inputs;
+  std::optional<verify::Witness> witness;
+  std::optional<verify::NeededInputs> needed_inputs;
   double seconds = 0;
 };
 

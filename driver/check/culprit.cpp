@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/check/interpret.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -12,8 +12,8 @@ using ir::interpreter::Contents;
 /// Follows the interpreter's launches on the device.
 class Follower {
  public:
-  Follower(const ir::Function& function, const Reference& reference, const Trial& trial, runtime::Function& device,
-           const ToleranceOverrides& overrides)
+  Follower(const ir::Function& function, const verify::Reference& reference, const verify::Trial& trial,
+           runtime::Function& device, const verify::ToleranceOverrides& overrides)
       : function_(function), reference_(reference), trial_(trial), device_(device), overrides_(overrides) {}
 
   std::optional<Culprit> after_kernel(ir::Location location, const std::vector<Contents>& stored) {
@@ -28,7 +28,7 @@ class Follower {
     for (const Contents& contents : stored) {
       const std::optional<size_t> variable = find_variable(contents, *match);
       if (!variable) continue;
-      if (ParamComparison comparison = compare_written(contents, *variable); !comparison.passed()) {
+      if (verify::ParamComparison comparison = compare_written(contents, *variable); !comparison.passed()) {
         return Culprit{match->step->kernel, location, std::move(comparison)};
       }
     }
@@ -38,7 +38,7 @@ class Follower {
  private:
   /// A temporary may have lost its name, or share its memory. Then it is the launch's only new one of that size.
   std::optional<size_t> find_variable(const Contents& contents, const runtime::ScheduledLaunch& launch) {
-    if (const auto param = find_param(function_, contents.memory)) return param;
+    if (const auto param = verify::find_param(function_, contents.memory)) return param;
     std::vector<size_t> candidates;
     for (const auto& arg : launch.args) {
       const size_t* position = std::get_if<size_t>(&arg);
@@ -51,7 +51,7 @@ class Follower {
     return candidates.size() == 1 ? std::optional(seen_.emplace_back(candidates[0])) : std::nullopt;
   }
 
-  ParamComparison compare_written(const Contents& contents, size_t variable) {
+  verify::ParamComparison compare_written(const Contents& contents, size_t variable) {
     runtime::Tensor actual = device_.read(variable);
     runtime::Tensor expected = actual;
     const size_t part = contents.written.empty() ? 0 : contents.bytes.size() / contents.written.size();
@@ -60,26 +60,27 @@ class Follower {
       expected.bytes[i] = is_written ? contents.bytes[i] : std::byte();
       if (!is_written) actual.bytes[i] = std::byte();
     }
-    const bool from_small_integers = trial_.floats == FloatInputs::SmallIntegers;
-    const Comparison comparison =
+    const bool from_small_integers = trial_.floats == verify::FloatInputs::SmallIntegers;
+    const verify::Comparison comparison =
         compare(expected, actual, default_tolerance(expected, reference_.rounding(), from_small_integers, overrides_));
     return {comparison, variable, contents.memory->name,
             ir::interpreter::describe_index(actual.shape, static_cast<int64_t>(comparison.worst)), from_small_integers};
   }
 
   const ir::Function& function_;
-  const Reference& reference_;
-  const Trial& trial_;
+  const verify::Reference& reference_;
+  const verify::Trial& trial_;
   runtime::Function& device_;
-  const ToleranceOverrides& overrides_;
+  const verify::ToleranceOverrides& overrides_;
   size_t next_ = 0;
   std::vector<size_t> seen_;
 };
 
 }  // namespace
 
-std::optional<Culprit> find_culprit(const ir::Function& function, const Reference& reference, const Trial& trial,
-                                    runtime::Function& device, const ReferenceOptions& options) {
+std::optional<Culprit> find_culprit(const ir::Function& function, const verify::Reference& reference,
+                                    const verify::Trial& trial, runtime::Function& device,
+                                    const verify::ReferenceOptions& options) {
   device.load(trial.arguments);
   Follower follower(function, reference, trial, device, options.tolerance);
   std::optional<Culprit> culprit;
@@ -88,7 +89,7 @@ std::optional<Culprit> find_culprit(const ir::Function& function, const Referenc
     if (!culprit) culprit = follower.after_kernel(location, stored);
   };
   runtime::Arguments arguments = trial.arguments;
-  interpret(function, arguments, reference.inputs().is_blank(), stepping);
+  verify::interpret(function, arguments, reference.inputs().is_blank(), stepping);
   return culprit;
 }
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include "driver/check/monitor.h"
 #include "runtime/device.h"
 #include "runtime/plan/plan.h"
+#include "support/monitor.h"
 
 namespace tir2cl::driver {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <future>
 
-#include "driver/check/interpret.h"
-#include "driver/check/witness.h"
 #include "ir/print/printer.h"
 #include "support/parallel.h"
+#include "verify/comparison/interpret.h"
+#include "verify/comparison/witness.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -45,9 +45,9 @@ void require_same_params(const runtime::FunctionPlan& old_plan, const runtime::F
 bool note_findings(const Outcome& outcome, ir::Diagnostics& diagnostics) {
   for (const Finding& finding : outcome.findings) {
     ir::Diagnostic& diagnostic = diagnostics.emplace_back(finding.diagnostic);
-    if (!undefines_outputs(finding)) diagnostic.severity = ir::Diagnostic::Warning;
+    if (!verify::undefines_outputs(finding)) diagnostic.severity = ir::Diagnostic::Warning;
   }
-  return std::ranges::none_of(outcome.findings, undefines_outputs);
+  return std::ranges::none_of(outcome.findings, verify::undefines_outputs);
 }
 
 bool is_old_warning(const Finding& finding, const Outcome& old) {
@@ -80,7 +80,7 @@ class Differ {
     make_trial();
     if (!sanitise()) return std::move(result_);
     // The search needs no device for two TIR sides, so it runs while their kernels are built.
-    std::optional<SearchResult> found;
+    std::optional<verify::SearchResult> found;
     if (!has_kernels()) found = search_sides();
     loading.get();
     compare_ordinary_outputs();
@@ -97,7 +97,7 @@ class Differ {
  private:
   bool has_kernels() const { return sides_[0].implementation.kernels || sides_[1].implementation.kernels; }
   runtime::FunctionPlan params(size_t side) const { return sides_[side].implementation.params(sides_[side].name); }
-  const InputMaker& inputs() const { return reference_ ? reference_->inputs() : *plain_inputs_; }
+  const verify::InputMaker& inputs() const { return reference_ ? reference_->inputs() : *plain_inputs_; }
 
   /// Inputs come from the old side's file before the new one's. A race that is waived in one side is waived on the same
   /// statement of the other, wherever the edit has moved it.
@@ -122,7 +122,7 @@ class Differ {
           [&] { return reference_.emplace(*tir, options_.reference).trials()[0]; });
     } else {
       plain_inputs_.emplace(params(0), options_.reference.inputs).keep_integers_small();
-      trial_.arguments = inputs().make(FloatInputs::Signed);
+      trial_.arguments = inputs().make(verify::FloatInputs::Signed);
     }
     result_.chosen_sizes = inputs().chosen_sizes();
     result_.inputs_tried = 1;
@@ -139,7 +139,8 @@ class Differ {
     bool is_defined = is_model_defined;
     if (model_ == 0 && sides_[1].tir() != nullptr) {
       Outcome outcome = sides_[1].implementation.locating_errors([&] {
-        return interpret(*sides_[1].tir(), new_results_ = trial_.arguments, inputs().is_blank(), interpreters_[1]);
+        return verify::interpret(*sides_[1].tir(), new_results_ = trial_.arguments, inputs().is_blank(),
+                                 interpreters_[1]);
       });
       std::erase_if(outcome.findings,
                     [&](const Finding& finding) { return is_old_warning(finding, reference_->outcome()); });
@@ -151,12 +152,13 @@ class Differ {
   }
 
   void compare_ordinary_outputs() {
-    const Tensors expected = device_ ? loaded_[0].run(trial_.arguments) : trial_.expected;
-    const Tensors actual = device_ ? loaded_[1].run(trial_.arguments) : std::move(new_results_.tensors);
-    Ruling ruling{.kind = Ruling::Agree};
-    for (const Tensor& tensor : expected) is_all_nan_.push_back(is_all_nan(tensor));
-    if (device_) ruling.stray_store = new_stray_stores({&loaded_[0], &loaded_[1]});
-    const Rounding rounding = reference_ ? reference_->rounding() : rounding_of(params(0), trial_.arguments.bindings);
+    const verify::Tensors expected = device_ ? loaded_[0].run(trial_.arguments) : trial_.expected;
+    const verify::Tensors actual = device_ ? loaded_[1].run(trial_.arguments) : std::move(new_results_.tensors);
+    verify::Ruling ruling{.kind = verify::Ruling::Agree};
+    for (const Tensor& tensor : expected) is_all_nan_.push_back(verify::is_all_nan(tensor));
+    if (device_) ruling.stray_store = verify::new_stray_stores({&loaded_[0], &loaded_[1]});
+    const verify::Rounding rounding =
+        reference_ ? reference_->rounding() : verify::rounding_of(params(0), trial_.arguments.bindings);
     ruling.comparisons =
         compare_params(inputs().signature(), expected, actual, trial_.floats, rounding, options_.reference.tolerance);
     // For two TIR sides the search looks at the formulas, so only a gross error is left to find here.
@@ -167,8 +169,8 @@ class Differ {
     if (!result_.agrees()) result_.witness = witness_of(inputs(), {trial_.arguments}, std::move(ruling));
   }
 
-  void note(const Comparisons& comparisons) {
-    for (const ParamComparison& comparison : comparisons) {
+  void note(const verify::Comparisons& comparisons) {
+    for (const verify::ParamComparison& comparison : comparisons) {
       result_.comparisons.push_back(comparison);
       if (comparison.unequal > 0)
         result_.verdict =
@@ -176,31 +178,31 @@ class Differ {
     }
   }
 
-  SearchResult search_sides() {
-    SearchRequest request{.reference = reference_ ? &*reference_ : nullptr,
-                          .inputs = inputs(),
-                          .tolerance = options_.reference.tolerance,
-                          .seconds = options_.search_seconds};
+  verify::SearchResult search_sides() {
+    verify::SearchRequest request{.reference = reference_ ? &*reference_ : nullptr,
+                                  .inputs = inputs(),
+                                  .tolerance = options_.reference.tolerance,
+                                  .seconds = options_.search_seconds};
     for (const size_t side : {0, 1})
       request.sides[side] = {sides_[side].tir(), has_kernels() ? &loaded_[side] : nullptr, interpreters_[side]};
     if (has_kernels()) {
       const auto program = [&](size_t side) {
         return sides_[side].implementation.program(sides_[side].name, device_->info());
       };
-      request.hints = hints_from_opencl({program(0), program(1)}, sides_[model_].tir());
+      request.hints = verify::hints_from_opencl({program(0), program(1)}, sides_[model_].tir());
     }
     return search(request, monitor_);
   }
 
-  void take(SearchResult found) {
+  void take(verify::SearchResult found) {
     result_.proof = std::move(found.proof);
     result_.inputs_tried = std::max(result_.inputs_tried, found.inputs_tried);
     if (!result_.agrees()) return;
     result_.witness = std::move(found.witness);
-    if (const std::optional<Witness>& witness = result_.witness) {
+    if (const std::optional<verify::Witness>& witness = result_.witness) {
       note(witness->ruling.comparisons);
       std::ranges::copy(witness->ruling.errors, std::back_inserter(result_.new_diagnostics));
-      if (witness->ruling.kind == Ruling::Undefined) result_.verdict = DiffResult::Undefined;
+      if (witness->ruling.kind == verify::Ruling::Undefined) result_.verdict = DiffResult::Undefined;
       return;
     }
     if (result_.verdict == DiffResult::Identical) note(found.inexact);
@@ -208,7 +210,7 @@ class Differ {
       const runtime::Variable& param = inputs().signature().params[i];
       if (!may_write(param.access) || !is_all_nan_[i] || (!found.is_all_nan.empty() && !found.is_all_nan[i])) continue;
       result_.verdict = DiffResult::NeedsInputs;
-      result_.needed_inputs = inputs_against_nan(inputs(), i);
+      result_.needed_inputs = verify::inputs_against_nan(inputs(), i);
     }
   }
 
@@ -220,10 +222,10 @@ class Differ {
   size_t model_ = 0;
   std::array<ir::interpreter::Options, 2> interpreters_;
   /// One of these two makes the inputs.
-  std::optional<Reference> reference_;
-  std::optional<InputMaker> plain_inputs_;
+  std::optional<verify::Reference> reference_;
+  std::optional<verify::InputMaker> plain_inputs_;
   /// With the ordinary inputs.
-  Trial trial_;
+  verify::Trial trial_;
   runtime::Arguments new_results_;
   std::vector<bool> is_all_nan_;
   std::vector<runtime::Function> loaded_;
@@ -277,7 +279,7 @@ std::vector<DiffResult> diff(const Implementation& old_side, const Implementatio
 }
 
 std::vector<SavedFile> witness_files(std::span<const DiffResult> results, const std::filesystem::path& folder) {
-  std::vector<NamedArguments> calls;
+  std::vector<verify::NamedArguments> calls;
   for (const DiffResult& result : results) {
     if (result.witness) calls.push_back(result.witness->arguments);
   }

@@ -5,18 +5,18 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
-#include "driver/check/reference.h"
 #include "driver/check/timing.h"
-#include "driver/check/witness.h"
+#include "verify/comparison/reference.h"
+#include "verify/comparison/witness.h"
 
 namespace tir2cl::driver {
 
 struct DiffOptions {
-  ReferenceOptions reference;
+  verify::ReferenceOptions reference;
   /// No time is taken if `timing.seconds` is 0.
   TimingOptions timing;
   /// About how long to search for an input that shows a difference, where none is proved not to exist.
-  double search_seconds = SearchRequest::kUsualSeconds;
+  double search_seconds = verify::SearchRequest::kUsualSeconds;
 };
 
 struct DiffResult {
@@ -35,15 +35,15 @@ struct DiffResult {
   DeviceName device;
   /// What the sanitiser says of each side's TIR. Warnings are left out unless only the new side has them.
   ir::Diagnostics old_diagnostics, new_diagnostics;
-  ChosenSizes chosen_sizes;
+  verify::ChosenSizes chosen_sizes;
   /// Each output for the ordinary inputs and then for the witness, with the old side's values as the expected ones.
-  Comparisons comparisons;
-  Proof proof;
+  verify::Comparisons comparisons;
+  verify::Proof proof;
   /// The ordinary one, and those of the search.
   size_t inputs_tried = 0;
   /// The input that showed the sides to differ, or the new one to be undefined.
-  std::optional<Witness> witness;
-  std::optional<NeededInputs> needed_inputs;
+  std::optional<verify::Witness> witness;
+  std::optional<verify::NeededInputs> needed_inputs;
   /// Only if the sides agree, and ran on a device.
   std::optional<SpeedRatio> speed;
   /// Set with `speed`.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "driver/check/interpret.h"
 #include "support/file.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::driver {
 
@@ -28,10 +28,11 @@ const ir::Function* Implementation::find(const std::string& name) const {
 runtime::FunctionPlan Implementation::params(const std::string& name) const {
   const ir::Function* function = find(name);
   if (function == nullptr && kernels) return find_function(kernels->plan, name);
-  return locating_errors([&] { return signature_of(*function); });
+  return locating_errors([&] { return verify::signature_of(*function); });
 }
 
-ReferenceOptions Implementation::options_for(const std::string& name, const ReferenceOptions& options) const {
+verify::ReferenceOptions Implementation::options_for(const std::string& name,
+                                                     const verify::ReferenceOptions& options) const {
   return arguments.apply(params(name), options);
 }
 

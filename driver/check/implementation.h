@@ -36,7 +36,7 @@ struct Implementation {
   runtime::FunctionPlan params(const std::string& name) const;
 
   /// `options`, with what `arguments` has for the function.
-  ReferenceOptions options_for(const std::string& name, const ReferenceOptions& options) const;
+  verify::ReferenceOptions options_for(const std::string& name, const verify::ReferenceOptions& options) const;
   /// `options`, with the target that kernels for `device` are compiled for.
   CompileOptions compile_options(const runtime::DeviceInfo& device) const;
 

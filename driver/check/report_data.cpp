@@ -53,7 +53,7 @@ Json json_of(const DeviceName& device) { return object({{"name", device.name}, {
 Json json_of(const Spread& spread) {
   return object({{"median", spread.median}, {"p10", spread.low}, {"p90", spread.high}});
 }
-Json json_of(const ChosenSizes& sizes) { return object(Members(sizes.begin(), sizes.end())); }
+Json json_of(const verify::ChosenSizes& sizes) { return object(Members(sizes.begin(), sizes.end())); }
 
 std::string_view severity_of(const ir::Diagnostic& diagnostic) {
   constexpr std::string_view kNames[] = {"error", "warning", "note"};
@@ -69,7 +69,7 @@ Json json_of(const ir::Diagnostics& diagnostics) {
   });
 }
 
-Json json_of(const ParamComparison& comparison) {
+Json json_of(const verify::ParamComparison& comparison) {
   const Json worst = object({{"index", Json::verbatim(comparison.index)},
                              {"expected", value_of(comparison.expected)},
                              {"actual", value_of(comparison.actual)}});
@@ -83,29 +83,29 @@ Json json_of(const ParamComparison& comparison) {
                  {"worst", comparison.unequal > 0 ? worst : Json()}});
 }
 
-Json json_of(const Comparisons& comparisons) {
-  return array(comparisons, [](const ParamComparison& comparison) { return json_of(comparison); });
+Json json_of(const verify::Comparisons& comparisons) {
+  return array(comparisons, [](const verify::ParamComparison& comparison) { return json_of(comparison); });
 }
 
 Json json_of(const Culprit& culprit) {
   return object({{"kernel", culprit.kernel}, {"line", culprit.location.line}, {"output", json_of(culprit.comparison)}});
 }
 
-Json json_of(const NeededInputs& needed) {
+Json json_of(const verify::NeededInputs& needed) {
   return object({{"names", array(needed.names, std::identity())}, {"reason", needed.reason}});
 }
 
-Json json_of(const Proof& proof) {
+Json json_of(const verify::Proof& proof) {
   constexpr std::string_view kNames[] = {"not tried", "proved", "partial", "differs", "undecided"};
   return object({{"status", kNames[proof.status]},
-                 {"sizes", array(proof.sizes, [](const ChosenSizes& sizes) { return json_of(sizes); })},
+                 {"sizes", array(proof.sizes, [](const verify::ChosenSizes& sizes) { return json_of(sizes); })},
                  {"fixed", array(proof.fixed, std::identity())},
                  {"detail", proof.detail},
                  {"old_lines", array(proof.places[0], std::mem_fn(&ir::Location::line))},
                  {"new_lines", array(proof.places[1], std::mem_fn(&ir::Location::line))}});
 }
 
-Json json_of(const Witness& witness) {
+Json json_of(const verify::Witness& witness) {
   Members inputs;
   for (size_t i = 0; const auto& [name, tensor] : witness.arguments.inputs) {
     const std::string& description = witness.descriptions[i++];

@@ -14,7 +14,7 @@ struct Labels {
   std::string_view actual;
 };
 
-std::string describe(const ParamComparison& comparison, Labels labels) {
+std::string describe(const verify::ParamComparison& comparison, Labels labels) {
   const std::string subject =
       fmt::format("  `{}`{}", comparison.name, comparison.from_small_integers ? ", on small-integer inputs" : "");
   if (comparison.unequal == 0) return fmt::format("{}: all {} elements are identical\n", subject, comparison.elements);
@@ -32,33 +32,33 @@ std::string describe(const ParamComparison& comparison, Labels labels) {
 }
 
 /// Where some failed, only those.
-std::string describe(const Comparisons& comparisons, Labels labels) {
+std::string describe(const verify::Comparisons& comparisons, Labels labels) {
   std::string text;
-  for (const ParamComparison& comparison : comparisons) {
+  for (const verify::ParamComparison& comparison : comparisons) {
     if (all_passed(comparisons) || !comparison.passed()) text += describe(comparison, labels);
   }
   return text;
 }
 
-std::string describe_choice(const ChosenSizes& sizes) {
-  return sizes.empty() ? "" : fmt::format("  with {}; choose with --size\n", driver::describe(sizes));
+std::string describe_choice(const verify::ChosenSizes& sizes) {
+  return sizes.empty() ? "" : fmt::format("  with {}; choose with --size\n", verify::describe(sizes));
 }
 
 std::string quoted(const std::vector<std::string>& names) {
   return runtime::join(names, ", ", [](const std::string& name) { return fmt::format("`{}`", name); });
 }
 
-std::string describe(const std::optional<NeededInputs>& needed) {
+std::string describe(const std::optional<verify::NeededInputs>& needed) {
   if (!needed) return {};
   const std::string help = fmt::format("  give {} with --in, or in an argument file\n", quoted(needed->names));
   return fmt::format("  {}\n{}", needed->reason, needed->names.empty() ? "" : help);
 }
 
-std::string describe_sizes_of(const Proof& proof) {
+std::string describe_sizes_of(const verify::Proof& proof) {
   constexpr size_t kShown = 8;
   if (proof.sizes.empty()) return {};
   const std::span shown(proof.sizes.data(), std::min(proof.sizes.size(), kShown));
-  const auto values = [](const ChosenSizes& sizes) {
+  const auto values = [](const verify::ChosenSizes& sizes) {
     const std::string text = runtime::join(sizes, ", ", [](const auto& size) { return std::to_string(size.second); });
     return sizes.size() == 1 ? text : "(" + text + ")";
   };
@@ -69,18 +69,18 @@ std::string describe_sizes_of(const Proof& proof) {
 }
 
 std::string describe_proof(const DiffResult& result) {
-  const Proof& proof = result.proof;
+  const verify::Proof& proof = result.proof;
   if (!result.agrees()) {
-    if (proof.status == Proof::Differs) return fmt::format("  the formulas differ in {}\n", proof.detail);
-    const bool is_rounding = proof.status == Proof::Proved && result.verdict == DiffResult::Different;
+    if (proof.status == verify::Proof::Differs) return fmt::format("  the formulas differ in {}\n", proof.detail);
+    const bool is_rounding = proof.status == verify::Proof::Proved && result.verdict == DiffResult::Different;
     return is_rounding ? "  the formulas are the same, so one side loses much accuracy, or the device is wrong\n" : "";
   }
-  if (proof.status == Proof::Proved)
+  if (proof.status == verify::Proof::Proved)
     return fmt::format("  proved: the same formula for all data{}\n", describe_sizes_of(proof));
   const std::string reason =
-      proof.status == Proof::NotTried  ? "the exact test needs TIR on both sides"
-      : proof.status == Proof::Differs ? "the formulas differ in " + proof.detail
-      : proof.status == Proof::Partial
+      proof.status == verify::Proof::NotTried  ? "the exact test needs TIR on both sides"
+      : proof.status == verify::Proof::Differs ? "the formulas differ in " + proof.detail
+      : proof.status == verify::Proof::Partial
           ? fmt::format("the formulas are the same only as far as tried, since {} decides what runs",
                         quoted(proof.fixed))
           : proof.detail;
@@ -89,14 +89,14 @@ std::string describe_proof(const DiffResult& result) {
 }
 
 /// Short tensors are listed. Of one that has the size of the worst output, the element at the same place is shown.
-std::string describe(const std::optional<Witness>& witness) {
+std::string describe(const std::optional<verify::Witness>& witness) {
   constexpr size_t kListed = 8;
   if (!witness) return {};
-  const NamedArguments& arguments = witness->arguments;
-  const Comparisons& comparisons = witness->ruling.comparisons;
-  const auto worst = std::ranges::find(comparisons, false, &Comparison::passed);
+  const verify::NamedArguments& arguments = witness->arguments;
+  const verify::Comparisons& comparisons = witness->ruling.comparisons;
+  const auto worst = std::ranges::find(comparisons, false, &verify::Comparison::passed);
   std::string text = fmt::format("  the input that shows it{}:\n",
-                                 arguments.sizes.empty() ? "" : ", with " + driver::describe(arguments.sizes));
+                                 arguments.sizes.empty() ? "" : ", with " + verify::describe(arguments.sizes));
   for (size_t i = 0; i < arguments.inputs.size(); ++i) {
     const auto& [name, tensor] = arguments.inputs[i];
     std::string values = witness->descriptions[i].empty() ? "seeded random values" : witness->descriptions[i];
@@ -171,7 +171,7 @@ std::string details(const CheckResult& result, const std::string& file) {
   if (const std::optional<Culprit>& culprit = result.culprit) {
     text += fmt::format("  the first kernel to go wrong is `{}`, from {}:{}\n", culprit->kernel, file,
                         culprit->location.line);
-    const auto is_same = [&](const ParamComparison& output) { return output.name == culprit->comparison.name; };
+    const auto is_same = [&](const verify::ParamComparison& output) { return output.name == culprit->comparison.name; };
     if (std::ranges::none_of(result.comparisons, is_same)) text += describe(culprit->comparison, kLabels);
   }
   text += describe(result.comparisons, kLabels) + describe(result.witness) + describe(result.needed_inputs);
@@ -190,7 +190,7 @@ std::string details(const CheckResult& result, const std::string& file) {
 }
 
 std::string details(const DiffResult& result) {
-  const bool names_sizes = result.witness || result.proof.status == Proof::Proved;
+  const bool names_sizes = result.witness || result.proof.status == verify::Proof::Proved;
   std::string text = names_sizes ? "" : describe_choice(result.chosen_sizes);
   if (result.needed_inputs) return text + describe(result.needed_inputs);
   if (result.verdict == DiffResult::Undefined && !result.witness) return text;
@@ -198,8 +198,8 @@ std::string details(const DiffResult& result) {
   if (result.witness && !result.witness->ruling.stray_store.empty())
     text += fmt::format("  in the new side, {}\n", result.witness->ruling.stray_store);
   if (result.verdict == DiffResult::WithinRounding || result.verdict == DiffResult::Different) {
-    Comparisons unequal = result.comparisons;
-    std::erase_if(unequal, [](const Comparison& comparison) { return comparison.unequal == 0; });
+    verify::Comparisons unequal = result.comparisons;
+    std::erase_if(unequal, [](const verify::Comparison& comparison) { return comparison.unequal == 0; });
     text += describe(unequal, {"old", "new"});
   }
   return text + describe(result.witness);

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "driver/check/monitor.h"
 #include "runtime/function.h"
+#include "support/monitor.h"
 
 namespace tir2cl::driver {
 

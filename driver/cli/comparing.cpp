@@ -19,7 +19,7 @@ void ReferenceFlags::declare(Options& options) {
   options.push_back({"--while-limit", "SECONDS", "How long the interpreter lets one `while` run", &while_seconds});
 }
 
-ReferenceOptions ReferenceFlags::options(InputOptions inputs, const DeviceFlags& device) const {
+verify::ReferenceOptions ReferenceFlags::options(verify::InputOptions inputs, const DeviceFlags& device) const {
   if (!(tolerance.rtol.value_or(0) >= 0 && tolerance.atol.value_or(0) >= 0))
     throw UsageError("a tolerance needs a number that is not negative");
   if (!(while_seconds > 0)) throw UsageError("`--while-limit` needs a positive number of seconds");
@@ -44,8 +44,8 @@ runtime::FunctionPlan only_function(const Implementation& implementation, const 
   return implementation.params(names[0]);
 }
 
-InputOptions input_options(const InputFlags& flags, const Implementation& implementation) {
-  InputOptions options{.sizes = flags.bindings(), .seed = static_cast<uint64_t>(flags.seed)};
+verify::InputOptions input_options(const InputFlags& flags, const Implementation& implementation) {
+  verify::InputOptions options{.sizes = flags.bindings(), .seed = static_cast<uint64_t>(flags.seed)};
   if (!flags.inputs.empty()) options.given = flags.given(only_function(implementation, "--in"));
   for (const auto& [size, value] : options.sizes) {
     const auto takes_it = [&, &size = size](const std::string& name) {

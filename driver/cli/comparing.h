@@ -4,20 +4,20 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
-#include "driver/check/reference.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
+#include "verify/comparison/reference.h"
 
 // What `check`, `diff` and `bench` have in common.
 namespace tir2cl::driver {
 
 /// --rtol, --atol and --while-limit.
 struct ReferenceFlags {
-  ToleranceOverrides tolerance;
+  verify::ToleranceOverrides tolerance;
   double while_seconds = ir::interpreter::Options().while_seconds;
 
   void declare(Options& options);
-  ReferenceOptions options(InputOptions inputs, const DeviceFlags& device) const;
+  verify::ReferenceOptions options(verify::InputOptions inputs, const DeviceFlags& device) const;
 };
 
 /// --args.
@@ -34,7 +34,7 @@ Implementation read_implementation(const ProgramFlags& flags, const std::string&
                                    const std::string& tir_path = {});
 
 /// The values of --in, --size and --seed. Throws UsageError for --in where there are several functions.
-InputOptions input_options(const InputFlags& flags, const Implementation& implementation);
+verify::InputOptions input_options(const InputFlags& flags, const Implementation& implementation);
 
 /// The parameters of the only function. Throws UsageError, which names `option`, if there are several.
 runtime::FunctionPlan only_function(const Implementation& implementation, const std::string& option);

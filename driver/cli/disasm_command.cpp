@@ -8,7 +8,7 @@
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
-#include "runtime/disassembly.h"
+#include "runtime/opencl/disassembly.h"
 #include "runtime/text.h"
 #include "support/error.h"
 #include "support/file.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "driver/check/interpret.h"
 #include "driver/cli/command.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/option_groups.h"
@@ -12,6 +11,7 @@
 #include "runtime/npy.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -137,8 +137,8 @@ class RunCommand : public Command {
       is_blank[input.param] = false;
     Arguments results = outcome.arguments;
     const ir::interpreter::Outcome report = tir.locating_errors(
-        [&] { return interpret(tir.functions[0], results, is_blank, {.timeout_seconds = device_.seconds()}); });
-    print_diagnostics(tir.source, diagnostics_of(report));
+        [&] { return verify::interpret(tir.functions[0], results, is_blank, {.timeout_seconds = device_.seconds()}); });
+    print_diagnostics(tir.source, verify::diagnostics_of(report));
     if (report.failed()) throw Exit();
     outcome.results = std::move(results.tensors);
     return outcome;

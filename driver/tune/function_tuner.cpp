@@ -10,8 +10,6 @@
 
 #include "codegen/pipeline.h"
 #include "codegen/tune/trace.h"
-#include "driver/check/interpret.h"
-#include "driver/check/reference.h"
 #include "driver/check/timing.h"
 #include "driver/records.h"
 #include "driver/tune/proving.h"
@@ -20,6 +18,8 @@
 #include "runtime/remote/tracker.h"
 #include "runtime/text.h"
 #include "support/parallel.h"
+#include "verify/comparison/interpret.h"
+#include "verify/comparison/reference.h"
 #include "verify/widen.h"
 
 namespace tir2cl::driver {
@@ -117,7 +117,7 @@ class FunctionTuner {
   }
 
   ir::Diagnostics reasons_not_to_tune() const {
-    ir::Diagnostics diagnostics = diagnostics_of(reference_->outcome());
+    ir::Diagnostics diagnostics = verify::diagnostics_of(reference_->outcome());
     if (const auto& needed = reference_->needed_inputs()) {
       diagnostics.push_back({ir::Diagnostic::Note, function_.location, needed->reason,
                              fmt::format("give `{}` with --in, or in an argument file",
@@ -127,10 +127,10 @@ class FunctionTuner {
   }
 
   void check_plain() {
-    ReferenceOptions options = task_.reference;
+    verify::ReferenceOptions options = task_.reference;
     options.interpreter.cancelled = [this] { return cancelled_() || is_overdue(); };
     // The exact test sees to the formulas. Only in `float16` could a driver's wrong sum pass for rounding.
-    options.tries_small_integers = rounding_of(function_, 1).has_half_sums();
+    options.tries_small_integers = verify::rounding_of(function_, 1).has_half_sums();
     const double before = elapsed();
     reference_.emplace(function_, options);
     if (reference_->outcome().failed()) throw CompileError(task_.source, reasons_not_to_tune());
@@ -140,7 +140,7 @@ class FunctionTuner {
       if (!is_float(value.dtype)) result_.sizes[name] = value.to_integer();
     }
     runtime::Function plain(workers_[0], plain_, {}, {.filler = kNaN});
-    for (Trial& trial : trials_) {
+    for (verify::Trial& trial : trials_) {
       std::vector<runtime::Tensor> actual = plain.run(trial.arguments);
       if (all_passed(reference_->compare(trial, actual))) continue;
       if (!all_passed(reference_->judge(trial, trial.expected, actual))) {
@@ -162,7 +162,7 @@ class FunctionTuner {
       runtime::Program program = codegen::generate(make(), {compile_.codegen, ignored}).program;
       program.plan.build_options = compile_.build_options;
       runtime::Function function(workers_[worker], program, {}, {.cache = false, .filler = kNaN});
-      if (std::ranges::all_of(trials_, [&](const Trial& trial) { return passes(function, trial); }))
+      if (std::ranges::all_of(trials_, [&](const verify::Trial& trial) { return passes(function, trial); }))
         return Loaded{std::move(program), std::move(function)};
       reject(candidate, result_.wrong, "a candidate that gave wrong results");
     } catch (const InputError& error) {
@@ -187,7 +187,7 @@ class FunctionTuner {
     reject(candidate, result_.failed, fmt::format("a candidate that failed ({})", reason.substr(0, reason.find('\n'))));
   }
 
-  bool passes(runtime::Function& function, const Trial& trial) {
+  bool passes(runtime::Function& function, const verify::Trial& trial) {
     function.load(trial.arguments);
     {
       const std::lock_guard lock(device_);
@@ -206,11 +206,12 @@ class FunctionTuner {
   }
 
   /// What `float64` gives for a trial, rounded to the parameters' types.
-  Tensors precise(const Trial& trial) {
+  verify::Tensors precise(const verify::Trial& trial) {
     const std::lock_guard lock(precise_mutex_);
-    Tensors& results = precise_[&trial];
+    verify::Tensors& results = precise_[&trial];
     if (!results.empty()) return results;
-    const Tensors wide = interpret_widened(verify::to_float64(function_), trial.arguments, interpreter_options());
+    const verify::Tensors wide =
+        verify::interpret_widened(verify::to_float64(function_), trial.arguments, interpreter_options());
     results = trial.expected;
     for (size_t param = 0; param < results.size(); ++param) {
       for (size_t i = 0, size = results[param].size(); i < size; ++i) results[param].set(i, wide[param].get(i));
@@ -307,7 +308,7 @@ class FunctionTuner {
 
   bool is_proved(const Candidate& candidate) {
     const auto objection =
-        object_to(*search_, candidate, function_, call_of(trials_[0].arguments), interpreter_options());
+        object_to(*search_, candidate, function_, verify::call_of(trials_[0].arguments), interpreter_options());
     if (!objection) return true;
     ++result_.wrong;
     result_.notes.push_back(
@@ -340,14 +341,14 @@ class FunctionTuner {
   const std::function<void(double, double)>& progress_;
   CompileOptions compile_;
   runtime::Program plain_;
-  std::optional<Reference> reference_;
-  std::vector<Trial> trials_;
+  std::optional<verify::Reference> reference_;
+  std::vector<verify::Trial> trials_;
   double proof_seconds_ = 0;
   std::atomic<bool> was_recovery_cut_ = false;
   std::vector<char> is_usable_ = std::vector<char>(workers_.size(), 1);
 
   std::mutex precise_mutex_;
-  std::map<const Trial*, Tensors> precise_;
+  std::map<const verify::Trial*, verify::Tensors> precise_;
   /// Held while kernels run, so that nothing disturbs a measurement.
   std::mutex device_;
   /// Guards the members below.

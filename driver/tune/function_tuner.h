@@ -28,7 +28,7 @@ struct TuneTask {
   const ir::Function& function;
   /// With the target that candidates keep to.
   CompileOptions compile;
-  ReferenceOptions reference;
+  verify::ReferenceOptions reference;
   double seconds = 0;
   /// 0 for no limit.
   size_t trials = 0;

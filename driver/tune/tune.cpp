@@ -7,11 +7,11 @@
 #include <mutex>
 
 #include "driver/check/devices.h"
-#include "driver/check/interpret.h"
 #include "driver/records.h"
 #include "driver/tune/function_tuner.h"
 #include "ir/print/printer.h"
 #include "support/parallel.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -77,9 +77,10 @@ class Tuner {
 
  private:
   TuneTask task_for(const ir::Function& function, const runtime::DeviceInfo& device) const {
-    const ReferenceOptions given{.inputs = options_.inputs,
-                                 .interpreter = {.timeout_seconds = options_.devices[0].timeout_seconds}};
-    TuneTask task{source_,          function,       options_.compile, arguments_.apply(signature_of(function), given),
+    const verify::ReferenceOptions given{.inputs = options_.inputs,
+                                         .interpreter = {.timeout_seconds = options_.devices[0].timeout_seconds}};
+    TuneTask task{source_,          function,
+                  options_.compile, arguments_.apply(verify::signature_of(function), given),
                   options_.seconds, options_.trials};
     const codegen::Target here = codegen::target_of(device);
     task.compile.codegen.target =
@@ -91,11 +92,11 @@ class Tuner {
   /// The latest record of this very search: on this device, within this target, and at the sizes that were asked for.
   std::optional<Record> earlier_record(const TuneTask& task) {
     const codegen::Target& target = task.compile.codegen.target;
-    const InputMaker inputs(signature_of(task.function), task.reference.inputs);
+    const verify::InputMaker inputs(verify::signature_of(task.function), task.reference.inputs);
     const auto is_same_search = [&](const Record& record) {
       return record.target == target.limited_by && std::ranges::all_of(inputs.options().sizes, [&](const auto& size) {
                const bool is_made_up =
-                   std::ranges::count(inputs.chosen_sizes(), size.first, &ChosenSizes::value_type::first) > 0;
+                   std::ranges::count(inputs.chosen_sizes(), size.first, &verify::ChosenSizes::value_type::first) > 0;
                const auto recorded = record.sizes.find(size.first);
                return is_made_up || is_float(size.second.dtype) ||
                       (recorded != record.sizes.end() && recorded->second == size.second.to_integer());

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "driver/check/argument_file.h"
-#include "driver/check/monitor.h"
 #include "driver/compile.h"
 #include "runtime/device.h"
+#include "support/monitor.h"
 
 namespace tir2cl::driver {
 
@@ -24,7 +24,7 @@ struct TuneOptions {
   size_t trials = 0;
   /// How many processes build candidates at once; 0 chooses by the device.
   size_t jobs = 0;
-  InputOptions inputs;
+  verify::InputOptions inputs;
   /// If set, results are added to this file, and functions that it has already are not tuned again.
   std::filesystem::path records;
   /// Whether candidates keep to the limits of `compile`'s target as well as the device's, and the result is for it.

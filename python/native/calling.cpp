@@ -116,10 +116,10 @@ void bind_devices(nb::module_& module) {
            [](const DeviceInfo& self) { return "<DeviceInfo " + self.name + ", driver " + self.driver + ">"; });
   nb::class_<Device>(module, "Device").def("info", &Device::info);
   module.def("open_device", [](const DeviceOptions& options) {
-    return Job::start([=](const driver::Monitor&) { return open_device(options); });
+    return Job::start([=](const Monitor&) { return open_device(options); });
   });
   module.def("list_devices", [](const DeviceOptions& options) {
-    return Job::start([=](const driver::Monitor&) { return list_devices(options); });
+    return Job::start([=](const Monitor&) { return list_devices(options); });
   });
 }
 

@@ -31,12 +31,12 @@ void construct_options(CompileOptions* self, const std::string& function, int le
 }
 
 Job compile(const Source& source, const CompileOptions& options) {
-  return Job::start([=](const driver::Monitor&) { return Output(source, driver::compile(source, options)); });
+  return Job::start([=](const Monitor&) { return Output(source, driver::compile(source, options)); });
 }
 
 /// A plan that has only each function's parameters.
 Job signatures(const Source& source) {
-  return Job::start([=](const driver::Monitor&) {
+  return Job::start([=](const Monitor&) {
     ir::Diagnostics warnings;
     runtime::Plan plan;
     for (const ir::Function& each : driver::parse(source, "", warnings))

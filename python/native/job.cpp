@@ -7,9 +7,9 @@
 
 namespace tir2cl::python {
 
-Job::Job(std::function<Outcome(const driver::Monitor&)> work) {
+Job::Job(std::function<Outcome(const Monitor&)> work) {
   std::packaged_task<Outcome()> task([work = std::move(work), shared = shared_] {
-    const driver::Monitor monitor{
+    const Monitor monitor{
         [&](size_t done, size_t total, std::string_view) { shared->progress = static_cast<double>(done) / total; },
         [&] { return shared->is_cancelled.load(); }};
     Outcome outcome;

@@ -8,7 +8,7 @@
 #include <memory>
 #include <utility>
 
-#include "driver/check/monitor.h"
+#include "support/monitor.h"
 
 namespace tir2cl::python {
 
@@ -21,7 +21,7 @@ class Job {
   /// Starts `work(monitor)`, whose result is anything that converts to Python.
   template <class Work>
   static Job start(Work work) {
-    return Job([work = std::move(work)](const driver::Monitor& monitor) -> Outcome {
+    return Job([work = std::move(work)](const Monitor& monitor) -> Outcome {
       return [result = work(monitor)]() mutable { return nb::cast(std::move(result)); };
     });
   }
@@ -41,7 +41,7 @@ class Job {
     std::atomic<double> progress = 0;
   };
 
-  explicit Job(std::function<Outcome(const driver::Monitor&)> work);
+  explicit Job(std::function<Outcome(const Monitor&)> work);
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
   std::future<Outcome> outcome_;

@@ -55,7 +55,7 @@ struct Signatures {
     return given;
   }
 
-  InputOptions inputs(const nb::dict& values, const Sizes& sizes, uint64_t seed) const {
+  verify::InputOptions inputs(const nb::dict& values, const Sizes& sizes, uint64_t seed) const {
     for (const auto& size : sizes) {
       const auto has_it = [&](const auto& function) {
         return std::ranges::count(symbolic_sizes(function), size.first);
@@ -105,8 +105,9 @@ std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& resu
   return {to_json(results), texts};
 }
 
-Job start_check(const Subject& subject, const Where& where, const InputOptions& inputs, const Signatures& signatures,
-                const nb::dict& expect, std::optional<double> rtol, std::optional<double> atol) {
+Job start_check(const Subject& subject, const Where& where, const verify::InputOptions& inputs,
+                const Signatures& signatures, const nb::dict& expect, std::optional<double> rtol,
+                std::optional<double> atol) {
   const CheckOptions options{{inputs, {rtol, atol}, interpreter_for(where)}, signatures.outputs(expect)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation side = subject.read();
@@ -116,12 +117,12 @@ Job start_check(const Subject& subject, const Where& where, const InputOptions& 
   });
 }
 
-Job start_diff(const Subject& old_subject, const Subject& new_subject, const Where& where, const InputOptions& inputs,
-               std::optional<double> rtol, std::optional<double> atol, double seconds,
-               std::optional<double> search_seconds, const std::string& witness_folder) {
+Job start_diff(const Subject& old_subject, const Subject& new_subject, const Where& where,
+               const verify::InputOptions& inputs, std::optional<double> rtol, std::optional<double> atol,
+               double seconds, std::optional<double> search_seconds, const std::string& witness_folder) {
   const DiffOptions options{{inputs, {rtol, atol}, interpreter_for(where)},
                             {.seconds = seconds},
-                            search_seconds.value_or(SearchRequest::kUsualSeconds)};
+                            search_seconds.value_or(verify::SearchRequest::kUsualSeconds)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation old_side = old_subject.read();
     const Implementation new_side = new_subject.read();
@@ -136,7 +137,8 @@ Job start_diff(const Subject& old_subject, const Subject& new_subject, const Whe
   });
 }
 
-Job start_bench(const Subject& subject, const Where& where, const InputOptions& inputs, double warmup, double seconds) {
+Job start_bench(const Subject& subject, const Where& where, const verify::InputOptions& inputs, double warmup,
+                double seconds) {
   return Job::start([=](const Monitor& monitor) {
     return report(bench(subject.read(), open(where), {inputs, {warmup, seconds}, interpreter_for(where)}, monitor),
                   [](const BenchResult& result) { return details(result); });
@@ -144,7 +146,7 @@ Job start_bench(const Subject& subject, const Where& where, const InputOptions& 
 }
 
 Job start_tune(const Source& source, const CompileOptions& compile, const runtime::DeviceOptions& where,
-               const InputOptions& inputs, double seconds, size_t trials, size_t jobs, bool keeps_to_target) {
+               const verify::InputOptions& inputs, double seconds, size_t trials, size_t jobs, bool keeps_to_target) {
   return Job::start([=](const Monitor& monitor) {
     const TuneOptions options{
         compile,        runtime::remote::expand(where).members, seconds, trials, jobs, inputs, compile.records,
@@ -166,7 +168,7 @@ void bind_measuring(nb::module_& module) {
   nb::class_<Subject>(module, "Subject")
       .def(nb::init<std::optional<Source>, std::string, std::optional<runtime::Program>, CompileOptions, bool>())
       .def("signatures", signatures);
-  [[maybe_unused]] const nb::class_<InputOptions> opaque(module, "Inputs");
+  [[maybe_unused]] const nb::class_<verify::InputOptions> opaque(module, "Inputs");
   nb::class_<Signatures>(module, "Signatures").def("inputs", &Signatures::inputs);
   module.def("check", start_check);
   module.def("diff", start_diff);

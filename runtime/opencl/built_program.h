@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "runtime/binary_cache.h"
 #include "runtime/device.h"
 #include "runtime/opencl/api.h"
+#include "runtime/opencl/binary_cache.h"
 
 namespace tir2cl::runtime::opencl {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "runtime/device_limits.h"
+#include "runtime/launch/device_limits.h"
 #include "runtime/opencl/built_program.h"
 #include "runtime/opencl/discovery.h"
 #include "runtime/opencl/memory.h"

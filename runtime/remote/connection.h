@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "runtime/device.h"
-#include "runtime/process.h"
 #include "runtime/remote/channel.h"
+#include "runtime/remote/process.h"
 
 namespace tir2cl::runtime::remote {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "runtime/process.h"
+#include "runtime/remote/process.h"
 #include "runtime/remote/tracker.h"
 #include "runtime/text.h"
 #include "support/parallel.h"

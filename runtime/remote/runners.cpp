@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "runtime/process.h"
+#include "runtime/remote/process.h"
 
 namespace tir2cl::runtime::remote {
 namespace {

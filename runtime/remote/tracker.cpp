@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "runtime/process.h"
 #include "runtime/remote/connection.h"
+#include "runtime/remote/process.h"
 #include "runtime/remote/rpc_bridge.h"
 #include "runtime/remote/runners.h"
 #include "runtime/remote/settings.h"

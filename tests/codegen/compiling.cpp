@@ -1,10 +1,10 @@
 #include "tests/codegen/compiling.h"
 
 #include "codegen/pipeline.h"
-#include "driver/check/interpret.h"
-#include "driver/check/reference.h"
 #include "ir/print/printer.h"
 #include "runtime/function.h"
+#include "verify/comparison/interpret.h"
+#include "verify/comparison/reference.h"
 
 namespace tir2cl::testing {
 
@@ -59,20 +59,20 @@ size_t occurrences(const std::string& text, const std::string& part) {
 ::testing::AssertionResult implements(const ir::Function& implementation, const ir::Function& meaning,
                                       const codegen::Options& options) {
   static const auto device = runtime::open_device();
-  const driver::Reference reference(meaning);
+  const verify::Reference reference(meaning);
   const runtime::Program program = driver::compile({}, {implementation}, {verifying(options)}).program;
   // With only the barriers that were inserted, the sanitiser sees a race that this device's timing would hide.
   ir::Diagnostics ignored;
   const ir::Function last = codegen::advance_to("final", implementation, {options, ignored});
-  const driver::Reference sanitised(last);
+  const verify::Reference sanitised(last);
   for (const auto& finding : sanitised.outcome().findings) {
     if (finding.kind == ir::interpreter::Finding::Race || finding.kind == ir::interpreter::Finding::DivergentBarrier)
       return ::testing::AssertionFailure() << finding.diagnostic.text << " in\n" << to_string(last);
   }
   runtime::Function function(device, program, {}, {.filler = 0xFF, .padding = 4096});
-  for (const driver::Trial& trial : reference.trials()) {
+  for (const verify::Trial& trial : reference.trials()) {
     for (const auto& comparison : reference.compare(trial, function.run(trial.arguments))) {
-      if (driver::all_passed({comparison})) continue;
+      if (verify::all_passed({comparison})) continue;
       return ::testing::AssertionFailure()
              << comparison.name << comparison.index << " is wrong at level " << options.level << " in\n"
              << runtime::join_kernels(program.kernels);
@@ -83,12 +83,12 @@ size_t occurrences(const std::string& text, const std::string& part) {
 
 ::testing::AssertionResult gives(const driver::Source& source, const std::vector<double>& expected) {
   const ir::Function function = compiled(source).functions[0];
-  runtime::Arguments arguments = complete_arguments(driver::signature_of(function));
+  runtime::Arguments arguments = complete_arguments(verify::signature_of(function));
   for (runtime::Tensor& tensor : arguments.tensors) {
     for (size_t i = 0; i < tensor.size(); ++i)
       tensor.set(i, runtime::Scalar::from_double(tensor.dtype, static_cast<double>(i)));
   }
-  const auto outcome = driver::interpret(function, arguments, std::vector<bool>(arguments.tensors.size()), {});
+  const auto outcome = verify::interpret(function, arguments, std::vector<bool>(arguments.tensors.size()), {});
   if (outcome.failed()) return ::testing::AssertionFailure() << outcome.findings[0].diagnostic.text;
   for (size_t i = 0; i < expected.size(); ++i) {
     const double actual = arguments.tensors.back().get(i).to_double();

@@ -1,8 +1,8 @@
 // The corners in which C, or a careless analysis, would give another result than the interpreter.
 
-#include "driver/check/reference.h"
 #include "runtime/function.h"
 #include "tests/codegen/compiling.h"
+#include "verify/comparison/reference.h"
 
 namespace tir2cl::testing {
 namespace {

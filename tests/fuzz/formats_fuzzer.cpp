@@ -1,6 +1,6 @@
 // .npy files, .cl files, cache entries and precompiled programs.
-#include "runtime/binary_cache.h"
 #include "runtime/npy.h"
+#include "runtime/opencl/binary_cache.h"
 #include "runtime/program.h"
 #include "runtime/tvm_module.h"
 #include "tests/fuzz/fuzzing.h"

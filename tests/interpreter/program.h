@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "driver/check/interpret.h"
 #include "frontend/frontend.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::testing {
 
@@ -31,7 +31,7 @@ class Interpreted {
   Interpreted(const std::string& signature, const std::string& body,
               const std::vector<std::vector<double>>& inputs = {}, const ir::interpreter::Options& options = {}) {
     const ir::Function function = parse_function(signature, body);
-    arguments_ = complete_arguments(driver::signature_of(function));
+    arguments_ = complete_arguments(verify::signature_of(function));
     std::vector<bool> is_blank(function.parameters.size(), true);
     for (size_t param = 0; param < inputs.size(); ++param) {
       runtime::Tensor& tensor = arguments_.tensors[param];
@@ -39,7 +39,7 @@ class Interpreted {
         tensor.set(i, runtime::Scalar::from_double(tensor.dtype, inputs[param][i % inputs[param].size()]));
       is_blank[param] = false;
     }
-    outcome = driver::interpret(function, arguments_, is_blank, options);
+    outcome = verify::interpret(function, arguments_, is_blank, options);
   }
 
   /// What the last parameter holds.
@@ -53,7 +53,7 @@ class Interpreted {
   /// As in `4: error: text`.
   std::vector<std::string> findings() const {
     std::vector<std::string> lines;
-    for (const ir::Diagnostic& diagnostic : driver::diagnostics_of(outcome)) {
+    for (const ir::Diagnostic& diagnostic : verify::diagnostics_of(outcome)) {
       lines.push_back(std::to_string(diagnostic.location.line) +
                       (diagnostic.severity == ir::Diagnostic::Error ? ": error: " : ": warning: ") + diagnostic.text);
     }

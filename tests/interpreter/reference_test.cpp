@@ -1,4 +1,4 @@
-#include "driver/check/reference.h"
+#include "verify/comparison/reference.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,14 +9,14 @@
 namespace tir2cl::testing {
 namespace {
 
-using driver::Reference;
 using runtime::DType;
 using runtime::Tensor;
+using verify::Reference;
 
 /// What `function` makes of a trial's inputs.
-std::vector<Tensor> results_of(const ir::Function& function, const driver::Trial& trial) {
+std::vector<Tensor> results_of(const ir::Function& function, const verify::Trial& trial) {
   runtime::Arguments arguments = trial.arguments;
-  driver::interpret(function, arguments, std::vector<bool>(arguments.tensors.size()));
+  verify::interpret(function, arguments, std::vector<bool>(arguments.tensors.size()));
   return arguments.tensors;
 }
 
@@ -32,19 +32,19 @@ ir::Function dot_products(const std::string& term, int count) {
 }
 
 TEST(Compare, NanMatchesOnlyNanAndTheWorstIsTheFurthestOut) {
-  const driver::Comparison comparison =
-      driver::compare(tensor_of(DType::Float32, {NAN, HUGE_VAL, 0, 100, 1, 2}),
+  const verify::Comparison comparison =
+      verify::compare(tensor_of(DType::Float32, {NAN, HUGE_VAL, 0, 100, 1, 2}),
                       tensor_of(DType::Float32, {-NAN, HUGE_VAL, -0.0, 109, 1.5, 2.75}), {.rtol = 0.1});
   EXPECT_EQ(comparison.unequal, 4);
   EXPECT_EQ(comparison.wrong, 2);
   EXPECT_EQ(comparison.worst, 5);
   EXPECT_EQ(
-      driver::compare(tensor_of(DType::Float32, {1, HUGE_VAL}), tensor_of(DType::Float32, {NAN, 1}), {1, 1}).wrong, 2);
+      verify::compare(tensor_of(DType::Float32, {1, HUGE_VAL}), tensor_of(DType::Float32, {NAN, 1}), {1, 1}).wrong, 2);
 }
 
 TEST(Compare, WideIntegersAreComparedExactly) {
   const auto wide = [](int64_t value) { return Tensor(runtime::Scalar::from_integer(DType::Int64, value)); };
-  EXPECT_FALSE(driver::compare(wide(INT64_MAX), wide(INT64_MAX - 1), {}).passed());
+  EXPECT_FALSE(verify::compare(wide(INT64_MAX), wide(INT64_MAX - 1), {}).passed());
 }
 
 TEST(Reference, AReorderedSumPassesAndADroppedTermDoesNot) {
@@ -66,7 +66,7 @@ TEST(Reference, AnIllConditionedResultIsJudgedByItsOwnSpread) {
   };
   const ir::Function function = with("A[tx] + T.float32(4096) - T.float32(4096)");
   const Reference reference(function);
-  const driver::Trial& trial = reference.trials()[0];
+  const verify::Trial& trial = reference.trials()[0];
   EXPECT_FALSE(all_passed(reference.compare(trial, results_of(with("A[tx]"), trial))));
   EXPECT_TRUE(all_passed(reference.judge(trial, trial.expected, results_of(with("A[tx]"), trial))));
   EXPECT_FALSE(all_passed(reference.judge(trial, trial.expected, results_of(with("A[tx] + T.float32(0.01)"), trial))));
@@ -87,7 +87,7 @@ TEST(Reference, InputsOfARootAreNotNegative) {
   const ir::Function function = parse_function(R"(A: T.Buffer((64,), "float32"), C: T.Buffer((64,), "float32"))", R"(
     tx = T.launch_thread("threadIdx.x", 64)
     C[tx] = T.sqrt(A[tx]))");
-  EXPECT_EQ(Reference(function).trials()[0].floats, driver::FloatInputs::Positive);
+  EXPECT_EQ(Reference(function).trials()[0].floats, verify::FloatInputs::Positive);
 }
 
 TEST(Reference, AnOutputThatIsReadGetsValues) {
@@ -95,7 +95,7 @@ TEST(Reference, AnOutputThatIsReadGetsValues) {
     tx = T.launch_thread("threadIdx.x", 1)
     C[0] = C[0] * T.float32(2))");
   const Reference reference(function);
-  const driver::Trial& trial = reference.trials()[0];
+  const verify::Trial& trial = reference.trials()[0];
   EXPECT_EQ(trial.expected[0].get(0).to_double(), trial.arguments.tensors[0].get(0).to_double() * 2);
 }
 

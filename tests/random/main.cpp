@@ -69,10 +69,10 @@ class Tester {
                               .trials = number("--tune"),
                               .jobs = 1});
     if (tuned.results.at(0).wrong > 0) return {"wrong candidate", "the tuner made a candidate with wrong results\n"};
-    const driver::Reference reference(tuned.compiled.functions.at(0));
+    const verify::Reference reference(tuned.compiled.functions.at(0));
     runtime::Function function(device, tuned.compiled.program);
-    for (const driver::Trial& trial : reference.trials()) {
-      if (!driver::all_passed(reference.judge(trial, trial.expected, function.run(trial.arguments))))
+    for (const verify::Trial& trial : reference.trials()) {
+      if (!verify::all_passed(reference.judge(trial, trial.expected, function.run(trial.arguments))))
         return {"wrong winner", tuned.tir};
     }
     return {};

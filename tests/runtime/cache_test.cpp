@@ -1,7 +1,7 @@
 #include <chrono>
 #include <set>
 
-#include "runtime/binary_cache.h"
+#include "runtime/opencl/binary_cache.h"
 #include "support/file.h"
 #include "tests/runtime/helpers.h"
 

@@ -1,6 +1,6 @@
 #include <malloc.h>
 
-#include "runtime/device_limits.h"
+#include "runtime/launch/device_limits.h"
 #include "support/parallel.h"
 #include "tests/runtime/helpers.h"
 

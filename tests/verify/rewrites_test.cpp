@@ -41,8 +41,8 @@ TEST(Widen, AHalfSumNoLongerSticks) {
     for k in range(3000):
         Y[0] = Y[0] + T.float16(1))");
   runtime::Arguments arguments{{runtime::Tensor(runtime::DType::Float16, {1})}};
-  EXPECT_EQ(driver::interpret_widened(verify::to_float64(function), arguments, {})[0].get(0).to_double(), 3000);
-  driver::interpret(function, arguments, {false});
+  EXPECT_EQ(verify::interpret_widened(verify::to_float64(function), arguments, {})[0].get(0).to_double(), 3000);
+  verify::interpret(function, arguments, {false});
   EXPECT_EQ(arguments.tensors[0].get(0).to_double(), 2048);
 }
 
@@ -51,7 +51,7 @@ TEST(OneGroup, OnlyTheGroupOfTheElementRuns) {
   ASSERT_TRUE(group);
   runtime::Arguments arguments{
       {runtime::Tensor(runtime::DType::Float32, {4, 8}), runtime::Tensor(runtime::DType::Float32, {4, 8})}};
-  driver::interpret(group->function, arguments, {false, false});
+  verify::interpret(group->function, arguments, {false, false});
   for (size_t i = 0; i < 32; ++i) {
     EXPECT_EQ(group->stores[i], i / 8 == 1);
     EXPECT_EQ(arguments.tensors[1].get(i).to_double(), i / 8 == 1 ? 2 : 0);

@@ -1,0 +1,104 @@
+#include "runtime/launch/storage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/launch/device_limits.h"
+#include "runtime/text.h"
+#include "support/error.h"
+
+namespace tir2cl::runtime {
+namespace {
+
+constexpr size_t kChannels = 4;
+
+AllocateRequest layout_of(const ScheduledVariable& sized, size_t tensor_bytes) {
+  const Variable& variable = *sized.variable;
+  AllocateRequest layout{variable.memory, tensor_bytes};
+  if (!variable.is_image()) return layout;
+  layout.texel = variable.texel.value_or(variable.dtype);
+  Shape extents{kChannels};
+  for (size_t axis = 0; axis < sized.image.size(); ++axis) {
+    // OpenCL has no empty images.
+    extents.push_back(sized.image[axis] == 0 ? 1 : sized.image[axis]);
+    layout.extents[axis] = extents.back();
+  }
+  layout.bytes = byte_size(layout.texel, extents);
+  if (tensor_bytes * (kChannels / variable.lanes) > layout.bytes) {
+    throw InputError(fmt::format("`{}` is {}, which its image of {} texels cannot hold", variable.name,
+                                 describe(variable.dtype, sized.shape), join_numbers(sized.image, " x ")));
+  }
+  return layout;
+}
+
+std::string describe(const AllocateRequest& layout) {
+  if (layout.kind == MemoryKind::Buffer) return fmt::format("a buffer of {} bytes", layout.bytes);
+  return fmt::format("an {} of {} {} texels", to_string(layout.kind), join_numbers(layout.extents, " x "),
+                     to_string(layout.texel));
+}
+
+}  // namespace
+
+void Storage::resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options) {
+  variable_ = sized.variable;
+  if (variable_->memory == MemoryKind::Scalar) return;
+  tensor_bytes_ = byte_size(variable_->dtype, sized.shape);
+  AllocateRequest layout = layout_of(sized, tensor_bytes_);
+  layout.filler = options.filler;
+  const bool is_guarded = options.guard_buffers && !variable_->is_image();
+  if (!is_attached()) {
+    if (!variable_->is_image() && !is_guarded) layout.bytes += options.padding;
+    if (layout_ == layout && owned_.get() != 0) return;
+  }
+  if (is_attached()) check_attached(layout);
+  // The old memory goes first, so that a phone need not hold both.
+  owned_ = {};
+  guards_.reset();
+  if (!is_attached()) {
+    check_memory(device_->info(), *variable_, layout);
+    if (is_guarded) guards_.emplace(*device_, layout, variable_->dtype, position);
+    owned_ = {*device_, device_->allocate(guards_ ? guards_->buffer() : layout)};
+  }
+  layout_ = layout;
+}
+
+void Storage::check_attached(const AllocateRequest& needed) {
+  const AllocateRequest given = device_->layout(attached_);
+  const bool suits = variable_->is_image() ? given.texel == needed.texel && given.extents == needed.extents
+                                           : given.bytes >= needed.bytes;
+  if (given.kind == needed.kind && suits) return;
+  throw InputError(
+      fmt::format("`{}` needs {}, but is attached to {}", variable_->name, describe(needed), describe(given)));
+}
+
+void Storage::check_size(size_t bytes) const {
+  if (variable_->memory == MemoryKind::Scalar)
+    throw InputError(fmt::format("`{}` is a scalar, and has no memory", variable_->name));
+  if (bytes != tensor_bytes_)
+    throw InputError(fmt::format("`{}` has {} bytes, not {}", variable_->name, tensor_bytes_, bytes));
+}
+
+bool Storage::is_direct() const { return !variable_->is_image() || layout_.bytes == tensor_bytes_; }
+
+void Storage::write(std::span<const std::byte> tensor) {
+  check_size(tensor.size());
+  if (is_direct()) return device_->write(handle(), tensor);
+  staging_.assign(layout_.bytes, std::byte{0});
+  const size_t width = byte_size(variable_->dtype);
+  const size_t spread = kChannels / variable_->lanes;
+  for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&tensor[at], width, &staging_[at * spread]);
+  device_->write(handle(), staging_);
+}
+
+void Storage::read(std::span<std::byte> tensor) {
+  check_size(tensor.size());
+  if (is_direct()) return device_->read(handle(), tensor);
+  staging_.resize(layout_.bytes);
+  device_->read(handle(), staging_);
+  const size_t width = byte_size(variable_->dtype);
+  const size_t spread = kChannels / variable_->lanes;
+  for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&staging_[at * spread], width, &tensor[at]);
+}
+
+}  // namespace tir2cl::runtime

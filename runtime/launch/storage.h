@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <optional>
+#include "runtime/device.h"
+#include "runtime/launch/guard_zones.h"
+#include "runtime/plan/schedule.h"
+
+namespace tir2cl::runtime {
+
+/// The device memory of one variable, and the way that a row-major tensor lies in it.
+class Storage {
+ public:
+  explicit Storage(Device& device) : device_(&device) {}
+
+  /// Makes room for the variable, unless it has the right room already. Throws InputError if an image cannot hold
+  /// its tensor, or attached memory does not suit.
+  void resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options);
+
+  /// Uses the caller's memory from the next `resize` on.
+  void attach(Handle memory) { attached_ = memory; }
+  bool is_attached() const { return attached_ != 0; }
+
+  Handle handle() const { return is_attached() ? attached_ : owned_.get(); }
+  void write(std::span<const std::byte> tensor);
+  void read(std::span<std::byte> tensor);
+
+  /// What the guard zones show, if there are any. They are then as new.
+  std::optional<StrayStore> stray_store() { return guards_ ? guards_->inspect() : std::nullopt; }
+
+ private:
+  void check_attached(const AllocateRequest& needed);
+  void check_size(size_t bytes) const;
+  /// Whether the memory's first bytes are the tensor's, and can be copied alone.
+  bool is_direct() const;
+
+  Device* device_;
+  const Variable* variable_ = nullptr;
+  size_t tensor_bytes_ = 0;
+  AllocateRequest layout_;
+  std::optional<GuardZones> guards_;
+  OwnedHandle owned_;
+  Handle attached_ = 0;
+  /// A whole image, where that is more than the tensor.
+  std::vector<std::byte> staging_;
+};
+
+}  // namespace tir2cl::runtime

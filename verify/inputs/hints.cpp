@@ -1,0 +1,114 @@
+#include "verify/inputs/hints.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "ir/walk.h"
+#include "verify/inputs/opencl_text.h"
+#include "verify/roles.h"
+
+namespace tir2cl::verify {
+namespace {
+
+using Numbers = std::vector<double>;
+
+template <class T>
+void add_once(std::vector<T>& values, T value) {
+  constexpr size_t kMostValues = 256;
+  if (values.size() < kMostValues && std::isfinite(value) && std::ranges::count(values, value) == 0)
+    values.push_back(value);
+}
+
+/// The constants that only one side has come first.
+Numbers likeliest_first(const std::array<Numbers, 2>& sides) {
+  Numbers values;
+  for (const bool wants_own : {true, false}) {
+    for (const size_t side : {1, 0}) {
+      for (const double value : sides[side]) {
+        if ((std::ranges::count(sides[1 - side], value) == 0) == wants_own) add_once(values, value);
+      }
+    }
+  }
+  return values;
+}
+
+/// Leaves out the strides and offsets in indices, but not what they are compared with or bounded by.
+void collect_constants(const ir::Expr& expr, bool is_in_index, Numbers& values) {
+  if (expr->op == ir::Op::Const && !is_in_index)
+    add_once(values, expr->type.is_float() ? expr->float_value : static_cast<double>(expr->int_value));
+  const bool bounds = is_comparison(expr->op) || expr->op == ir::Op::Min || expr->op == ir::Op::Max;
+  for (const ir::Expr& arg : expr->args) {
+    const bool is_bound = (bounds || expr->op == ir::Op::FloorMod) && arg->size <= 2;
+    collect_constants(arg, !is_bound && (is_in_index || expr->op == ir::Op::Load), values);
+  }
+}
+
+void collect_constants(const ir::Stmt& stmt, Numbers& values) {
+  const auto* store = stmt->as<ir::Store>();
+  for_each_expr(
+      stmt, [&](const ir::Expr& expr) { collect_constants(expr, store != nullptr && expr != store->value, values); });
+}
+
+void add_function(const ir::Function& function, Hints& hints) {
+  const Roles roles(function);
+  hints.controls |= roles.indices | roles.counts | roles.offsets;
+  visit(function.body, [&](const ir::Stmt& stmt) { collect_constants(stmt, hints.constants); });
+  visit_exprs(function.body, [&](const ir::Expr& expr) {
+    if (!is_comparison(expr->op) && (expr->op < ir::Op::Div || expr->op > ir::Op::Max)) return;
+    for (const ir::Expr& arg : expr->args) {
+      if (const auto value = as_int(arg)) add_once(hints.edges, *value);
+    }
+  });
+}
+
+}  // namespace
+
+Hints hints_from_tir(const std::array<const ir::Function*, 2>& functions,
+                     const std::array<std::vector<Change>, 2>& changes) {
+  Hints hints;
+  std::array<Numbers, 2> near_edit;
+  for (const size_t side : {1, 0}) {
+    add_function(*functions[side], hints);
+    for (const Change& change : changes[side]) {
+      collect_constants(change.stmt, near_edit[side]);
+      for (const ir::Expr& condition : change.conditions) collect_constants(condition, false, near_edit[side]);
+    }
+  }
+  hints.near_edit = likeliest_first(near_edit);
+  return hints;
+}
+
+Hints hints_from_opencl(const std::array<runtime::Program, 2>& programs, const ir::Function* tir) {
+  Hints hints;
+  const std::array statements{opencl_statements(programs[0].kernels), opencl_statements(programs[1].kernels)};
+  std::array<Numbers, 2> near_edit;
+  for (const size_t side : {1, 0}) {
+    const std::set<Tokens> others(statements[1 - side].begin(), statements[1 - side].end());
+    for (const Tokens& statement : statements[side]) {
+      for (const double number : numbers_in(statement)) {
+        add_once(hints.constants, number);
+        if (!others.contains(statement)) add_once(near_edit[side], number);
+        if (number == std::floor(number) && std::fabs(number) < 0x1p31)
+          add_once(hints.edges, static_cast<int64_t>(number));
+      }
+    }
+  }
+  hints.near_edit = likeliest_first(near_edit);
+  if (tir != nullptr) {
+    add_function(*tir, hints);
+    return hints;
+  }
+  for (size_t side = 0; side < programs.size(); ++side) {
+    const std::vector<runtime::Variable>& params = programs[side].plan.functions[0].params;
+    for (size_t i = 0; i < params.size(); ++i) {
+      const bool is_wide_integer = params[i].dtype == runtime::DType::Int32 || params[i].dtype == runtime::DType::Int64;
+      const bool is_scalar = params[i].memory == runtime::MemoryKind::Scalar;
+      if (is_wide_integer && (is_scalar || may_reach_an_index(statements[side], params[i].name)))
+        hints.controls |= ParamSet::of(i);
+    }
+  }
+  return hints;
+}
+
+}  // namespace tir2cl::verify
