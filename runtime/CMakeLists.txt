@@ -2,6 +2,7 @@
 tir2cl_library(plan
   SOURCES
     arguments.cpp
+    c_string.cpp
     device_info.cpp
     device_profile.cpp
     hash.cpp

@@ -6,6 +6,7 @@
 
 #include "codegen/host/c_support.h"
 #include "codegen/host/c_text.h"
+#include "runtime/c_string.h"
 #include "runtime/text.h"
 #include "support/error.h"
 

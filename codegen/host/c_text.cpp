@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/c_string.h"
 #include "runtime/opencl/memory.h"
 #include "runtime/text.h"
 #include "support/error.h"
@@ -67,23 +68,6 @@ std::string literal_arg(std::string_view type, std::string_view value) {
 }
 
 }  // namespace
-
-std::string c_string(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    // Two question marks would start a trigraph.
-    if (c == '"' || c == '\\' || (c == '?' && literal.back() == '?')) {
-      literal += {'\\', c};
-    } else if (c == '\n') {
-      literal += "\\n";
-    } else if (c >= ' ' && c <= '~') {
-      literal += c;
-    } else {
-      literal += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-    }
-  }
-  return literal + '"';
-}
 
 std::string_view c_type(DType dtype) {
   // In the order of the enumeration.

@@ -10,9 +10,6 @@
 // The pieces of C that stand for a plan's names, strings and values. No text of the input becomes code.
 namespace tir2cl::codegen {
 
-/// A string literal.
-std::string c_string(std::string_view text);
-
 /// As in `cl_half`.
 std::string_view c_type(runtime::DType dtype);
 

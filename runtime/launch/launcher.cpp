@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "codegen/host/c_text.h"
+#include "runtime/c_string.h"
 #include "runtime/launch/device_limits.h"
 #include "runtime/launch/regrouping.h"
 #include "runtime/text.h"
