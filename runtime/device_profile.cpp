@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/json.h"
-#include "runtime/text.h"
+#include "runtime/json_writer.h"
 
 namespace tir2cl::runtime {
 namespace {
@@ -32,11 +32,6 @@ void for_each_key(auto& device, auto visit) {
   visit("extensions", device.extensions);
 }
 
-std::string write_value(const std::string& text) { return json_string(text); }
-std::string write_value(bool truth) { return truth ? "true" : "false"; }
-std::string write_value(uint64_t number) { return std::to_string(number); }
-std::string write_value(const std::array<uint64_t, 3>& numbers) { return "[" + join_numbers(numbers, ", ") + "]"; }
-
 void read_value(const JsonValue& json, std::string& text) { text = json.string(); }
 void read_value(const JsonValue& json, bool& truth) { truth = json.boolean(); }
 
@@ -54,11 +49,9 @@ void read_value(const JsonValue& json, std::array<uint64_t, 3>& numbers) {
 }  // namespace
 
 std::string to_profile(const DeviceInfo& device, std::string_view remote) {
-  std::string text = fmt::format(R"({{"format": {}, "remote": {})", kFormat, json_string(remote));
-  for_each_key(device, [&](const char* key, const auto& value) {
-    text += fmt::format(",\n  \"{}\": {}", key, write_value(value));
-  });
-  return text + "}";
+  Json profile{{"format", kFormat}, {"remote", remote}};
+  for_each_key(device, [&](const char* key, const auto& value) { profile[key] = value; });
+  return json_text(profile, {""});
 }
 
 DeviceInfo parse_profile(std::string_view text) {

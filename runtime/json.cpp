@@ -2,30 +2,51 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
+#include "runtime/json_writer.h"
 #include "support/error.h"
 
 namespace tir2cl::runtime {
 namespace {
 
-using Json = nlohmann::json;
+/// Finds a key of a large object faster than `Json` does.
+using Parsed = nlohmann::json;
 
 // Readers recurse once per level, and a parsed document takes up to 40 times the memory of its text.
 constexpr size_t kMaxDepth = 256;
 constexpr size_t kMaxBytes = size_t{32} << 20;
 
+void append_json(const Json& json, std::string_view key, std::initializer_list<std::string_view> listed_keys,
+                 size_t depth, std::string& text) {
+  if (!json.is_structured() || json.empty()) {
+    text += json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  const bool is_listed = std::ranges::count(listed_keys, key) > 0;
+  const std::string line_break = is_listed ? "\n" + std::string(2 * depth, ' ') : "";
+  text += json.is_array() ? '[' : '{';
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    if (item != json.begin()) text += is_listed ? "," : ", ";
+    if (is_listed) text += line_break + "  ";
+    if (json.is_object()) text += json_string(item.key()) + ": ";
+    append_json(*item, json.is_object() ? item.key() : std::string_view("[]"), listed_keys, depth + (is_listed ? 1 : 0),
+                text);
+  }
+  text += line_break + (json.is_array() ? ']' : '}');
+}
+
 }  // namespace
 
 struct JsonValue::Place {
   /// Shares ownership of the whole document.
-  std::shared_ptr<const Json> json;
+  std::shared_ptr<const Parsed> json;
   std::shared_ptr<const Place> parent;
   /// The last part of the path.
   std::string step;
   size_t depth = 0;
 
-  static JsonValue child(const JsonValue& of, const Json& json, std::string step) {
+  static JsonValue child(const JsonValue& of, const Parsed& json, std::string step) {
     const std::shared_ptr<const Place>& parent = of.place_;
     if (parent->depth == kMaxDepth) throw InputError(fmt::format("it nests deeper than the limit of {}", kMaxDepth));
     return JsonValue(std::make_shared<Place>(Place{{parent->json, &json}, parent, std::move(step), parent->depth + 1}));
@@ -36,10 +57,16 @@ std::string json_string(std::string_view text) {
   return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string json_text(const Json& document, std::initializer_list<std::string_view> listed_keys) {
+  std::string text;
+  append_json(document, "", listed_keys, 0, text);
+  return text + "\n";
+}
+
 JsonValue JsonValue::parse(std::string_view text) {
   if (text.size() > kMaxBytes) throw InputError(fmt::format("it is larger than the limit of {} MiB", kMaxBytes >> 20));
   try {
-    return JsonValue(std::make_shared<Place>(Place{std::make_shared<Json>(Json::parse(text))}));
+    return JsonValue(std::make_shared<Place>(Place{std::make_shared<Parsed>(Parsed::parse(text))}));
   } catch (const Json::exception& error) {
     // What comes first is the library's own code for the error.
     const std::string_view message = error.what();
@@ -74,7 +101,8 @@ double JsonValue::number() const {
 std::vector<JsonValue> JsonValue::items() const {
   if (!is_array()) fail("must be an array");
   std::vector<JsonValue> items;
-  for (const Json& item : *place_->json) items.push_back(Place::child(*this, item, fmt::format("[{}]", items.size())));
+  for (const Parsed& item : *place_->json)
+    items.push_back(Place::child(*this, item, fmt::format("[{}]", items.size())));
   return items;
 }
 

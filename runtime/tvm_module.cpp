@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include "runtime/bytes.h"
-#include "runtime/json.h"
+#include "runtime/json_writer.h"
 #include "runtime/plan/seal.h"
 #include "runtime/scalar.h"
-#include "runtime/text.h"
 
 namespace tir2cl::runtime {
 namespace {
@@ -39,13 +38,13 @@ std::filesystem::path tvm_meta_path(const std::filesystem::path& source_path) {
 }
 
 std::string to_tvm_meta_json(const std::vector<TvmKernelInfo>& kernels) {
-  const std::string entries = join(kernels, ",", [](const TvmKernelInfo& kernel) {
-    return fmt::format("\n  {0}: {{\"name\": {0}, \"arg_types\": [{1}], \"launch_param_tags\": [{2}]}}",
-                       json_string(kernel.name), join(kernel.arg_types, ", ", json_string),
-                       join(kernel.launch_tags, ", ", json_string));
-  });
+  Json entries = Json::object();
+  for (const TvmKernelInfo& kernel : kernels)
+    entries[kernel.name] = {
+        {"name", kernel.name}, {"arg_types", kernel.arg_types}, {"launch_param_tags", kernel.launch_tags}};
   // Older releases of TVM refuse a key that they do not know, so the seal is the version's build metadata.
-  return sealed(fmt::format("{{\"tvm_version\": \"0.1.0+{}\", \"func_info\": {{{}\n}}}}\n", kBlankSeal, entries));
+  const Json meta{{"tvm_version", fmt::format("0.1.0+{}", kBlankSeal)}, {"func_info", entries}};
+  return sealed(json_text(meta, {"func_info"}));
 }
 
 std::string to_tvm_bytes(const TvmModule& module, TvmLayout layout) {

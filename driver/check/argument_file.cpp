@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "runtime/json_writer.h"
 #include "runtime/npy.h"
 #include "support/file.h"
 
 namespace tir2cl::driver {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using runtime::Json;
 
 constexpr int kFormat = 1;
 
@@ -137,8 +137,7 @@ std::vector<SavedFile> argument_files(const std::vector<verify::NamedArguments>&
     }
   }
   const Json json = {{"format", kFormat}, {"functions", functions}};
-  files.push_back(
-      {folder / "args.json", json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n", FileKind::Json});
+  files.push_back({folder / "args.json", runtime::json_text(json, {"functions", "inputs"}), FileKind::Json});
   return files;
 }
 

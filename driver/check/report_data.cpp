@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "driver/check/report.h"
 #include "runtime/json.h"
+#include "runtime/json_writer.h"
 #include "runtime/text.h"
 
 namespace tir2cl::driver {
@@ -12,36 +14,19 @@ namespace {
 
 constexpr int kFormat = 1;
 
-/// The text of one JSON value.
-struct Json {
-  Json() : text("null") {}
-  Json(std::string_view value) : text(runtime::json_string(value)) {}
-  Json(const std::string& value) : Json(std::string_view(value)) {}
-  Json(const char* value) : Json(std::string_view(value)) {}
-  Json(std::integral auto value) : text(fmt::format("{}", value)) {}
-  /// JSON has no infinity and no NaN, so they become strings.
-  Json(double value) : text(fmt::format(fmt::runtime(std::isfinite(value) ? "{}" : "\"{}\""), value)) {}
-
-  static Json verbatim(std::string text) {
-    Json json;
-    json.text = std::move(text);
-    return json;
-  }
-
-  std::string text;
-};
-
-using Members = std::vector<std::pair<std::string_view, Json>>;
-
-Json object(const Members& members) {
-  const auto show = [](const auto& member) { return runtime::json_string(member.first) + ": " + member.second.text; };
-  return Json::verbatim("{" + runtime::join(members, ", ", show) + "}");
-}
+using runtime::Json;
 
 template <class Items, class F>
-Json array(const Items& items, F convert, std::string_view separator = ", ") {
-  return Json::verbatim(
-      "[" + runtime::join(items, separator, [&](const auto& item) { return Json(convert(item)).text; }) + "]");
+Json array(const Items& items, F convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(std::invoke(convert, item));
+  return list;
+}
+
+/// JSON has no infinity and no NaN, so they become strings.
+void spell_non_finite(Json& json) {
+  if (json.is_number_float() && !std::isfinite(json.get<double>())) json = fmt::format("{}", json.get<double>());
+  if (json.is_structured()) std::for_each(json.begin(), json.end(), spell_non_finite);
 }
 
 Json value_of(runtime::Scalar value) {
@@ -49,11 +34,13 @@ Json value_of(runtime::Scalar value) {
   return is_signed_integer(value.dtype) ? Json(value.to_integer()) : Json(value.bits);
 }
 
-Json json_of(const DeviceName& device) { return object({{"name", device.name}, {"driver", device.driver}}); }
-Json json_of(const Spread& spread) {
-  return object({{"median", spread.median}, {"p10", spread.low}, {"p90", spread.high}});
+Json json_of(const DeviceName& device) { return {{"name", device.name}, {"driver", device.driver}}; }
+Json json_of(const Spread& spread) { return {{"median", spread.median}, {"p10", spread.low}, {"p90", spread.high}}; }
+Json json_of(const verify::ChosenSizes& sizes) {
+  Json json = Json::object();
+  for (const auto& [name, value] : sizes) json[name] = value;
+  return json;
 }
-Json json_of(const verify::ChosenSizes& sizes) { return object(Members(sizes.begin(), sizes.end())); }
 
 std::string_view severity_of(const ir::Diagnostic& diagnostic) {
   constexpr std::string_view kNames[] = {"error", "warning", "note"};
@@ -61,26 +48,22 @@ std::string_view severity_of(const ir::Diagnostic& diagnostic) {
 }
 
 Json json_of(const ir::Diagnostics& diagnostics) {
-  return array(diagnostics, [](const ir::Diagnostic& diagnostic) {
-    return object({{"severity", severity_of(diagnostic)},
-                   {"line", diagnostic.location.line},
-                   {"column", diagnostic.location.column},
-                   {"text", diagnostic.text}});
+  return array(diagnostics, [](const ir::Diagnostic& diagnostic) -> Json {
+    return {{"severity", severity_of(diagnostic)},
+            {"line", diagnostic.location.line},
+            {"column", diagnostic.location.column},
+            {"text", diagnostic.text}};
   });
 }
 
 Json json_of(const verify::ParamComparison& comparison) {
-  const Json worst = object({{"index", Json::verbatim(comparison.index)},
-                             {"expected", value_of(comparison.expected)},
-                             {"actual", value_of(comparison.actual)}});
-  return object({{"name", comparison.name},
-                 {"small_integer_inputs", comparison.from_small_integers},
-                 {"elements", comparison.elements},
-                 {"unequal", comparison.unequal},
-                 {"wrong", comparison.wrong},
-                 {"rtol", comparison.tolerance.rtol},
-                 {"atol", comparison.tolerance.atol},
-                 {"worst", comparison.unequal > 0 ? worst : Json()}});
+  const Json worst = {{"index", Json::parse(comparison.index, nullptr, false)},
+                      {"expected", value_of(comparison.expected)},
+                      {"actual", value_of(comparison.actual)}};
+  return {{"name", comparison.name},           {"small_integer_inputs", comparison.from_small_integers},
+          {"elements", comparison.elements},   {"unequal", comparison.unequal},
+          {"wrong", comparison.wrong},         {"rtol", comparison.tolerance.rtol},
+          {"atol", comparison.tolerance.atol}, {"worst", comparison.unequal > 0 ? worst : Json()}};
 }
 
 Json json_of(const verify::Comparisons& comparisons) {
@@ -88,70 +71,63 @@ Json json_of(const verify::Comparisons& comparisons) {
 }
 
 Json json_of(const Culprit& culprit) {
-  return object({{"kernel", culprit.kernel}, {"line", culprit.location.line}, {"output", json_of(culprit.comparison)}});
+  return {{"kernel", culprit.kernel}, {"line", culprit.location.line}, {"output", json_of(culprit.comparison)}};
 }
 
-Json json_of(const verify::NeededInputs& needed) {
-  return object({{"names", array(needed.names, std::identity())}, {"reason", needed.reason}});
-}
+Json json_of(const verify::NeededInputs& needed) { return {{"names", needed.names}, {"reason", needed.reason}}; }
 
 Json json_of(const verify::Proof& proof) {
   constexpr std::string_view kNames[] = {"not tried", "proved", "partial", "differs", "undecided"};
-  return object({{"status", kNames[proof.status]},
-                 {"sizes", array(proof.sizes, [](const verify::ChosenSizes& sizes) { return json_of(sizes); })},
-                 {"fixed", array(proof.fixed, std::identity())},
-                 {"detail", proof.detail},
-                 {"old_lines", array(proof.places[0], std::mem_fn(&ir::Location::line))},
-                 {"new_lines", array(proof.places[1], std::mem_fn(&ir::Location::line))}});
+  return {{"status", kNames[proof.status]},
+          {"sizes", array(proof.sizes, [](const verify::ChosenSizes& sizes) { return json_of(sizes); })},
+          {"fixed", proof.fixed},
+          {"detail", proof.detail},
+          {"old_lines", array(proof.places[0], &ir::Location::line)},
+          {"new_lines", array(proof.places[1], &ir::Location::line)}};
 }
 
 Json json_of(const verify::Witness& witness) {
-  Members inputs;
+  Json inputs = Json::object();
   for (size_t i = 0; const auto& [name, tensor] : witness.arguments.inputs) {
     const std::string& description = witness.descriptions[i++];
-    inputs.emplace_back(name, tensor.shape.empty()  ? to_string(tensor.get(0))
-                              : description.empty() ? "seeded random values"
-                                                    : description);
+    inputs[name] = tensor.shape.empty()  ? to_string(tensor.get(0))
+                   : description.empty() ? "seeded random values"
+                                         : description;
   }
   const std::string& stray = witness.ruling.stray_store;
-  return object({{"sizes", json_of(witness.arguments.sizes)},
-                 {"inputs", object(inputs)},
-                 {"stray_store", stray.empty() ? Json() : stray}});
+  return {{"sizes", json_of(witness.arguments.sizes)},
+          {"inputs", inputs},
+          {"stray_store", stray.empty() ? Json() : Json(stray)}};
 }
 
 Json json_of(const SpeedRatio& speed) {
-  return object({{"ratio", speed.ratio},
-                 {"low", speed.low},
-                 {"high", speed.high},
-                 {"noise", speed.is_noise()},
-                 {"rounds", speed.rounds},
-                 {"old_us", json_of(speed.old_time)},
-                 {"new_us", json_of(speed.new_time)}});
+  return {{"ratio", speed.ratio},
+          {"low", speed.low},
+          {"high", speed.high},
+          {"noise", speed.is_noise()},
+          {"rounds", speed.rounds},
+          {"old_us", json_of(speed.old_time)},
+          {"new_us", json_of(speed.new_time)}};
 }
 
 Json json_of(const KernelBench& kernel) {
-  return object({{"kernel", kernel.kernel},
-                 {"line", kernel.line},
-                 {"global", array(kernel.global, std::identity())},
-                 {"local", array(kernel.local, std::identity())},
-                 {"launches", kernel.launches},
-                 {"us", json_of(kernel.time)},
-                 {"share", kernel.share},
-                 {"gflops", kernel.gflops},
-                 {"gb_per_s", kernel.gigabytes_per_second}});
+  return {{"kernel", kernel.kernel}, {"line", kernel.line},         {"global", kernel.global},
+          {"local", kernel.local},   {"launches", kernel.launches}, {"us", json_of(kernel.time)},
+          {"share", kernel.share},   {"gflops", kernel.gflops},     {"gb_per_s", kernel.gigabytes_per_second}};
 }
 
 /// `own_members` gives what follows the members that every kind of result has.
 template <class Result, class F>
 std::string document(std::span<const Result> results, F own_members) {
   const auto entry = [&](const Result& result) {
-    Members members = {{"function", result.function},
-                       {"device", json_of(result.device)},
-                       {"chosen_sizes", json_of(result.chosen_sizes)}};
-    std::ranges::move(own_members(result), std::back_inserter(members));
-    return object(members);
+    Json members = {{"function", result.function},
+                    {"device", json_of(result.device)},
+                    {"chosen_sizes", json_of(result.chosen_sizes)}};
+    members.update(own_members(result));
+    spell_non_finite(members);
+    return members;
   };
-  return object({{"format", kFormat}, {"functions", array(results, entry, ",\n")}}).text + "\n";
+  return runtime::json_text({{"format", kFormat}, {"functions", array(results, entry)}}, {"functions"});
 }
 
 /// For an attribute or for content. What XML cannot hold becomes U+FFFD.
@@ -192,9 +168,9 @@ std::string junit_case(const CheckResult& result, const std::string& file) {
 }  // namespace
 
 std::string to_json(std::span<const CheckResult> results) {
-  return document(results, [](const CheckResult& result) -> Members {
+  return document(results, [](const CheckResult& result) -> Json {
     return {{"status", to_string(result.status)},
-            {"error", result.error.empty() ? Json() : result.error},
+            {"error", result.error.empty() ? Json() : Json(result.error)},
             {"diagnostics", json_of(result.diagnostics)},
             {"outputs", json_of(result.comparisons)},
             {"expectations", json_of(result.expectations)},
@@ -207,7 +183,7 @@ std::string to_json(std::span<const CheckResult> results) {
 }
 
 std::string to_json(std::span<const DiffResult> results) {
-  return document(results, [](const DiffResult& result) -> Members {
+  return document(results, [](const DiffResult& result) -> Json {
     return {{"verdict", to_string(result.verdict)},
             {"old_diagnostics", json_of(result.old_diagnostics)},
             {"new_diagnostics", json_of(result.new_diagnostics)},
@@ -222,7 +198,7 @@ std::string to_json(std::span<const DiffResult> results) {
 }
 
 std::string to_json(std::span<const BenchResult> results) {
-  return document(results, [](const BenchResult& result) -> Members {
+  return document(results, [](const BenchResult& result) -> Json {
     return {{"us", json_of(result.time)},
             {"calls", result.calls},
             {"emulated_half", result.is_half_emulated},
@@ -245,24 +221,21 @@ std::string to_junit(std::span<const CheckResult> results, const std::string& fi
 std::string to_trace(std::span<const BenchResult> results) {
   std::vector<Json> events;
   for (size_t track = 1; const BenchResult& result : results) {
-    events.push_back(object({{"ph", "M"},
-                             {"name", "thread_name"},
-                             {"pid", 1},
-                             {"tid", track},
-                             {"args", object({{"name", result.function}})}}));
+    events.push_back(
+        Json{{"ph", "M"}, {"name", "thread_name"}, {"pid", 1}, {"tid", track}, {"args", {{"name", result.function}}}});
     for (const TraceEvent& event : result.trace) {
       const KernelBench& kernel = result.kernels[event.kernel];
-      events.push_back(object({{"ph", "X"},
-                               {"name", kernel.kernel},
-                               {"pid", 1},
-                               {"tid", track},
-                               {"ts", event.start},
-                               {"dur", event.duration},
-                               {"args", object({{"line", kernel.line}, {"device", result.device.name}})}}));
+      events.push_back(Json{{"ph", "X"},
+                            {"name", kernel.kernel},
+                            {"pid", 1},
+                            {"tid", track},
+                            {"ts", event.start},
+                            {"dur", event.duration},
+                            {"args", {{"line", kernel.line}, {"device", result.device.name}}}});
     }
     ++track;
   }
-  return object({{"traceEvents", array(events, std::identity(), ",\n")}}).text + "\n";
+  return runtime::json_text(Json::object({{"traceEvents", events}}), {"traceEvents"});
 }
 
 }  // namespace tir2cl::driver

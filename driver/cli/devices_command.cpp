@@ -43,7 +43,7 @@ class DevicesCommand : public Command {
   int run() override {
     if (!output_.empty()) {
       const DeviceOptions where = device_.one();
-      const std::string profile = to_profile(open_device(where)->info(), where.remote) + "\n";
+      const std::string profile = to_profile(open_device(where)->info(), where.remote);
       print_or_save({output_, profile, FileKind::Json}, {});
       return 0;
     }
@@ -55,7 +55,7 @@ class DevicesCommand : public Command {
       }
     }
     const auto same = [](const std::string& entry) { return entry; };
-    fmt::print("{}", json_ ? "[" + join(entries, ",\n ", same) + "]\n" : join(entries, "\n", same));
+    fmt::print("{}", json_ ? "[" + join(entries, ",", same) + "]\n" : join(entries, "\n", same));
     return 0;
   }
 

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "runtime/json.h"
+#include "runtime/json_writer.h"
 #include "runtime/plan/plan.h"
-#include "runtime/text.h"
 #include "support/error.h"
 
 namespace tir2cl::runtime {
@@ -19,88 +19,87 @@ constexpr int64_t kFormat = 1;
 // In the order of the enumeration.
 constexpr std::array<std::string_view, 5> kAccessNames{"unknown", "none", "read", "write", "read_write"};
 
-// Writing. People read and edit plans, so each variable and each launch takes one line.
-
-std::string write_expr(const SizeExpr& expr) {
-  if (expr.op == SizeExpr::Number) return std::to_string(expr.number);
-  if (expr.op == SizeExpr::Name) return json_string(expr.name);
-  return fmt::format(R"(["{}", {}])", to_string(expr.op), join(expr.operands, ", ", write_expr));
-}
-
-std::string write_exprs(const std::vector<SizeExpr>& exprs) { return "[" + join(exprs, ", ", write_expr) + "]"; }
+// Writing.
 
 template <class Items, class Write>
-std::string write_lines(const Items& items, size_t depth, Write write) {
-  if (items.empty()) return "[]";
-  const std::string indent(2 * depth, ' ');
-  return fmt::format("[\n{0}  {1}\n{0}]", indent, join(items, ",\n  " + indent, write));
+Json write_list(const Items& items, Write write) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(write(item));
+  return list;
 }
 
-std::string write_variable(const Variable& variable) {
-  std::string text =
-      fmt::format(R"({{"name": {}, "dtype": "{}", "shape": {}, "memory": "{}")", json_string(variable.name),
-                  to_string(variable.dtype), write_exprs(variable.shape), to_string(variable.memory));
-  if (variable.is_image()) text += R"(, "image": )" + write_exprs(variable.image);
-  if (variable.texel) text += R"(, "texel": )" + json_string(to_string(*variable.texel));
-  if (variable.lanes != 4) text += fmt::format(R"(, "lanes": {})", variable.lanes);
-  if (variable.access != Access::Unknown) {
-    text += R"(, "access": )" + json_string(kAccessNames.at(static_cast<size_t>(variable.access)));
-  }
-  return text + "}";
+Json write_expr(const SizeExpr& expr) {
+  if (expr.op == SizeExpr::Number) return expr.number;
+  if (expr.op == SizeExpr::Name) return expr.name;
+  Json call = write_list(expr.operands, write_expr);
+  call.insert(call.begin(), Json(to_string(expr.op)));
+  return call;
 }
 
-std::string write_arg(const KernelArg& arg) {
-  if (const auto* name = std::get_if<std::string>(&arg)) return json_string(*name);
+Json write_variable(const Variable& variable) {
+  Json json{{"name", variable.name},
+            {"dtype", to_string(variable.dtype)},
+            {"shape", write_list(variable.shape, write_expr)},
+            {"memory", to_string(variable.memory)}};
+  if (variable.is_image()) json["image"] = write_list(variable.image, write_expr);
+  if (variable.texel) json["texel"] = to_string(*variable.texel);
+  if (variable.lanes != 4) json["lanes"] = variable.lanes;
+  if (variable.access != Access::Unknown) json["access"] = kAccessNames.at(static_cast<size_t>(variable.access));
+  return json;
+}
+
+Json write_arg(const KernelArg& arg) {
+  if (const auto* name = std::get_if<std::string>(&arg)) return *name;
   const auto& [dtype, value] = std::get<ValueArg>(arg);
-  const std::string start = fmt::format(R"({{"dtype": "{}", )", to_string(dtype));
-  if (const auto* expr = std::get_if<SizeExpr>(&value))
-    return fmt::format(R"({}"value": {}}})", start, write_expr(*expr));
-  const double number = std::get<double>(value);
-  // JSON has no infinity or NaN.
-  if (!std::isfinite(number)) return fmt::format(R"({}"float64_bits": {}}})", start, std::bit_cast<uint64_t>(number));
-  return fmt::format(R"({}"value": {:.16e}}})", start, number);
+  Json json = Json::object({{"dtype", to_string(dtype)}});
+  if (const auto* expr = std::get_if<SizeExpr>(&value)) {
+    json["value"] = write_expr(*expr);
+  } else if (const double number = std::get<double>(value); std::isfinite(number)) {
+    json["value"] = number;
+  } else {
+    // JSON has no infinity or NaN.
+    json["float64_bits"] = std::bit_cast<uint64_t>(number);
+  }
+  return json;
 }
 
 struct StepWriter {
-  size_t depth;
-
-  std::string list(const std::vector<Step>& steps) const {
-    return write_lines(steps, depth,
-                       [&](const Step::variant& step) { return std::visit(StepWriter{depth + 1}, step); });
+  static Json list(const std::vector<Step>& steps) {
+    return write_list(steps, [](const Step::variant& step) { return std::visit(StepWriter(), step); });
   }
 
-  std::string operator()(const Launch& launch) const {
-    std::string text = fmt::format(R"({{"kernel": {}, "args": [{}], "global": {})", json_string(launch.kernel),
-                                   join(launch.args, ", ", write_arg), write_exprs(launch.global));
-    if (!launch.local.empty()) text += R"(, "local": )" + write_exprs(launch.local);
-    if (launch.regroup) text += R"(, "regroup": true)";
-    if (launch.line != 0) text += fmt::format(R"(, "line": {})", launch.line);
-    if (launch.flops != SizeExpr()) text += R"(, "flops": )" + write_expr(launch.flops);
-    if (launch.bytes != SizeExpr()) text += R"(, "bytes": )" + write_expr(launch.bytes);
-    return text + "}";
+  Json operator()(const Launch& launch) const {
+    Json json{{"kernel", launch.kernel},
+              {"args", write_list(launch.args, write_arg)},
+              {"global", write_list(launch.global, write_expr)}};
+    if (!launch.local.empty()) json["local"] = write_list(launch.local, write_expr);
+    if (launch.regroup) json["regroup"] = true;
+    if (launch.line != 0) json["line"] = launch.line;
+    if (launch.flops != SizeExpr()) json["flops"] = write_expr(launch.flops);
+    if (launch.bytes != SizeExpr()) json["bytes"] = write_expr(launch.bytes);
+    return json;
   }
-  std::string operator()(const ForStep& loop) const {
-    return fmt::format(R"({{"for": {}, "begin": {}, "end": {}, "steps": {}}})", json_string(loop.name),
-                       write_expr(loop.begin), write_expr(loop.end), list(loop.body));
+  Json operator()(const ForStep& loop) const {
+    return {{"for", loop.name},
+            {"begin", write_expr(loop.begin)},
+            {"end", write_expr(loop.end)},
+            {"steps", list(loop.body)}};
   }
-  std::string operator()(const IfStep& branch) const {
-    return fmt::format(R"({{"if": {}, "then": {}, "else": {}}})", write_expr(branch.condition), list(branch.then_steps),
-                       list(branch.else_steps));
+  Json operator()(const IfStep& branch) const {
+    return {{"if", write_expr(branch.condition)}, {"then", list(branch.then_steps)}, {"else", list(branch.else_steps)}};
   }
-  std::string operator()(const LetStep& let) const {
-    return fmt::format(R"({{"let": {}, "value": {}}})", json_string(let.name), write_expr(let.value));
+  Json operator()(const LetStep& let) const { return {{"let", let.name}, {"value", write_expr(let.value)}}; }
+  Json operator()(const AssertStep& check) const {
+    return {{"assert", write_expr(check.condition)}, {"message", check.message}, {"line", check.line}};
   }
-  std::string operator()(const AssertStep& check) const {
-    return fmt::format(R"({{"assert": {}, "message": {}, "line": {}}})", write_expr(check.condition),
-                       json_string(check.message), check.line);
-  }
-  std::string operator()(const ReturnStep&) const { return R"({"return": true})"; }
+  Json operator()(const ReturnStep&) const { return Json::object({{"return", true}}); }
 };
 
-std::string write_function(const FunctionPlan& function) {
-  return fmt::format("{{\n    \"name\": {},\n    \"params\": {},\n    \"temporaries\": {},\n    \"steps\": {}\n  }}",
-                     json_string(function.name), write_lines(function.params, 2, write_variable),
-                     write_lines(function.temporaries, 2, write_variable), StepWriter{2}.list(function.steps));
+Json write_function(const FunctionPlan& function) {
+  return {{"name", function.name},
+          {"params", write_list(function.params, write_variable)},
+          {"temporaries", write_list(function.temporaries, write_variable)},
+          {"steps", StepWriter::list(function.steps)}};
 }
 
 // Reading.
@@ -202,10 +201,12 @@ FunctionPlan read_function(const JsonValue& json) {
 }  // namespace
 
 std::string to_json(const Plan& plan) {
-  std::string keys = plan.id.empty() ? "" : fmt::format(R"("id": {}, )", json_string(plan.id));
-  if (!plan.build_options.empty()) keys += fmt::format(R"("build_options": {}, )", json_string(plan.build_options));
-  return fmt::format("{{\"format\": {}, {}\"functions\": {}}}\n", kFormat, keys,
-                     write_lines(plan.functions, 0, write_function));
+  Json json = Json::object({{"format", kFormat}});
+  if (!plan.id.empty()) json["id"] = plan.id;
+  if (!plan.build_options.empty()) json["build_options"] = plan.build_options;
+  json["functions"] = write_list(plan.functions, write_function);
+  // People read and edit plans, so each variable and each launch takes one line.
+  return json_text(json, {"functions", "params", "temporaries", "steps", "then", "else"});
 }
 
 Plan parse_plan(std::string_view json) {
