@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/check/request.h"
 #include "verify/comparison/interpret.h"
 #include "verify/inputs/fitting.h"
 
@@ -57,6 +58,7 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
                                const BenchOptions& options, const Monitor& monitor) {
   if (std::ranges::find(devices, nullptr) != devices.end())
     throw UsageError("the reference interpreter has no kernels to time");
+  validate(options.timing);
   const std::vector<std::string> names = implementation.names();
   std::vector<BenchResult> results(names.size());
   share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {

@@ -7,6 +7,7 @@
 
 #include "codegen/pipeline.h"
 #include "driver/check/culprit.h"
+#include "driver/check/request.h"
 #include "support/parallel.h"
 #include "verify/comparison/interpret.h"
 
@@ -161,6 +162,13 @@ class Checker {
 std::vector<CheckResult> check(const Implementation& implementation, std::span<const DevicePtr> devices,
                                const CheckOptions& options, const Monitor& monitor) {
   if (implementation.functions.empty()) throw UsageError("there is no TIR to check against");
+  if (implementation.kernels && !devices[0]) throw UsageError("the reference interpreter runs TIR, not OpenCL");
+  validate(options.reference);
+  for (size_t i = 0; i < options.expect.size(); ++i) {
+    const runtime::FunctionPlan function = implementation.params(implementation.functions[0].name);
+    if (options.expect[i] && !may_write(function.params[i].access))
+      throw InputError(fmt::format("`{}` is not an output of `{}`", function.params[i].name, function.name));
+  }
   std::vector<CheckResult> results(implementation.functions.size());
   share_out(implementation.names(), devices, monitor, [&](size_t i, const DevicePtr& device) {
     const auto start = std::chrono::steady_clock::now();

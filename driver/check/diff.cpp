@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 
+#include "driver/check/request.h"
 #include "ir/print/printer.h"
 #include "support/parallel.h"
 #include "verify/comparison/interpret.h"
@@ -253,6 +254,9 @@ bool is_unchanged(const Implementation& old_side, const Implementation& new_side
 
 std::vector<DiffResult> diff(const Implementation& old_side, const Implementation& new_side,
                              std::span<const DevicePtr> devices, const DiffOptions& options, const Monitor& monitor) {
+  validate(options.reference);
+  validate(options.timing);
+  if (!(options.search_seconds >= 0)) throw UsageError("the search needs a number of seconds that is not negative");
   const std::vector<std::string> old_names = old_side.names();
   const std::vector<std::string> names = new_side.names();
   const bool is_lone_pair = old_names.size() == 1 && names.size() == 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "driver/check/request.h"
 #include "support/file.h"
 #include "verify/comparison/interpret.h"
 
@@ -31,6 +32,12 @@ runtime::FunctionPlan Implementation::params(const std::string& name) const {
   return locating_errors([&] { return verify::signature_of(*function); });
 }
 
+std::vector<runtime::FunctionPlan> Implementation::signatures() const {
+  std::vector<runtime::FunctionPlan> all;
+  for (const std::string& name : names()) all.push_back(params(name));
+  return all;
+}
+
 verify::ReferenceOptions Implementation::options_for(const std::string& name,
                                                      const verify::ReferenceOptions& options) const {
   return arguments.apply(params(name), options);
@@ -38,8 +45,7 @@ verify::ReferenceOptions Implementation::options_for(const std::string& name,
 
 CompileOptions Implementation::compile_options(const runtime::DeviceInfo& device) const {
   CompileOptions result = options;
-  const codegen::Target here = codegen::target_of(device);
-  result.codegen.target = targets_device ? here : codegen::keep_within(options.codegen.target, here);
+  aim_at(result, device, !targets_device);
   return result;
 }
 

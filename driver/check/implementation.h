@@ -34,6 +34,8 @@ struct Implementation {
   const ir::Function* find(const std::string& name) const;
   /// The parameters of a function.
   runtime::FunctionPlan params(const std::string& name) const;
+  /// Those of each function in `names`.
+  std::vector<runtime::FunctionPlan> signatures() const;
 
   /// `options`, with what `arguments` has for the function.
   verify::ReferenceOptions options_for(const std::string& name, const verify::ReferenceOptions& options) const;

@@ -39,8 +39,6 @@ class BenchCommand : public Command {
   }
 
   int run() override {
-    if (!(timing_.seconds >= 0 && timing_.warmup_seconds >= 0))
-      throw UsageError("a time needs a number of seconds that is not negative");
     if (!trace_.empty())
       refuse_overwriting({trace_}, program_.inputs(files_in(inputs_.inputs, {path_, arguments_.path})));
     const Implementation implementation = arguments_.apply(read_implementation(program_, path_));

@@ -36,8 +36,6 @@ class CheckCommand : public Command {
       throw UsageError(
           fmt::format("`check` needs TIR as its reference\nhelp: tir2cl check FILE.tir --kernels {}", path_));
     if (!kernels_.empty() && !is_opencl_path(kernels_)) throw UsageError("`--kernels` needs a .cl file");
-    if (!kernels_.empty() && device_.is_reference())
-      throw UsageError("the reference interpreter runs TIR, not `--kernels`");
     if (!junit_.empty())
       refuse_overwriting(
           {junit_}, program_.inputs(files_in(expect_, files_in(inputs_.inputs, {path_, kernels_, arguments_.path}))));
@@ -65,11 +63,8 @@ class CheckCommand : public Command {
     if (expect_.empty()) return {};
     const runtime::FunctionPlan function = only_function(implementation, "--expect");
     std::vector<std::optional<runtime::Tensor>> tensors(function.params.size());
-    for (const auto& [param, path] : parse_param_values(function, "--expect", expect_)) {
-      if (!may_write(function.params[param].access))
-        throw InputError(fmt::format("`{}` is not an output of `{}`", function.params[param].name, function.name));
+    for (const auto& [param, path] : parse_param_values(function, "--expect", expect_))
       tensors[param] = runtime::load_npy(path);
-    }
     return tensors;
   }
 

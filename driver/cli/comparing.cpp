@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "driver/check/request.h"
 #include "driver/cli/terminal.h"
 
 namespace tir2cl::driver {
@@ -20,9 +19,6 @@ void ReferenceFlags::declare(Options& options) {
 }
 
 verify::ReferenceOptions ReferenceFlags::options(verify::InputOptions inputs, const DeviceFlags& device) const {
-  if (!(tolerance.rtol.value_or(0) >= 0 && tolerance.atol.value_or(0) >= 0))
-    throw UsageError("a tolerance needs a number that is not negative");
-  if (!(while_seconds > 0)) throw UsageError("`--while-limit` needs a positive number of seconds");
   return {std::move(inputs), tolerance, {.while_seconds = while_seconds, .timeout_seconds = device.seconds()}};
 }
 
@@ -47,13 +43,7 @@ runtime::FunctionPlan only_function(const Implementation& implementation, const 
 verify::InputOptions input_options(const InputFlags& flags, const Implementation& implementation) {
   verify::InputOptions options{.sizes = flags.bindings(), .seed = static_cast<uint64_t>(flags.seed)};
   if (!flags.inputs.empty()) options.given = flags.given(only_function(implementation, "--in"));
-  for (const auto& [size, value] : options.sizes) {
-    const auto takes_it = [&, &size = size](const std::string& name) {
-      return has_size(implementation.params(name), size);
-    };
-    if (std::ranges::none_of(implementation.names(), takes_it))
-      throw InputError(fmt::format("no function has a size `{}`", size));
-  }
+  if (!options.sizes.empty()) require_sizes(implementation.signatures(), options.sizes);
   return options;
 }
 

@@ -58,8 +58,6 @@ class DiffCommand : public Command {
   }
 
   int run() override {
-    if (!(timing_.seconds >= 0)) throw UsageError("`--time` needs a number of seconds that is not negative");
-    if (!(search_seconds_ >= 0)) throw UsageError("`--search` needs a number of seconds that is not negative");
     if (!launches_from_.empty() && !is_opencl_path(old_path_) && !is_opencl_path(new_path_))
       throw UsageError("`--launches-from` is for a side that is a .cl file");
     if (watch_ && (old_path_ == "-" || new_path_ == "-")) throw UsageError("`--watch` needs files, not standard input");

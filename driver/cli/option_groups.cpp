@@ -115,13 +115,6 @@ Arguments InputFlags::arguments(const FunctionPlan& function) const {
   return complete_arguments(function, given(function), bindings(), seed);
 }
 
-bool has_size(const FunctionPlan& function, const std::string& name) {
-  const auto is_scalar = [&](const Variable& param) {
-    return param.memory == MemoryKind::Scalar && param.name == name;
-  };
-  return std::ranges::count(symbolic_sizes(function), name) > 0 || std::ranges::any_of(function.params, is_scalar);
-}
-
 std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values,
                                             std::vector<std::filesystem::path> others) {
   for (const std::string& value : values) others.emplace_back(value.substr(value.find('=') + 1));

@@ -52,9 +52,6 @@ struct InputFlags {
   runtime::Arguments arguments(const runtime::FunctionPlan& function) const;
 };
 
-/// Whether --size may give `name`: it is a symbolic size or a scalar parameter.
-bool has_size(const runtime::FunctionPlan& function, const std::string& name);
-
 /// The two sides of an option's `P=VALUE`.
 struct ParamValue {
   size_t param = 0;

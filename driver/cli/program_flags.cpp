@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "driver/check/request.h"
 #include "driver/cli/terminal.h"
 #include "ir/render.h"
 #include "runtime/foreign_kernels.h"
@@ -38,10 +39,7 @@ CompileOptions ProgramFlags::compile_options(const std::optional<runtime::Device
                          build_options,
                          records};
   if (!target.empty()) options.codegen.target = codegen::find_target(target);
-  if (device) {
-    const codegen::Target here = codegen::target_of(*device);
-    options.codegen.target = target.empty() ? here : codegen::keep_within(options.codegen.target, here);
-  }
+  if (device) aim_at(options, *device, !target.empty());
   return options;
 }
 

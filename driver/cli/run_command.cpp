@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/check/request.h"
 #include "driver/cli/command.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/option_groups.h"

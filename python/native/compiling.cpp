@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <nanobind/stl/filesystem.h>
 
+#include "driver/check/request.h"
 #include "ir/render.h"
 #include "python/native/binding.h"
 
@@ -78,9 +79,7 @@ void bind_compiling(nb::module_& module) {
   nb::class_<CompileOptions>(module, "Options")
       .def("__init__", construct_options, "function"_a, "level"_a, "target"_a, "keep_launches"_a, "tvm_memory"_a,
            "explain"_a, "build_options"_a, "records"_a)
-      .def("aim_at", [](CompileOptions& self, const runtime::DeviceInfo& device) {
-        self.codegen.target = codegen::target_of(device);
-      });
+      .def("aim_at", driver::aim_at);
   nb::class_<Program>(module, "Program")
       .def("source", [](const Program& self) { return runtime::source_text(self); })
       .def("kernels", [](const Program& self) { return texts_of(self.kernels); })

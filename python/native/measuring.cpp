@@ -1,8 +1,8 @@
 #include <fmt/core.h>
-
-#include <algorithm>
+#include <nanobind/stl/function.h>
 
 #include "driver/check/report.h"
+#include "driver/check/request.h"
 #include "driver/tune/tune.h"
 #include "ir/render.h"
 #include "python/native/binding.h"
@@ -22,6 +22,8 @@ struct Subject {
   std::optional<runtime::Program> program;
   CompileOptions options;
   bool targets_device = true;
+  /// An argument file, in place of the one beside the source.
+  std::string arguments;
 
   Implementation read() const {
     Implementation result = !path.empty() ? from_opencl(path, tir, options)
@@ -29,6 +31,7 @@ struct Subject {
                                           : Implementation{.options = options};
     if (program) result.kernels = program;
     result.targets_device = targets_device;
+    if (!arguments.empty()) result.arguments = ArgumentFile::load(arguments);
     return result;
   }
 };
@@ -46,34 +49,14 @@ struct Signatures {
     return tensors_of(functions[0], values);
   }
 
-  Tensors outputs(const nb::dict& values) const {
-    Tensors given = tensors(values);
-    for (size_t i = 0; i < given.size(); ++i) {
-      const runtime::Variable& param = functions[0].params[i];
-      if (given[i] && !may_write(param.access)) throw InputError(fmt::format("`{}` is not an output", param.name));
-    }
-    return given;
-  }
-
   verify::InputOptions inputs(const nb::dict& values, const Sizes& sizes, uint64_t seed) const {
-    for (const auto& size : sizes) {
-      const auto has_it = [&](const auto& function) {
-        return std::ranges::count(symbolic_sizes(function), size.first);
-      };
-      if (std::ranges::none_of(functions, has_it))
-        throw InputError(fmt::format("no function has a size `{}`", size.first));
-    }
+    require_sizes(functions, bindings_of(sizes));
     return {tensors(values), bindings_of(sizes), seed};
   }
 };
 
 Job signatures(const Subject& subject) {
-  return Job::start([=](const Monitor&) {
-    const Implementation implementation = subject.read();
-    Signatures result;
-    for (const std::string& name : implementation.names()) result.functions.push_back(implementation.params(name));
-    return result;
-  });
+  return Job::start([=](const Monitor&) { return Signatures{subject.read().signatures()}; });
 }
 
 /// Nothing stands for the reference interpreter.
@@ -108,7 +91,7 @@ std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& resu
 Job start_check(const Subject& subject, const Where& where, const verify::InputOptions& inputs,
                 const Signatures& signatures, const nb::dict& expect, std::optional<double> rtol,
                 std::optional<double> atol) {
-  const CheckOptions options{{inputs, {rtol, atol}, interpreter_for(where)}, signatures.outputs(expect)};
+  const CheckOptions options{{inputs, {rtol, atol}, interpreter_for(where)}, signatures.tensors(expect)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation side = subject.read();
     return report(check(side, open(where), options, monitor), [&](const CheckResult& result) {
@@ -152,13 +135,15 @@ Job start_tune(const Source& source, const CompileOptions& compile, const runtim
         compile,        runtime::remote::expand(where).members, seconds, trials, jobs, inputs, compile.records,
         keeps_to_target};
     Tuned tuned = tune(source, options, monitor);
-    if (tuned.failure) std::rethrow_exception(tuned.failure);
+    const std::function<void()> raise_failure = [failure = tuned.failure] {
+      if (failure) std::rethrow_exception(failure);
+    };
     std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool, bool>> rows;
     for (const TuneResult& result : tuned.results) {
       rows.emplace_back(result.function, result.device, result.plain_time, result.tuned_time, result.tried,
                         result.wrong, result.failed, result.is_from_records, result.is_half_emulated);
     }
-    return std::tuple(Output(source, std::move(tuned.compiled)), tuned.tir, rows);
+    return std::tuple(Output(source, std::move(tuned.compiled)), tuned.tir, rows, raise_failure);
   });
 }
 
@@ -166,7 +151,8 @@ Job start_tune(const Source& source, const CompileOptions& compile, const runtim
 
 void bind_measuring(nb::module_& module) {
   nb::class_<Subject>(module, "Subject")
-      .def(nb::init<std::optional<Source>, std::string, std::optional<runtime::Program>, CompileOptions, bool>())
+      .def(nb::init<std::optional<Source>, std::string, std::optional<runtime::Program>, CompileOptions, bool,
+                    std::string>())
       .def("signatures", signatures);
   [[maybe_unused]] const nb::class_<verify::InputOptions> opaque(module, "Inputs");
   nb::class_<Signatures>(module, "Signatures").def("inputs", &Signatures::inputs);

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._results import TuneResult
 
 Message = tuple[int, int, int, str, str]
 
@@ -24,6 +28,9 @@ def diagnostics_of(messages: Iterable[Message]) -> tuple[Diagnostic, ...]:
 
 class Error(Exception):
     """The base of all that tir2cl raises."""
+
+    result: "TuneResult | None" = None
+    """From `tune`: the winners of the functions that were finished before the failure."""
 
 
 class InputError(Error, ValueError):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._device import DeviceLike, as_device, is_reference, options_of
-from ._errors import UsageError
+from ._errors import Error, UsageError
 from ._jobs import POLL_SECONDS, Progress, wait
 from ._module import CompiledModule, Module
 from ._results import BenchResult, CheckResult, DiffResult, FunctionTune, TuneInterrupted, TuneResult, from_json
@@ -25,7 +25,7 @@ Values = Mapping[Any, object]
 Result = TypeVar("Result")
 
 
-def _subject(kernels: Kernels, options: Options, tir: Tir | None = None) -> _native.Subject:
+def _subject(kernels: Kernels, options: Options, args: PathLike | None, tir: Tir | None = None) -> _native.Subject:
     """`tir` is what kernels that come without TIR of their own implement."""
     source = None if tir is None else read(tir)
     path = opencl_path(kernels) or ""
@@ -38,7 +38,9 @@ def _subject(kernels: Kernels, options: Options, tir: Tir | None = None) -> _nat
                 options = {"function": kernels.function.name, **options}
     elif not path:
         source = read(kernels)
-    return _native.Subject(source, path, program, native_options(options), "target" not in options)
+    return _native.Subject(
+        source, path, program, native_options(options), "target" not in options, os.fspath(args or "")
+    )
 
 
 def _inputs(
@@ -75,6 +77,7 @@ def check(
     inputs: Values | None = None,
     expect: Values | None = None,
     sizes: Mapping[str, int] | None = None,
+    args: PathLike | None = None,
     seed: int = 0,
     rtol: float | None = None,
     atol: float | None = None,
@@ -86,14 +89,15 @@ def check(
     `kernels` runs in place of compiling `tir`. Inputs that are not given are seeded random values, and `expect` gives
     outputs to compare with too. The device `reference` runs the interpreter's sanitiser alone.
     """
-    _refuse_negative(rtol=rtol, atol=atol, seed=seed)
+    _refuse_negative(seed=seed)
     if opencl_path(tir) or (isinstance(tir, Module) and (kernels is not None or not isinstance(tir, CompiledModule))):
         raise UsageError("`check` needs TIR as its reference; give the kernels as `kernels=`")
     if kernels is not None and not (isinstance(kernels, Module) or opencl_path(kernels)):
         raise UsageError("`kernels` needs a module or a .cl file")
-    if kernels is not None and _where(device) is None:
-        raise UsageError("the reference interpreter runs TIR, and not `kernels`")
-    subject = _subject(tir, options) if kernels is None or isinstance(tir, Module) else _subject(kernels, options, tir)
+    if kernels is None or isinstance(tir, Module):
+        subject = _subject(tir, options, args)
+    else:
+        subject = _subject(kernels, options, args, tir)
     signatures = wait(subject.signatures())
     given = signatures.inputs(dict(inputs or {}), sizes or {}, seed)
     job = _native.check(subject, _where(device), given, signatures, dict(expect or {}), rtol, atol)
@@ -108,6 +112,7 @@ def diff(
     device: DeviceLike = None,
     inputs: Values | None = None,
     sizes: Mapping[str, int] | None = None,
+    args: PathLike | None = None,
     seed: int = 0,
     rtol: float | None = None,
     atol: float | None = None,
@@ -123,8 +128,8 @@ def diff(
     `save_input`.
     `launches_from` is the TIR that says how to launch a `.cl` file that has no plan, such as TVM's.
     """
-    _refuse_negative(rtol=rtol, atol=atol, seed=seed, seconds=seconds, search=search)
-    before, after = (_subject(side, options, launches_from if opencl_path(side) else None) for side in (old, new))
+    _refuse_negative(seed=seed)
+    before, after = (_subject(side, options, args, launches_from if opencl_path(side) else None) for side in (old, new))
     given, folder = _inputs(before, inputs, sizes, seed), os.fspath(save_input or "")
     job = _native.diff(before, after, _where(device), given, rtol, atol, seconds, search, folder)
     return _report(DiffResult, job, progress)
@@ -136,6 +141,7 @@ def bench(
     device: DeviceLike = None,
     inputs: Values | None = None,
     sizes: Mapping[str, int] | None = None,
+    args: PathLike | None = None,
     seed: int = 0,
     warmup: float = 0.1,
     seconds: float = 0.5,
@@ -143,8 +149,8 @@ def bench(
     **options: Unpack[Options],
 ) -> BenchResult:
     """Times each kernel by the device's clock: each function for `seconds`, after `warmup` seconds of calls."""
-    _refuse_negative(seed=seed, warmup=warmup, seconds=seconds)
-    subject = _subject(kernels, options)
+    _refuse_negative(seed=seed)
+    subject = _subject(kernels, options, args)
     job = _native.bench(subject, _where(device), _inputs(subject, inputs, sizes, seed), warmup, seconds)
     return _report(BenchResult, job, progress)
 
@@ -165,19 +171,26 @@ def tune(
     """Searches equivalent kernels on the device, for up to `budget` seconds and `trials` candidates a function.
 
     With a `target`, candidates keep to its limits too. Ctrl-C raises TuneInterrupted, which holds the best so far.
+    So does an Error that comes after some function was finished, in its `result`.
     """
     _refuse_negative(budget=budget, trials=trials, jobs=jobs, seed=seed)
     if opencl_path(tir):
         raise UsageError("`tune` takes TIR, and not OpenCL")
     source, settings, chosen = read(tir), native_options(options), as_device(device)
-    given = _inputs(_native.Subject(source, "", None, settings, True), inputs, sizes, seed)
+    given = _inputs(_native.Subject(source, "", None, settings, True, ""), inputs, sizes, seed)
     where = options_of(chosen, isolated=True)
     job = _native.tune(source, settings, where, given, budget, trials, jobs, "target" in options)
 
     def gather(outcome: _native.Tuned) -> TuneResult:
-        output, winners, rows = outcome
+        output, winners, rows, raise_failure = outcome
         module = CompiledModule(source, output, chosen, options)
-        return TuneResult(module, winners, tuple(FunctionTune(*row) for row in rows))
+        result = TuneResult(module, winners, tuple(FunctionTune(*row) for row in rows))
+        try:
+            raise_failure()
+        except Error as error:
+            error.result = result
+            raise
+        return result
 
     try:
         return gather(wait(job, progress))

@@ -165,8 +165,8 @@ def compile_source(
     source: _native.Source, device: DeviceLike, options: Options, *, tvm_memory: bool = False
 ) -> CompiledModule:
     settings = native_options(options, tvm_memory=tvm_memory)
-    if device is not None and "target" not in options:
-        settings.aim_at(open_shared(as_device(device)).info())
+    if device is not None:
+        settings.aim_at(open_shared(as_device(device)).info(), "target" in options)
     output = wait(_native.compile(source, settings))
     module = CompiledModule(source, output, as_device(device), options)
     if any(diagnostic.severity == "warning" for diagnostic in module.diagnostics):

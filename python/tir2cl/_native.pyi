@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -7,7 +7,9 @@ from ._errors import Message
 _Path: TypeAlias = str | PathLike[str]
 _Result = TypeVar("_Result")
 _Report: TypeAlias = tuple[str, list[str]]
-Tuned: TypeAlias = tuple[Output, str, list[tuple[str, str, float, float, int, int, int, bool, bool]]]
+Tuned: TypeAlias = tuple[
+    Output, str, list[tuple[str, str, float, float, int, int, int, bool, bool]], Callable[[], None]
+]
 
 version: str
 
@@ -33,7 +35,7 @@ class Options:
         build_options: str,
         records: _Path,
     ) -> None: ...
-    def aim_at(self, device: DeviceInfo, /) -> None: ...
+    def aim_at(self, device: DeviceInfo, has_chosen_target: bool, /) -> None: ...
 
 class Program:
     def source(self) -> str: ...
@@ -69,7 +71,14 @@ class Function:
 
 class Subject:
     def __init__(
-        self, tir: Source | None, path: str, program: Program | None, options: Options, targets_device: bool, /
+        self,
+        tir: Source | None,
+        path: str,
+        program: Program | None,
+        options: Options,
+        targets_device: bool,
+        args: str,
+        /,
     ) -> None: ...
     def signatures(self) -> Job[Signatures]: ...
 

@@ -68,6 +68,13 @@ def test_tune_gives_a_module_and_tir_that_are_right(tmp_path):
     assert tir2cl.tune(TWICE, trials=2, records=tmp_path / "records").functions[0].recorded
 
 
+def test_a_late_failure_keeps_the_winners():
+    racy = TWICE.replace("def twice", "def racy").replace("B[i, j] =", "B[0, 0] =")
+    with pytest.raises(tir2cl.Error, match="race") as caught:
+        tir2cl.tune(TWICE + racy, trials=1, jobs=1)
+    assert caught.value.result.functions[0].tuned_us > 0
+
+
 def test_ctrl_c_ends_a_long_call_while_other_threads_run():
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
