@@ -103,11 +103,20 @@ class LoopOrderer {
 
   std::vector<Use> global_uses(const Block& block) const {
     std::vector<Use> uses;
-    visit_accesses(block, [&](const Access& access) {
-      if (access.memory->scope != Scope::Global) return;
-      Use& use = uses.emplace_back(Use{access.memory, access.indices, access.is_write});
-      for (Expr& index : use.indices) index = substitute(index, lets_);
-    });
+    for (const Stmt& stmt : block) {
+      for_each_access(stmt, [&](const Access& access) {
+        if (access.memory->scope != Scope::Global) return;
+        Use& use = uses.emplace_back(Use{access.memory, access.indices, access.is_write});
+        for (Expr& index : use.indices) index = substitute(index, lets_);
+      });
+      for_each_block(stmt, [&](const Block& body) {
+        std::vector<Use> inner = global_uses(body);
+        // Only the work-item that writes a reduction's result reads it back.
+        const auto results = stmt->as<Reduction>() != nullptr ? written_memories(body) : std::unordered_set<Memory>();
+        std::erase_if(inner, [&](const Use& use) { return !use.is_write && results.contains(use.memory); });
+        uses.insert(uses.end(), inner.begin(), inner.end());
+      });
+    }
     return uses;
   }
 
