@@ -31,8 +31,10 @@ tir2cl_library(codegen
     opencl/storage.cpp
     optimize/fuse.cpp
     optimize/producer.cpp
+    optimize/registers.cpp
     optimize/regroup.cpp
     optimize/simplify_kernels.cpp
+    optimize/unrolling.cpp
     options.cpp
     pipeline.cpp
     plan_builder.cpp

@@ -99,6 +99,7 @@ Function finish(Function function, const Context& context) {
   Passes passes{std::move(function), context};
   const bool tidies = context.options.level >= 1;
   if (tidies) passes.run(simplify_kernels, context, /*unroll=*/true);
+  if (tidies) passes.run(fit_groups_to_registers, context);
   // After unrolling, so that only the iterations that stray pay for a guard.
   passes.run(guard_bounds, context, /*only=*/std::nullopt);
   // After the guards, which this may remove again where a texture's border does their work.
@@ -110,7 +111,7 @@ Function finish(Function function, const Context& context) {
   passes.run(insert_barriers);
   passes.run(lower_all_reduce);
   passes.run(close_barrier_loops);
-  passes.run(legalize);
+  passes.run(legalize, context.options.target);
   // After legalising, so that the channels of one texel are seen to be one read.
   passes.run(name_values, context);
   // After naming, which takes the reads of global memory out of conditions.

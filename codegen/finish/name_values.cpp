@@ -55,15 +55,22 @@ class Namer {
   /// `always_runs` says that the block is entered whenever its statement is reached.
   Block rewrite(const Block& block, const Var& counter = nullptr, bool is_loop = false, bool always_runs = false) {
     const size_t depth = levels_.size();
-    levels_.push_back({.always_runs = always_runs,
+    levels_.push_back({.counter = counter,
+                       .always_runs = always_runs,
                        .innermost_loop = is_loop      ? depth
                                          : depth == 0 ? 0
                                                       : levels_.back().innermost_loop});
     if (counter) homes_[counter] = depth;
     for (const Stmt& stmt : block) {
       Stmt result = rewrite(stmt);
+      if (const auto* let = result->as<Let>()) {
+        homes_[let->var] = depth;
+        if (is_another_name(let->value)) {
+          aliases_[let->var] = let->value;
+          continue;
+        }
+      }
       levels_[depth].out.push_back(std::move(result));
-      if (const auto* let = stmt->as<Let>()) homes_[let->var] = depth;
     }
     for (const Expr& expr : levels_.back().named) names_.erase(expr);
     Block out = std::move(levels_.back().out);
@@ -76,6 +83,8 @@ class Namer {
   struct Level {
     Block out;
     Exprs named;
+    /// Null unless this is the body of a For.
+    Var counter;
     bool always_runs = false;
     size_t innermost_loop = 0;
   };
@@ -89,6 +98,11 @@ class Namer {
     /// It may be evaluated where the program would not have.
     bool is_safe = true;
   };
+
+  /// Whether a let of this value would only rename a variable, or one lane of it.
+  bool is_another_name(const Expr& value) const {
+    return context_.options.level > 0 && (value->op == Op::Lane ? value->args[0] : value)->op == Op::Var;
+  }
 
   void count(const Expr& expr) {
     if (expr->args.empty() || (!is_trivial(expr) && !is_written(expr) && ++uses_[expr] > 1)) return;
@@ -147,7 +161,11 @@ class Namer {
 
   void bind(const Expr& original, Value& value, Purpose purpose) {
     const size_t level = value.is_stable ? place_for(value) : levels_.size() - 1;
-    const Var var = make_var(purpose.name(value.expr), value.expr->type);
+    // The parts of one index are told apart by the loop that each moves with.
+    const Var& counter = levels_[level].counter;
+    const bool moves =
+        counter && value.expr->type.is_integer() && value.expr->op != Op::Load && uses(value.expr, counter);
+    const Var var = make_var(purpose.name(value.expr) + (moves ? "_at_" + counter->name : ""), value.expr->type);
     if (value.expr->op == Op::Load && context_.options.explain && value.is_stable) {
       context_.explain(location_, fmt::format(fmt::runtime(level < levels_.back().innermost_loop
                                                                ? "a read of `{}` moves out of its loop"
@@ -174,8 +192,16 @@ class Namer {
     if (place_for(value) < loop) bind(original, value, purpose);
   }
 
+  /// Whether `expr` chooses a texel that may be read either way. C's `?:` would branch around the read.
+  static bool chooses_texel(const Expr& expr) {
+    const Expr& chosen = expr->op == Op::Select ? expr->args[1] : expr;
+    return chosen != expr && chosen->op == Op::Load && chosen->memory->scope == Scope::Texture;
+  }
+
   Value rewrite(const Expr& expr, Purpose purpose) {
     if (expr->args.empty()) {
+      if (const auto alias = aliases_.find(expr->var); alias != aliases_.end())
+        return {alias->second, homes_[expr->var]};
       const auto found = expr->var ? homes_.find(expr->var) : homes_.end();
       return {expr, found != homes_.end() ? found->second : 0};
     }
@@ -195,6 +221,8 @@ class Namer {
       result.is_safe &= part.is_safe;
     }
     const bool is_conditional = is_in_while_ || !guards_.empty();
+    if (chooses_texel(expr) && parts[1].expr->op == Op::Load && can_bind(parts[1], is_conditional))
+      bind(expr->args[1], parts[1], purpose);
     const bool stays = !result.is_stable || (!result.is_safe && is_conditional) || is_trivial(expr);
     size_t i = 0;
     result.expr = map_args(expr, [&](const Expr& arg) {
@@ -203,7 +231,9 @@ class Namer {
       return parts[i++].expr;
     });
     const bool is_repeated = can_bind(result, is_conditional) && uses_[expr] > 1;
-    const bool is_too_deep = result.expr->depth > kMaxPrintedDepth && !is_in_while_ && expr->op != Op::Ramp;
+    // The printer needs to see a vector's ramp, and the product that aligns it.
+    const uint32_t most_depth = kMaxPrintedDepth + (expr->op == Op::Mul && as_int(expr->args[1]) ? 1 : 0);
+    const bool is_too_deep = result.expr->depth > most_depth && !is_in_while_ && expr->op != Op::Ramp;
     if (is_too_deep && is_conditional && !is_repeated) {
       result.expr = guarded(all_of(guards_), result.expr);
       result.is_stable = false;
@@ -217,6 +247,8 @@ class Namer {
   std::unordered_map<Expr, int, ExprHash, ExprEqual> uses_;
   std::unordered_map<Expr, Value, ExprHash, ExprEqual> names_;
   std::unordered_map<Var, size_t> homes_;
+  /// The lets that were dropped, since they gave a value a second name.
+  Bindings aliases_;
   std::vector<Level> levels_;
   /// The conditions under which the operand being visited is evaluated.
   Exprs guards_;

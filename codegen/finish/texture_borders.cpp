@@ -18,12 +18,15 @@ class BorderUser : public Mutator {
  private:
   Expr mutate(const Expr& original) override {
     if (!original->contents.scopes.contains(Scope::Texture)) return original;
-    const bool is_padded = original->op == Op::IfThenElse && is_constant(original->args[2], 0);
+    const bool is_padded = original->op == Op::IfThenElse && is_safe_anywhere(original->args[2]);
     const Expr value = is_padded ? original->args[1] : original;
     const Expr texel = value->op == Op::Broadcast ? value->args[0] : value;
     if (!is_padded || texel->op != Op::Load || texel->memory->scope != Scope::Texture || !can_be_read_anyway(texel)) {
       return map_args(original, [&](const Expr& arg) { return mutate(arg); });
     }
+    // A read outside is harmless, so other padding, as in a pool, needs only a choice between two values.
+    if (!is_constant(original->args[2], 0))
+      return make(Op::Select, {mutate(original->args[0]), value, original->args[2]});
     Exprs conditions = conjuncts(mutate(original->args[0]));
     if (std::erase_if(conditions, [&](const Expr& condition) { return is_outside_unless(condition, texel); }) > 0) {
       context_.explain(texel->location,

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "codegen/opencl/expr_printer.h"
+#include "codegen/opencl/legalize.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -34,21 +35,29 @@ Type texel_channel(const MemoryNode& texture, const Options& options) {
 }
 
 ExprPrinter::ExprPrinter(const Kernel& kernel, const Options& options)
-    : preamble(options.target.native_half), options_(options) {
+    : preamble(options.target.is_nvidia     ? HalfStyle::NativeArithmetic
+               : options.target.native_half ? HalfStyle::Native
+                                            : HalfStyle::Portable),
+      options_(options) {
   visit_accesses(kernel.body, [&](const Access& access) {
     if (access.memory->scope == Scope::Texture) return;
     const bool is_aligned = vector_index(access.indices[0]) != nullptr;
-    const bool is_plain =
-        access.memory->scope != Scope::Constant && (!access.type.is_half() || access.memory->scope == Scope::Local);
-    const Type view = is_aligned && is_plain ? access.type : access.type.element();
+    const Scope scope = access.memory->scope;
+    // Only a device with `cl_khr_fp16` can declare a vector of real halves.
+    const bool can_declare =
+        !access.type.is_half() || scope == Scope::Local || preamble.half_style == HalfStyle::Native;
+    const Type view = is_aligned && can_declare ? access.type : access.type.element();
     Usage& usage = usage_.try_emplace(access.memory, Usage{view}).first->second;
+    if (scope == Scope::Local) {
+      // A scalar is then a lane of one of the vectors.
+      if (view.is_vector()) usage.view = view;
+      return;
+    }
     // Only an atomic can still differ from the memory's one element type, and it casts its pointer.
     if (usage.view != view)
       usage.view = usage.view.element() == view.element() ? view.element()
                                                           : Type{Type::UInt, std::min(usage.view.bits, view.bits)};
-    // An emulated half takes four bytes.
-    if (is_aligned)
-      usage.widest_aligned = std::max(usage.widest_aligned, access.type.bytes() * (access.type.is_half() ? 2 : 1));
+    if (is_aligned) usage.widest_aligned = std::max(usage.widest_aligned, access.type.bytes());
   });
 }
 
@@ -62,8 +71,13 @@ int ExprPrinter::alignment(const Memory& memory) const {
   return found == usage_.end() || found->second.view.is_vector() ? 0 : found->second.widest_aligned;
 }
 
+bool ExprPrinter::is_variable(const Memory& memory) const {
+  return memory->scope == Scope::Local && *as_int(element_count(memory)) * memory->type.bytes() <= view(memory).bytes();
+}
+
 bool ExprPrinter::holds_raw_half(const Memory& memory) const {
-  return view(memory).is_half() && (memory->scope == Scope::Global || memory->scope == Scope::Shared);
+  return view(memory).is_half() && preamble.half_style != HalfStyle::Native &&
+         (memory->scope == Scope::Global || memory->scope == Scope::Shared);
 }
 
 const char* ExprPrinter::address_space(const Memory& memory) {
@@ -75,26 +89,56 @@ const char* ExprPrinter::address_space(const Memory& memory) {
 std::string ExprPrinter::subscript(const Memory& memory, const Expr& index, Type type, bool is_read) {
   const Expr position = type.is_vector() ? vector_index(index) : index;
   if (!position) return {};
-  if (view(memory) == type) return name(memory) + "[" + print(position) + "]";
-  const std::string space = memory->scope == Scope::Local ? "" : address_space(memory) + std::string(" ");
-  return fmt::format("(({}{}{}*){})[{}]", space, is_read && memory->scope == Scope::Global ? "const " : "",
-                     preamble.type(type), name(memory), print(position));
+  const Type declared = view(memory);
+  const auto element = [&](const Expr& at) {
+    return is_variable(memory) ? name(memory) : name(memory) + "[" + print_index(memory, at) + "]";
+  };
+  if (declared == type) return element(position);
+  if (memory->scope == Scope::Local) {
+    // Code that a guard turns off may still name an element outside.
+    const int64_t scalar = std::max<int64_t>(position->int_value, 0);
+    return element(int32(scalar / declared.lanes)) + ".s" + lane_digit(scalar % declared.lanes);
+  }
+  return fmt::format("(({} {}{}*){})[{}]", address_space(memory),
+                     is_read && memory->scope == Scope::Global ? "const " : "", preamble.type(type), name(memory),
+                     print_index(memory, position));
+}
+
+/// An index that is inside its buffer is not negative. An Adreno forms a 64-bit address more cheaply if it is told so.
+std::string ExprPrinter::print_index(const Memory& memory, const Expr& index) {
+  if (options_.target.adreno_model == 0 || memory->scope != Scope::Global || index->type != kInt32 || as_int(index))
+    return print(index);
+  const bool ends_in_constant = (index->op == Op::Add || index->op == Op::Sub) && as_int(index->args[1]) >= 0;
+  if (ends_in_constant) return print(index) + "u";
+  // A cast is in the reader's way, and is worth that only where the access repeats.
+  return loop_depth > 0 ? "(uint)" + at_least(Binding::Prefix, code(index)) : print(index);
 }
 
 /// The last two arguments of a `vload` or `vstore`.
 std::string ExprPrinter::offset_and_pointer(const Memory& memory, const Expr& index) {
   if (const Expr position = index->type.is_vector() ? vector_index(index) : index)
-    return print(position) + ", " + name(memory);
+    return print_index(memory, position) + ", " + name(memory);
   const Expr base = dense_base(index);
   return is_constant(base, 0) ? "0, " + name(memory)
                               : "0, " + name(memory) + " + " + at_least(Binding::Product, code(base));
+}
+
+/// An assignment to `element`, written as `+=` where that means the same.
+std::string ExprPrinter::update(const Store& store, const std::string& element) {
+  const Expr& value = store.value;
+  const bool needs_rounding =
+      value->type.is_half() ? preamble.half_style == HalfStyle::Portable : value->type.bits < 32;
+  const bool accumulates =
+      value->op == Op::Add && value->args[0]->memory == store.memory && equal(value->args[0]->args, store.indices);
+  return accumulates && !needs_rounding ? element + " += " + print(value->args[1]) : element + " = " + print(value);
 }
 
 ExprPrinter::Code ExprPrinter::load(const Expr& expr) {
   const Expr& index = expr->args[0];
   std::string function;
   if (holds_raw_half(expr->memory))
-    function = preamble.half(vector_index(index) ? HalfOp::LoadAligned : HalfOp::Load, expr->type.lanes);
+    function = preamble.half(vector_index(index) ? HalfOp::LoadAligned : HalfOp::Load, expr->type.lanes,
+                             expr->memory->scope == Scope::Shared);
   if (function.empty()) {
     if (std::string element = subscript(expr->memory, index, expr->type, true); !element.empty())
       return {std::move(element)};
@@ -107,15 +151,16 @@ std::string ExprPrinter::print(const Store& store) {
   if (store.memory->scope == Scope::Texture) return write_image(store);
   const Expr& index = store.indices[0];
   const Type type = store.value->type;
-  const std::string value = print(store.value);
   std::string function;
   if (holds_raw_half(store.memory))
-    function = preamble.half(vector_index(index) ? HalfOp::StoreAligned : HalfOp::Store, type.lanes);
+    function = preamble.half(vector_index(index) ? HalfOp::StoreAligned : HalfOp::Store, type.lanes,
+                             store.memory->scope == Scope::Shared);
   if (function.empty()) {
     if (const std::string element = subscript(store.memory, index, type, false); !element.empty())
-      return element + " = " + value;
+      return update(store, element);
     function = "vstore" + lane_suffix(type.lanes);
   }
+  const std::string value = print(store.value);
   return fmt::format("{}({}, {})", function, value, offset_and_pointer(store.memory, index));
 }
 
@@ -142,9 +187,9 @@ ExprPrinter::Code ExprPrinter::read_image(const Expr& expr) {
   const Type channel = texel_channel(*expr->memory, options_);
   const std::string function =
       channel.is_half() ? preamble.half(HalfOp::ReadImage, 4) : std::string("read_image") + image_suffix(channel);
+  const std::string sampler = expr->int_value == kInsideImage ? "" : preamble.sampler() + ", ";
   Code texel =
-      call(function,
-           {fmt::format("{}, {}, {}", name(expr->memory), preamble.sampler(), coordinates(expr->memory, expr->args))});
+      call(function, {fmt::format("{}, {}{}", name(expr->memory), sampler, coordinates(expr->memory, expr->args))});
   if (channel.is_integer() && channel.bits < 32)
     texel = call("convert_" + preamble.type(channel.with_lanes(4)), std::move(texel));
   return expr->type.is_vector() ? reinterpret(expr->type, channel.with_lanes(4), std::move(texel))

@@ -25,7 +25,22 @@ std::string float_digits(double value, bool is_double) {
   return is_double ? digits : digits + "f";
 }
 
-char lane_digit(int64_t lane) { return "0123456789abcdef"[lane]; }
+bool needs_half_built_in(const Expr& expr) {
+  if (expr->args.empty() || !expr->args.back()->type.is_half()) return false;
+  const bool is_lanewise_choice =
+      (is_comparison(expr->op) || expr->op == Op::Select) && expr->args[0]->type.is_vector();
+  return is_lanewise_choice || expr->op == Op::Call || expr->op == Op::Mod || expr->op == Op::Min ||
+         expr->op == Op::Max;
+}
+
+/// The same operation on floats, whose result is then rounded.
+Expr through_floats(const Expr& expr) {
+  const auto widened = [](Type type) { return type.is_half() ? kFloat32.with_lanes(type.lanes) : type; };
+  ExprNode node = *expr;
+  node.type = widened(node.type);
+  for (Expr& arg : node.args) arg = cast(widened(arg->type), arg);
+  return cast(expr->type, make(std::move(node)));
+}
 
 }  // namespace
 
@@ -39,8 +54,20 @@ ExprPrinter::Code ExprPrinter::call(const std::string& function, Code argument) 
 
 const std::string& ExprPrinter::name(const Parameter& named) {
   std::string& known = named_[named];
-  if (known.empty()) known = names.take(argument_name(named));
+  if (known.empty()) {
+    known = names.take(argument_name(named));
+    naming_order_.push_back(named);
+  }
   return known;
+}
+
+void ExprPrinter::in_scope(const std::function<void()>& print) {
+  const size_t outer = naming_order_.size();
+  print();
+  for (; naming_order_.size() > outer; naming_order_.pop_back()) {
+    names.give_back(argument_name(naming_order_.back()), named_[naming_order_.back()]);
+    named_.erase(naming_order_.back());
+  }
 }
 
 ExprPrinter::Code ExprPrinter::literal(const Expr& expr) {
@@ -122,9 +149,16 @@ ExprPrinter::Code ExprPrinter::convert(Type type, const Expr& value) {
     operand = {at_least(Binding::Prefix, std::move(operand)) + " & 1", Binding::BitAnd};
   if (from.is_bool() && !from.is_vector() && type.is_half())
     operand = {"(int)" + at_least(Binding::Prefix, std::move(operand))};
-  if (type.is_half())
+  if (from.is_half() && lacks_half_built_ins()) {
+    operand = call(preamble.half(HalfOp::ToFloat, from.lanes), std::move(operand));
+    if (type.element() == kFloat32) return operand;
+  }
+  if (type.is_half()) {
+    if (!from.is_float() && lacks_half_built_ins())
+      operand = call("convert_float" + lane_suffix(type.lanes), std::move(operand));
     return call(preamble.half(from.element() == kFloat64 ? HalfOp::FromDouble : HalfOp::Convert, type.lanes),
                 std::move(operand));
+  }
   // C leaves a float that is out of the integer's range undefined.
   if (from.is_float() && type.is_integer()) return call("convert_" + preamble.type(type) + "_sat", std::move(operand));
   if (type.is_vector()) return call("convert_" + preamble.type(type), std::move(operand));
@@ -189,6 +223,7 @@ ExprPrinter::Code ExprPrinter::built_in(const std::string& function, const Expr&
 ExprPrinter::Code ExprPrinter::code(const Expr& expr) {
   const Exprs& args = expr->args;
   const Type type = expr->type;
+  if (lacks_half_built_ins() && needs_half_built_in(expr)) return code(through_floats(expr));
   switch (expr->op) {
     case Op::Const: return literal(expr);
     case Op::Var: return {name(expr->var)};

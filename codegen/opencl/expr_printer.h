@@ -26,11 +26,17 @@ class ExprPrinter {
   /// The same for one node each time, and different from all others.
   const std::string& name(const ir::Parameter& named);
 
+  /// Runs `print`, and then frees the names that it gave, as the end of a C block does.
+  void in_scope(const std::function<void()>& print);
+
   /// The type of a buffer's elements as it is declared: a vector if it is only accessed by aligned ones.
   ir::Type view(const ir::Memory& memory) const;
 
   /// The bytes that the start of an array must be a multiple of, or 0 if its type says enough.
   int alignment(const ir::Memory& memory) const;
+
+  /// Whether this is private memory of one element, which is declared as a plain variable.
+  bool is_variable(const ir::Memory& memory) const;
 
   /// Whether this memory holds real halves, and not values of the `f16` type.
   bool holds_raw_half(const ir::Memory& memory) const;
@@ -39,6 +45,8 @@ class ExprPrinter {
 
   Preamble preamble;
   NamePool names;
+  /// How many loops stand around what is being printed.
+  int loop_depth = 0;
 
  private:
   /// How tightly text binds, loosest first, in C's order.
@@ -68,6 +76,7 @@ class ExprPrinter {
 
   static std::string at_least(Binding binding, Code code);
   static Code call(const std::string& function, Code argument);
+  bool lacks_half_built_ins() const { return preamble.half_style == HalfStyle::NativeArithmetic; }
 
   // expr_printer.cpp: values.
   Code code(const ir::Expr& expr);
@@ -88,10 +97,14 @@ class ExprPrinter {
   std::string write_image(const ir::Store& store);
   std::string coordinates(const ir::Memory& texture, const ir::Exprs& indices);
   std::string subscript(const ir::Memory& memory, const ir::Expr& index, ir::Type type, bool is_read);
+  std::string print_index(const ir::Memory& memory, const ir::Expr& index);
+  std::string update(const ir::Store& store, const std::string& element);
   std::string offset_and_pointer(const ir::Memory& memory, const ir::Expr& index);
 
   const Options& options_;
   std::unordered_map<ir::Parameter, std::string> named_;
+  /// The keys of `named_`, in order.
+  std::vector<ir::Parameter> naming_order_;
   std::unordered_map<ir::Memory, Usage> usage_;
 };
 

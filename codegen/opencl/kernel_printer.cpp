@@ -116,6 +116,7 @@ class KernelPrinter {
       line(fmt::format("__local ushort {}[{}]{};", bits, count, attribute));
       return line(fmt::format("__local half* {} = (__local half*){};", name, bits));
     }
+    if (exprs_.is_variable(memory)) return line(fmt::format("{} {};", type, name));
     const std::string space =
         memory->scope == Scope::Local ? "" : ExprPrinter::address_space(memory) + std::string(" ");
     line(fmt::format("{}{} {}[{}]{}{};", space, type, name, count, attribute, initialiser(memory, view)));
@@ -141,7 +142,7 @@ class KernelPrinter {
     }
     line(head + " {");
     ++depth_;
-    print(body);
+    exprs_.in_scope([&] { print(body); });
     --depth_;
   }
 
@@ -164,10 +165,14 @@ class KernelPrinter {
     const Expr first = once(counted.min, "_first");
     const Expr end = once(first + counted.extent, "_end");
     if (counted.kind == For::Unrolled && as_int(counted.extent).value_or(INT32_MAX) <= 64) line("#pragma unroll");
-    const std::string start = declaration(counted.var) + " = " + exprs_.print(first);
-    nested(fmt::format("for ({}; {}; ++{})", start, exprs_.print(make(Op::Less, {ref(counted.var), end})),
-                       exprs_.name(counted.var)),
-           counted.body);
+    ++exprs_.loop_depth;
+    exprs_.in_scope([&] {
+      const std::string start = declaration(counted.var) + " = " + exprs_.print(first);
+      nested(fmt::format("for ({}; {}; ++{})", start, exprs_.print(make(Op::Less, {ref(counted.var), end})),
+                         exprs_.name(counted.var)),
+             counted.body);
+    });
+    --exprs_.loop_depth;
     line("}");
   }
 

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cmath>
 
+#include "codegen/indexing.h"
 #include "codegen/opencl/storage.h"
 #include "ir/build.h"
+#include "ir/fold.h"
 #include "ir/intrinsic.h"
 #include "ir/mutator.h"
 
@@ -23,8 +26,24 @@ Expr without_round_trip(const Expr& conversion) {
   return returns ? operand->args[0] : conversion;
 }
 
+/// The value of a scalar comparison of two constants, or of an integer with itself. A compiler warns of those.
+std::optional<bool> evident_truth(const Expr& expr) {
+  if (!is_comparison(expr->op) || expr->type.is_vector()) return std::nullopt;
+  const Expr& a = expr->args[0];
+  const Expr& b = expr->args[1];
+  const auto by_order = [&](int64_t order) { return fold(expr->op, kInt32, order, 0) != 0; };
+  if (!a->type.is_float() && equal(a, b)) return by_order(0);
+  if (a->op != Op::Const || b->op != Op::Const) return std::nullopt;
+  if (!a->type.is_float()) return fold(expr->op, a->type, a->int_value, b->int_value) != 0;
+  if (std::isunordered(a->float_value, b->float_value)) return expr->op == Op::NotEqual;
+  return by_order(a->float_value < b->float_value ? -1 : a->float_value > b->float_value ? 1 : 0);
+}
+
+Expr without_constants(const Expr& logic) { return binary(logic->op, logic->args[0], logic->args[1]); }
+
 class Legalizer : public Mutator {
  public:
+  explicit Legalizer(const Target& target) : target_(target) {}
   using Mutator::mutate;
 
  private:
@@ -44,6 +63,7 @@ class Legalizer : public Mutator {
       return mutate(cast(expr->type, make(expr->op, {cast(kInt32.with_lanes(lanes), args[0]),
                                                      cast(kInt32.with_lanes(lanes), args[1])})));
     }
+    if (const auto known = evident_truth(expr)) return boolean(*known);
     switch (expr->op) {
       case Op::Load:
         return expr->memory->scope == Scope::Texture ? read_texture(expr)
@@ -64,7 +84,8 @@ class Legalizer : public Mutator {
         return without_round_trip(Mutator::mutate(expr));
       case Op::And:
       case Op::Or:
-        return lanes > 1 ? mutate(make(expr->op == Op::And ? Op::BitAnd : Op::BitOr, args)) : Mutator::mutate(expr);
+        return lanes > 1 ? mutate(make(expr->op == Op::And ? Op::BitAnd : Op::BitOr, args))
+                         : without_constants(Mutator::mutate(expr));
       case Op::BitNot: return expr->type.is_bool() ? negate(mutate(args[0])) : Mutator::mutate(expr);
       case Op::Ramp: {
         const Expr steps = per_lane(lanes, [&](int lane) { return constant(args[0]->type, lane); });
@@ -111,19 +132,25 @@ class Legalizer : public Mutator {
       return indices;
     }
     const int lanes = indices[0]->type.lanes;
-    Expr base = dense_base(indices[0]);
-    if (lanes > 1 && !as_int(base)) {
-      const Linear sum = facts.linear(base);
-      if (sum.common_factor() % lanes == 0 && facts.range(sum).fits(base->type)) {
-        base = make(Op::Mul, {facts.express(sum.divided(lanes), base->type), constant(base->type, lanes)});
-      }
-    }
-    return {dense(mutate(base), lanes)};
+    const Expr base = dense_base(indices[0]);
+    if (lanes == 1 || lanes == 3 || as_int(base)) return {dense(mutate(base), lanes)};
+    const Linear sum = facts.linear(base);
+    if (sum.common_factor() % lanes != 0) return {dense(mutate(base), lanes)};
+    // A sum that wraps is still a multiple of a power of two.
+    const Expr position =
+        facts.range(sum).fits(base->type) ? facts.express(sum.divided(lanes), base->type) : floor_div(base, lanes);
+    return {dense(make(Op::Mul, {mutate(position), constant(base->type, lanes)}), lanes)};
   }
 
   Expr read_texture(const Expr& expr) {
     const int lanes = expr->memory->image.lanes;
     Expr texel = load(expr->memory, indices_of(expr->memory, expr->args), expr->type.element(), expr->location);
+    // An Adreno's sampler takes its coordinates as floats, which costs two conversions for each read.
+    if (target_.adreno_model != 0 && facts.decide(is_in_image(expr->memory->image, expr->args)) == true) {
+      ExprNode node = *texel;
+      node.int_value = kInsideImage;
+      texel = make(std::move(node));
+    }
     const Expr& channel = expr->args[3];
     const Expr first = dense_base(channel);
     if (first && is_constant(first, 0) && channel->type.lanes == lanes) return texel;
@@ -215,12 +242,14 @@ class Legalizer : public Mutator {
       return make(expr->op, {lane_of(x, lane), lane_of(y, lane)}, expr->location);
     });
   }
+
+  const Target& target_;
 };
 
 }  // namespace
 
-Function legalize(Function function) {
-  return Legalizer().mutate(map_kernels(std::move(function), [](Kernel kernel, Location) {
+Function legalize(Function function, const Target& target) {
+  return Legalizer(target).mutate(map_kernels(std::move(function), [](Kernel kernel, Location) {
     kernel.body = split_gathers(unify_storage(kernel.body));
     return kernel;
   }));

@@ -87,8 +87,15 @@ std::string kernel_identifier(std::string_view name) {
 std::string NamePool::take(std::string_view wanted) {
   const std::string stem = identifier(wanted);
   std::string name = stem;
-  while (!taken_.insert(name).second) name = identifier(stem + "_" + std::to_string(++last_number_[stem]));
+  while (!taken_.insert(name).second)
+    name = identifier(stem + (stem.ends_with('_') ? "" : "_") + std::to_string(++last_number_[stem]));
   return name;
+}
+
+void NamePool::give_back(std::string_view wanted, const std::string& name) {
+  taken_.erase(name);
+  int& number = last_number_[identifier(wanted)];
+  number = std::max(number - 1, 0);
 }
 
 }  // namespace tir2cl::codegen

@@ -18,6 +18,8 @@ class NamePool {
  public:
   /// `identifier(wanted)`, with a number after it if that is taken.
   std::string take(std::string_view wanted);
+  /// Frees `name`, which is the last that was taken for `wanted`.
+  void give_back(std::string_view wanted, const std::string& name);
 
  private:
   std::unordered_set<std::string> taken_;

@@ -9,12 +9,17 @@ namespace {
 
 using namespace ir;
 
-/// In these texts {n} is the lane suffix, {name} what is being defined and {round} the name of Round.
+/// In these texts {n} is the lane suffix, {name} what is being defined, {round} the name of Round, {space} the
+/// address space, {words} an integer type of the same size, and {pairs} its parts as `half2`. Text between `<` and `>`
+/// is repeated for each lane, with `@` as `.s0`, `.s1`, ... and `$` as 0, 1, ...
 struct HalfSpelling {
   const char* stem;
-  /// What a device with `half` calls it. A scalar is loaded and stored by subscript.
+  /// What a device with `cl_khr_fp16` calls it; or the definition of a macro, if the text starts with `#`.
   const char* native;
   const char* emulated;
+  /// For HalfStyle::NativeArithmetic, if that differs from `native`. NVIDIA's back end fails to convert a whole vector,
+  /// and to load a long vector of halves through a `restrict` pointer.
+  const char* without_built_ins = nullptr;
 };
 
 constexpr HalfSpelling kHalfSpellings[] = {
@@ -22,42 +27,91 @@ constexpr HalfSpelling kHalfSpellings[] = {
     {"round", "",
      "float{n} {name}(float{n} x) {{ ushort{n} h; vstore_half{n}_rte(x, 0, (half*)&h); return vload_half{n}(0, "
      "(half*)&h); }}"},
-    {"convert", "convert_half{n}", "#define {name}(x) {round}(convert_float{n}(x))"},
+    {"convert", "convert_half{n}", "#define {name}(x) {round}(convert_float{n}(x))",
+     "half{n} {name}(float{n} x) {{ return (half{n})(<(half)x@>); }}"},
+    {"to_float", "convert_float{n}", "#define {name}",
+     "float{n} {name}(half{n} x) {{ return (float{n})(<(float)x@>); }}"},
     {"from_double", "convert_half{n}",
      "float{n} {name}(double{n} x) {{ ushort{n} h; vstore_half{n}_rte(x, 0, (half*)&h); return vload_half{n}(0, "
-     "(half*)&h); }}"},
+     "(half*)&h); }}",
+     "half{n} {name}(double{n} x) {{ return (half{n})(<(half)x@>); }}"},
     {"mask", "convert_short{n}", "#define {name}"},
     {"to_bits", "as_ushort{n}",
-     "ushort{n} {name}(float{n} x) {{ ushort{n} h; vstore_half{n}_rte(x, 0, (half*)&h); return h; }}"},
-    {"from_bits", "as_half{n}", "float{n} {name}(ushort{n} h) {{ return vload_half{n}(0, (half*)&h); }}"},
-    {"load", "vload{n}", "#define {name} vload_half{n}"},
-    {"load_aligned", "vload{n}", "#define {name} vloada_half{n}"},
-    {"store", "vstore{n}", "#define {name} vstore_half{n}"},
-    {"store_aligned", "vstore{n}", "#define {name} vstorea_half{n}"},
-    {"read_image", "read_imageh", "#define {name} read_imagef"},
-    {"write_image", "write_imageh", "#define {name} write_imagef"},
+     "ushort{n} {name}(float{n} x) {{ ushort{n} h; vstore_half{n}_rte(x, 0, (half*)&h); return h; }}",
+     "ushort{n} {name}(half{n} x) {{ union {{ half{n} x; ushort{n} h; }} both; both.x = x; return both.h; }}"},
+    {"from_bits", "as_half{n}", "float{n} {name}(ushort{n} h) {{ return vload_half{n}(0, (half*)&h); }}",
+     "half{n} {name}(ushort{n} h) {{ union {{ half{n} x; ushort{n} h; }} both; both.h = h; return both.x; }}"},
+    {"load", "vload{n}", "#define {name} vload_half{n}",
+     "half{n} {name}(size_t i, {space} const half* p) {{ return (half{n})(<p[i * {n} + $]>); }}"},
+    // A compiler takes the pointer of a `vload` to be aligned to one element only, and so reads each on its own.
+    {"load_aligned", "#define {name}(i, p) (({space} const half{n}*)(p))[i]", "#define {name} vloada_half{n}",
+     "half{n} {name}(size_t i, {space} const half* p) {{\n"
+     "  union {{ {words} words; half2 pairs[{n} / 2]; }} both;\n"
+     "  both.words = (({space} const {words}*)p)[i];\n"
+     "  return (half{n})({pairs});\n"
+     "}}"},
+    {"store", "vstore{n}", "#define {name} vstore_half{n}",
+     "void {name}(half{n} x, size_t i, {space} half* p) {{ <p[i * {n} + $] = x@>; }}"},
+    {"store_aligned", "#define {name}(x, i, p) (({space} half{n}*)(p))[i] = (x)", "#define {name} vstorea_half{n}"},
+    {"read_image", "read_imageh", "#define {name} read_imagef",
+     "#define {name}(...) f16_convert4(read_imagef(__VA_ARGS__))"},
+    {"write_image", "write_imageh", "#define {name} write_imagef",
+     "#define {name}(image, at, x) write_imagef(image, at, f16_to_float4(x))"},
 };
 
-const HalfSpelling& spelling(HalfOp op) { return kHalfSpellings[static_cast<size_t>(op)]; }
+/// One HalfOp at one width, and for a load or a store in one address space.
+struct HalfHelper {
+  HalfOp op;
+  int lanes;
+  bool is_shared = false;
 
-std::string portable_name(HalfOp op, int lanes) {
-  if (op == HalfOp::Type) return lanes > 1 ? fmt::format("f16x{}", lanes) : "f16";
-  return fmt::format("f16_{}{}", spelling(op).stem, lane_suffix(lanes));
-}
+  const HalfSpelling& spelling() const { return kHalfSpellings[static_cast<size_t>(op)]; }
+  bool is_subscript() const { return lanes == 1 && (op == HalfOp::Load || op == HalfOp::Store); }
 
-std::string fill(const char* pattern, HalfOp op, int lanes) {
-  return fmt::format(fmt::runtime(pattern), fmt::arg("n", lane_suffix(lanes)),
-                     fmt::arg("name", portable_name(op, lanes)),
-                     fmt::arg("round", portable_name(HalfOp::Round, lanes)));
-}
+  std::string name() const {
+    if (op == HalfOp::Type) return lanes > 1 ? fmt::format("f16x{}", lanes) : "f16";
+    return fmt::format("f16_{}{}{}", is_shared ? "local_" : "", spelling().stem, lane_suffix(lanes));
+  }
 
-std::string native_definition(HalfOp op, int lanes) {
-  if (op == HalfOp::Type) return fill("typedef half{n} {name};", op, lanes);
-  if (op == HalfOp::Load && lanes == 1) return fill("#define {name}(i, p) (p)[i]", op, lanes);
-  if (op == HalfOp::Store && lanes == 1) return fill("#define {name}(x, i, p) (p)[i] = (x)", op, lanes);
-  return fmt::format("#define {}{}{}", portable_name(op, lanes), op == HalfOp::Round ? "" : " ",
-                     fill(spelling(op).native, op, lanes));
-}
+  std::string fill(const char* pattern) const {
+    std::string pairs = "both.pairs[0]";
+    for (int pair = 1; pair < lanes / 2; ++pair) pairs += fmt::format(", both.pairs[{}]", pair);
+    const std::string text =
+        fmt::format(fmt::runtime(pattern), fmt::arg("pairs", pairs), fmt::arg("n", lane_suffix(lanes)),
+                    fmt::arg("name", name()), fmt::arg("round", HalfHelper{HalfOp::Round, lanes}.name()),
+                    fmt::arg("space", is_shared ? "__local" : "__global"),
+                    fmt::arg("words", lanes == 2 ? "ushort2" : "uint" + lane_suffix(lanes / 2)));
+    const size_t open = text.find('<');
+    if (open == std::string::npos) return text;
+    const size_t close = text.find('>', open);
+    std::string repeated;
+    for (int lane = 0; lane < lanes; ++lane) {
+      if (lane > 0) repeated += ", ";
+      for (const char c : text.substr(open + 1, close - open - 1))
+        repeated += c == '$'    ? std::to_string(lane)
+                    : c != '@'  ? std::string(1, c)
+                    : lanes > 1 ? fmt::format(".s{:x}", lane)
+                                : "";
+    }
+    return text.substr(0, open) + repeated + text.substr(close + 1);
+  }
+
+  /// What must be defined where `half` is written plainly. Null if there is a built-in.
+  const char* own_definition(HalfStyle style) const {
+    if (style == HalfStyle::NativeArithmetic && spelling().without_built_ins != nullptr)
+      return spelling().without_built_ins;
+    return spelling().native[0] == '#' ? spelling().native : nullptr;
+  }
+
+  /// For the `cl_khr_fp16` side of HalfStyle::Portable.
+  std::string native_definition() const {
+    if (op == HalfOp::Type) return fill("typedef half{n} {name};");
+    if (is_subscript())
+      return fill(op == HalfOp::Load ? "#define {name}(i, p) (p)[i]" : "#define {name}(x, i, p) (p)[i] = (x)");
+    if (const char* own = own_definition(HalfStyle::Native)) return fill(own);
+    return fmt::format("#define {}{}{}", name(), op == HalfOp::Round ? "" : " ", fill(spelling().native));
+  }
+};
 
 std::string enable(const char* extension) { return fmt::format("#pragma OPENCL EXTENSION {} : enable\n", extension); }
 
@@ -72,11 +126,16 @@ std::string Preamble::type(Type type) {
   return (type.kind == Type::UInt ? "u" : "") + (kIntegers[std::countr_zero(type.bits) - 3] + lane_suffix(type.lanes));
 }
 
-std::string Preamble::half(HalfOp op, int lanes) {
-  if (op == HalfOp::Convert) half_ops_.emplace(HalfOp::Round, lanes);
-  half_ops_.emplace(op, lanes);
-  if (!native_half_) return portable_name(op, lanes);
-  return lanes == 1 && (op == HalfOp::Load || op == HalfOp::Store) ? "" : fill(spelling(op).native, op, lanes);
+std::string Preamble::half(HalfOp op, int lanes, bool is_shared) {
+  const HalfHelper helper{op, lanes, is_shared};
+  const bool is_portable = half_style == HalfStyle::Portable;
+  if (is_portable && op == HalfOp::Convert) half(HalfOp::Round, lanes);
+  if (half_style == HalfStyle::NativeArithmetic && op == HalfOp::ReadImage) half(HalfOp::Convert, lanes);
+  if (half_style == HalfStyle::NativeArithmetic && op == HalfOp::WriteImage) half(HalfOp::ToFloat, lanes);
+  half_ops_.emplace(op, lanes, is_shared);
+  if (!is_portable && helper.is_subscript()) return "";
+  return is_portable || helper.own_definition(half_style) != nullptr ? helper.name()
+                                                                     : helper.fill(helper.spelling().native);
 }
 
 std::string Preamble::floor_division(Op op, Type scalar) {
@@ -135,12 +194,18 @@ std::string Preamble::text() const {
   std::string text;
   for (const auto& [name, definition] : definitions_) text += definition;
   if (half_ops_.empty()) return text;
-  if (native_half_) return enable("cl_khr_fp16") + text;
-  text += "#ifdef cl_khr_fp16\n" + enable("cl_khr_fp16");
-  for (const auto& [op, lanes] : half_ops_) text += native_definition(op, lanes) + "\n";
-  text += "#else\n";
-  for (const auto& [op, lanes] : half_ops_) text += fill(spelling(op).emulated, op, lanes) + "\n";
-  return text + "#endif\n";
+  std::string native = enable("cl_khr_fp16");
+  std::string emulated;
+  for (const auto& [op, lanes, is_shared] : half_ops_) {
+    const HalfHelper helper{op, lanes, is_shared};
+    if (half_style == HalfStyle::Portable) {
+      native += helper.native_definition() + "\n";
+      emulated += helper.fill(helper.spelling().emulated) + "\n";
+    } else if (const char* own = helper.own_definition(half_style); own != nullptr && !helper.is_subscript()) {
+      native += helper.fill(own) + "\n";
+    }
+  }
+  return text + (emulated.empty() ? native : "#ifdef cl_khr_fp16\n" + native + "#else\n" + emulated + "#endif\n");
 }
 
 }  // namespace tir2cl::codegen

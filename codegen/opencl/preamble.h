@@ -3,16 +3,29 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 
 #include "ir/expr.h"
 
 namespace tir2cl::codegen {
 
-/// What float16 needs that is spelt differently with and without `cl_khr_fp16`.
+/// How a kernel spells float16.
+enum class HalfStyle : uint8_t {
+  /// Through macros that use `half` where the device has `cl_khr_fp16`. Elsewhere they keep values in floats and round
+  /// after each operation, which gives the same results.
+  Portable,
+  /// As plain `half`.
+  Native,
+  /// As `half`, for a compiler that has the type and its operators but no built-in function that takes it.
+  NativeArithmetic,
+};
+
+/// What float16 needs that is spelt differently in each HalfStyle.
 enum class HalfOp : uint8_t {
   Type,
   Round,
   Convert,
+  ToFloat,
   FromDouble,
   Mask,
   ToBits,
@@ -28,15 +41,13 @@ enum class HalfOp : uint8_t {
 /// Spells types and helpers for one kernel, and gathers the text that must stand before it.
 class Preamble {
  public:
-  /// Without `native_half`, float16 goes through macros that use `half` where the device has it. Elsewhere they keep
-  /// values in floats and round after each operation, which gives the same results.
-  explicit Preamble(bool native_half) : native_half_(native_half) {}
+  explicit Preamble(HalfStyle style) : half_style(style) {}
 
   /// A vector of bools is a mask of ints, each 0 or -1.
   std::string type(ir::Type type);
 
-  /// The name to call, or an empty one where nothing needs doing.
-  std::string half(HalfOp op, int lanes);
+  /// The name to call. It is empty where nothing needs doing, and for a load or a store that a subscript does.
+  std::string half(HalfOp op, int lanes, bool is_shared = false);
 
   /// A function that gives the floored quotient or remainder of two scalars.
   std::string floor_division(ir::Op op, ir::Type type);
@@ -48,12 +59,17 @@ class Preamble {
 
   std::string text() const;
 
+  const HalfStyle half_style;
+
  private:
-  bool native_half_;
-  std::set<std::pair<HalfOp, int>> half_ops_;
+  /// Each with its lanes, and whether it accesses shared memory.
+  std::set<std::tuple<HalfOp, int, bool>> half_ops_;
   /// By the name that each defines. Extensions sort first.
   std::map<std::string, std::string> definitions_;
 };
+
+/// The `a` of `.sa`.
+inline char lane_digit(int64_t lane) { return "0123456789abcdef"[lane]; }
 
 /// The `4` of `float4`, and nothing for a scalar.
 inline std::string lane_suffix(int lanes) { return lanes > 1 ? std::to_string(lanes) : ""; }

@@ -1,5 +1,6 @@
 #include "codegen/opencl/storage.h"
 
+#include "ir/analysis/facts.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -51,8 +52,29 @@ struct Recoder {
   }
 };
 
-bool is_gather(const Memory& memory, const Exprs& indices) {
-  return memory->scope != Scope::Texture && !dense_base(indices[0]);
+/// The private and constant arrays whose vectors are to be split. Any other way to reach a vector in an array of
+/// scalars takes the array's address, and a compiler then keeps the array in memory and not in registers.
+std::unordered_set<Memory> arrays_of_scalars(const Block& body) {
+  std::unordered_set<Memory> found;
+  std::unordered_set<Memory> indexed_at_run_time;
+  std::unordered_map<Memory, int> lengths;
+  visit_accesses(body, [&](const Access& access) {
+    const Memory& memory = access.memory;
+    if (memory->scope == Scope::Constant) found.insert(memory);
+    if (memory->scope != Scope::Local) return;
+    const int lanes = access.type.lanes;
+    const Expr base = dense_base(access.indices[0]);
+    if (lanes == 1 || !base) {
+      const auto is_variable = [](const Expr& part) { return part->var || part->memory; };
+      if (lanes == 1 ? !as_int(base) : contains(access.indices[0], is_variable) || access.indices[0]->op != Op::Ramp)
+        indexed_at_run_time.insert(memory);
+      return;
+    }
+    const bool is_aligned = lanes != 3 && Facts().linear(base).common_factor() % lanes == 0;
+    if (!is_aligned || lengths.try_emplace(memory, lanes).first->second != lanes) found.insert(memory);
+  });
+  found.insert(indexed_at_run_time.begin(), indexed_at_run_time.end());
+  return found;
 }
 
 }  // namespace
@@ -66,8 +88,9 @@ Block unify_storage(const Block& body) {
     // A constant array is printed as values of its own type.
     const Type own = access.memory->scope == Scope::Constant ? stored_as(access.memory->type) : type;
     Type& unit = first.try_emplace(access.memory, own).first->second;
-    if (unit != type) unit = {Type::UInt, std::min(unit.bits, type.bits)};
-    if (unit != access.type.element()) recoder.units[access.memory] = unit;
+    const bool differs = unit != type;
+    if (differs) unit = {Type::UInt, std::min(unit.bits, type.bits)};
+    if (differs || unit != access.type.element()) recoder.units[access.memory] = unit;
   });
   if (recoder.units.empty()) return body;
   for (auto& [memory, unit] : recoder.units) unit = first.at(memory);
@@ -77,22 +100,27 @@ Block unify_storage(const Block& body) {
 }
 
 Block split_gathers(const Block& body) {
+  const std::unordered_set<Memory> of_scalars = arrays_of_scalars(body);
+  const auto is_gather = [&](const Memory& memory, const Exprs& indices) {
+    return memory->scope != Scope::Texture && indices[0]->type.is_vector() &&
+           (!dense_base(indices[0]) || of_scalars.contains(memory));
+  };
   bool has_any = false;
   visit_accesses(body, [&](const Access& access) { has_any |= is_gather(access.memory, access.indices); });
   if (!has_any) return body;
-  const auto gather = [](const Expr& expr) {
+  const auto gather = [&](const Expr& expr) {
     if (expr->op != Op::Load || !is_gather(expr->memory, expr->args)) return expr;
     return per_lane(expr->type.lanes, [&](int lane) {
       return load(expr->memory, {lane_of(expr->args[0], lane)}, expr->type.element(), expr->location);
     });
   };
   return rewrite(
-      map_exprs(body, [&](const Expr& expr) { return rewrite(expr, gather); }), [](const Stmt& stmt, Block& out) {
+      map_exprs(body, [&](const Expr& expr) { return rewrite(expr, gather); }), [&](const Stmt& stmt, Block& out) {
         const auto* whole = stmt->as<Store>();
         if (whole == nullptr || !is_gather(whole->memory, whole->indices)) return out.push_back(stmt);
         const Expr value = hold(whole->memory->name + "_value", whole->value, stmt->location, out);
         const Expr& at = whole->indices[0];
-        const Expr index = at->reads_memory ? hold(whole->memory->name + "_index", at, stmt->location, out) : at;
+        const Expr index = !at->reads_memory ? at : hold(whole->memory->name + "_index", at, stmt->location, out);
         for (int lane = 0; lane < value->type.lanes; ++lane)
           out.push_back(store(whole->memory, lane_of(index, lane), lane_of(value, lane), stmt->location));
       });

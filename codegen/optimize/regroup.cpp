@@ -6,6 +6,7 @@
 
 #include "codegen/launch.h"
 #include "codegen/optimize/passes.h"
+#include "codegen/optimize/registers.h"
 #include "ir/build.h"
 #include "ir/fold.h"
 #include "ir/walk.h"
@@ -17,6 +18,10 @@ using namespace ir;
 using Shape = std::array<int64_t, 3>;
 
 constexpr int64_t kUsualGroup = 128;
+/// An Adreno allows this group whatever a kernel's registers.
+constexpr int64_t kAlwaysAllowed = 256;
+
+std::string describe(const Shape& shape) { return fmt::format("{} x {} x {}", shape[0], shape[1], shape[2]); }
 
 bool is_allowed(const Shape& group, const Target& target) {
   return volume(group) <= target.max_group_size &&
@@ -108,13 +113,32 @@ Kernel with_groups(const Kernel& kernel, const Shape& group, int64_t coarsening)
   return result;
 }
 
+Function fit_groups_to_registers(Function function, const Context& context) {
+  const Target& target = context.options.target;
+  // On a real device the runtime learns each kernel's limit, and regroups by that.
+  if (context.options.keep_launches || target.adreno_model == 0 || !target.driver.empty()) return function;
+  bool has_changed = false;
+  function = map_kernels(std::move(function), [&](Kernel kernel, Location location) {
+    const auto group = group_shape(kernel);
+    if (!group || volume(*group) <= kAlwaysAllowed || !can_regroup(kernel) ||
+        volume(*group) <= adreno_group_limit(kernel))
+      return kernel;
+    const Shape smaller = cut(*group, kAlwaysAllowed, target);
+    context.explain(location, fmt::format("work-groups of {} become {}, since the kernel needs many registers",
+                                          describe(*group), describe(smaller)));
+    has_changed = true;
+    return with_groups(kernel, smaller);
+  });
+  return has_changed ? simplify_kernels(std::move(function), context, false) : function;
+}
+
 Function regroup(Function function, const Context& context) {
   if (context.options.keep_launches) return function;
   return map_kernels(std::move(function), [&](Kernel kernel, Location location) {
     const auto group = choose(kernel, context.options);
     if (!group || group == group_shape(kernel)) return kernel;
-    const auto text = [](const Shape& shape) { return fmt::format("{} x {} x {}", shape[0], shape[1], shape[2]); };
-    context.explain(location, fmt::format("work-groups of {} become {}", text(*group_shape(kernel)), text(*group)));
+    context.explain(location,
+                    fmt::format("work-groups of {} become {}", describe(*group_shape(kernel)), describe(*group)));
     return with_groups(kernel, *group);
   });
 }

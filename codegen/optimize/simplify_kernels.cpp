@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "codegen/optimize/passes.h"
+#include "codegen/optimize/unrolling.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
 
@@ -9,62 +10,8 @@ namespace {
 
 using namespace ir;
 
-// In statements after unrolling. A loop that was asked for may grow further than one that only looks worth it.
-constexpr int64_t kMaxUnrolled = 2048;
-constexpr int64_t kMaxUnrolledUnasked = 128;
-constexpr int64_t kMaxTripsUnasked = 16;
-constexpr int64_t kMaxWindow = 7;
-
-/// Whether the counter picks a register or a texel's channel, which costs nothing once it is a constant.
-bool indexes_registers(const For& counted) {
-  const Block body = inline_lets(counted.body, is_small_arithmetic);
-  bool found = false;
-  visit_accesses(body, [&](const Access& access) {
-    found = found || ((access.memory->scope == Scope::Local || access.memory->scope == Scope::Texture) &&
-                      uses(access.indices.back(), counted.var));
-  });
-  return found;
-}
-
-class Unrolling {
- public:
-  /// With `windows`, any loop as short as a filter's is worth unrolling: its guards fold, and its reads overlap.
-  explicit Unrolling(bool windows = false) : windows_(windows) {}
-
-  /// Decides on the loops of a block, innermost first, and gives its size afterwards.
-  int64_t plan(const Block& block) {
-    int64_t total = 0;
-    for (const Stmt& stmt : block) {
-      int64_t size = 0;
-      for_each_expr(stmt, [&](const Expr& expr) { size += expr->size / 64; });
-      bool is_leaf = true;
-      for_each_block(stmt, [&](const Block& body) {
-        size += plan(body);
-        is_leaf = false;
-      });
-      if (const auto* counted = stmt->as<For>(); counted != nullptr && is_wanted(*counted, size)) {
-        chosen_.insert(counted);
-        size *= counted->extent->int_value;
-      }
-      total += size + (is_leaf ? 1 : 0);
-    }
-    return total;
-  }
-
-  bool includes(const For& counted) const { return chosen_.contains(&counted); }
-
- private:
-  bool is_wanted(const For& counted, int64_t size) const {
-    const int64_t trips = as_int(counted.extent).value_or(0);
-    if (trips <= 0 || trips > kMaxUnrolled || holds<Jump>(counted.body)) return false;
-    if (counted.kind == For::Unrolled) return trips * size <= kMaxUnrolled;
-    return trips <= kMaxTripsUnasked && trips * size <= kMaxUnrolledUnasked &&
-           ((windows_ && trips <= kMaxWindow) || indexes_registers(counted));
-  }
-
-  bool windows_;
-  std::unordered_set<const For*> chosen_;
-};
+// Runs of one condition are joined up to this many statements.
+constexpr size_t kMaxJoined = 128;
 
 /// Drops the lets, allocations and empty statements that nothing needs. `used` gathers what the rest mentions.
 Block drop_dead_code(const Block& block, std::unordered_set<const void*>& used) {
@@ -144,8 +91,7 @@ class KernelSimplifier : public Mutator {
       Expr min = constant(axis.var->type, 0);
       axis.var = axes_[axis.var] = renew(axis.var, min, axis.extent, location);
     }
-    unrolling_ = Unrolling(context_.options.level >= 2);
-    if (unroll_) unrolling_.plan(launch.body);
+    if (unroll_) unrolled_ = loops_to_unroll(launch.body, context_.options.level >= 2);
     enter(launch);
     std::unordered_set<const void*> used;
     result.body = drop_dead_code(Mutator::mutate(launch.body), used);
@@ -174,7 +120,7 @@ class KernelSimplifier : public Mutator {
     // Unrolling leaves runs of one condition. Joined, their bodies can share loads.
     const auto* last = out.empty() ? nullptr : out.back()->as<If>();
     if (last != nullptr && !condition->reads_memory && equal(last->condition, condition) &&
-        last->then_body.size() < kMaxUnrolledUnasked) {
+        last->then_body.size() < kMaxJoined) {
       result.then_body.insert(result.then_body.begin(), last->then_body.begin(), last->then_body.end());
       result.else_body.insert(result.else_body.begin(), last->else_body.begin(), last->else_body.end());
       location = out.back()->location;
@@ -189,7 +135,7 @@ class KernelSimplifier : public Mutator {
     result.var = renew(counted.var, result.min, result.extent, location);
     const auto trips = as_int(result.extent);
     if (trips && *trips <= 0) return;
-    const bool is_written_out = unrolling_.includes(counted) || (trips == 1 && !holds<Jump>(counted.body));
+    const bool is_written_out = unrolled_.contains(&counted) || (trips == 1 && !holds<Jump>(counted.body));
     if (is_written_out && !result.min->reads_memory) {
       for (int64_t trip = 0; trip < *trips; ++trip) {
         facts.bind(counted.var, facts.simplify(cast(counted.var->type, result.min + trip)));
@@ -207,7 +153,7 @@ class KernelSimplifier : public Mutator {
 
   const Context& context_;
   bool unroll_;
-  Unrolling unrolling_;
+  std::unordered_set<const For*> unrolled_;
   std::unordered_map<Var, Var> axes_;
 };
 

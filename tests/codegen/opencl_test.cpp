@@ -16,7 +16,7 @@ TEST(OpenCl, ReadsATexelOnceAndSwizzlesIt) {
 TEST(OpenCl, WritesHalfPlainlyOnlyForADeviceThatHasIt) {
   EXPECT_THAT(opencl(sample("conv_f16")), HasSubstr("#ifdef cl_khr_fp16"));
   const std::string native = opencl(sample("conv_f16"), {.target = {.native_half = true}});
-  EXPECT_THAT(native, HasSubstr("half4 total[1];"));
+  EXPECT_THAT(native, HasSubstr("half4 total;"));
   EXPECT_THAT(native, Not(HasSubstr("#ifdef")));
 }
 
@@ -26,6 +26,67 @@ TEST(OpenCl, EmulatedHalfRoundsAfterEachOperation) {
     s = T.decl_buffer((64,), "float16", scope="shared")
     s[tx * 4:tx * 4 + 4] = A[tx * 4:tx * 4 + 4] + T.Broadcast(T.float16(512), 4) - T.Broadcast(T.float16(511), 4)
     B[tx * 4:tx * 4 + 4] = T.reinterpret("uint16x4", s[60 - tx * 4:64 - tx * 4]))")));
+}
+
+TEST(OpenCl, ReadsAlignedHalvesThroughATypedPointer) {
+  const auto source = function_of(R"(A: T.Buffer((68,), "float16"), B: T.Buffer((64,), "float16"))", R"(
+    tx = T.launch_thread("threadIdx.x", 16)
+    B[tx * 4:tx * 4 + 4] = T.max(A[tx * 4:tx * 4 + 4], T.exp(A[tx * 4 + 1:tx * 4 + 5])))");
+  EXPECT_THAT(opencl(source), HasSubstr("#define f16_load_aligned4(i, p) ((__global const half4*)(p))[i]"));
+  EXPECT_THAT(opencl(source, {.target = {.native_half = true}}), HasSubstr("__global half4* restrict B"));
+  EXPECT_TRUE(is_right(source));
+
+  // NVIDIA's compiler has no built-in that takes a half.
+  const std::string nvidia = opencl(source, {.target = {.is_nvidia = true}});
+  EXPECT_THAT(nvidia, HasSubstr("f16_convert4(exp(f16_to_float4(f16_load4(0, A + "));
+  for (const char* built_in : {"vload", "vstore", "convert_half"}) EXPECT_THAT(nvidia, Not(HasSubstr(built_in)));
+}
+
+TEST(OpenCl, NeverTakesTheAddressOfAPrivateArray) {
+  const auto with = [](const std::string& statement) {
+    return function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 8)
+    r = T.decl_buffer((8,), scope="local")
+    r[0:4] = A[tx * 8:tx * 8 + 4]
+    r[4:8] = A[tx * 8 + 4:tx * 8 + 8]
+    )" + statement + R"(
+    B[tx * 8:tx * 8 + 4] = r[0:4]
+    B[tx * 8 + 4:tx * 8 + 8] = r[4:8])");
+  };
+  EXPECT_THAT(opencl(with("r[1] = r[1] + r[6]")), HasSubstr("r[0].s1 += r[1].s2;"));
+  for (const char* statement : {"r[1] = r[1] + r[6]", "r[0] = r[tx]", "r[0:4] = r[1:5]", "r[0:2] = r[6:8]"}) {
+    EXPECT_THAT(opencl(with(statement)), Not(::testing::ContainsRegex("\\*\\)r|, r[) ]"))) << statement;
+    EXPECT_TRUE(is_right(with(statement))) << statement;
+  }
+}
+
+TEST(OpenCl, UsesTheSamplerOnlyForAReadThatMayBeOutside) {
+  const auto at_row = [](const std::string& row) {
+    return function_of(R"(a: T.handle, B: T.Buffer((8,), "float32"))", R"(
+    A = T.match_buffer(a, (8, 1, 4), scope="global.texture")
+    t = T.launch_thread("threadIdx.x", 8)
+    B[t] = )" + row);
+  };
+  const auto padded = at_row("T.if_then_else(t > 0, T.texture2d_load(A.data, 0, t - 1, 2), T.float32(-1))");
+  EXPECT_THAT(opencl(at_row("T.texture2d_load(A.data, 0, t, 2)")), Not(HasSubstr("sampler")));
+  EXPECT_THAT(opencl(padded), HasSubstr("sampler"));
+  EXPECT_TRUE(gives(padded, {-1, 2, 6}));
+}
+
+TEST(OpenCl, AGroupIsCutToWhatAnAdrenosRegistersAllow) {
+  const auto summing = [](int terms) {
+    return function_of(R"(A: T.Buffer((65536,), "float32"), B: T.Buffer((2048,), "float32"))", R"(
+    t = T.launch_thread("threadIdx.x", 512)
+    total = T.decl_buffer((4,), scope="local")
+    total[0:4] = T.Broadcast(T.float32(0), 4)
+    for k in range()" + std::to_string(terms) + R"():
+        total[0:4] = total[0:4] + A[k * 2048 + t * 4:k * 2048 + t * 4 + 4]
+    B[t * 4:t * 4 + 4] = total[0:4])");
+  };
+  EXPECT_THAT(messages(summing(30), {.explain = true}), HasSubstr("512 x 1 x 1 become 256 x 1 x 1"));
+  EXPECT_THAT(messages(summing(4), {.explain = true}), Not(HasSubstr("become")));
+  EXPECT_THAT(messages(summing(30), {.keep_launches = true, .explain = true}), Not(HasSubstr("become")));
+  EXPECT_TRUE(is_right(summing(30)));
 }
 
 TEST(OpenCl, DividesPlainlyOnlyWhereRangesAllow) {

@@ -203,7 +203,7 @@ TEST(Scheduled, BuffersShrinkAlsoBesideAnExplicitBarrier) {
         held[item, 7] = A[item]
         T.tvm_storage_sync("shared")
         B[item] = held[item, 7])");
-  EXPECT_THAT(opencl(source), HasSubstr("float held[1];"));
+  EXPECT_THAT(opencl(source), HasSubstr("float held;"));
 }
 
 TEST(Scheduled, LocalMemoryDoesNotOutliveItsKernel) {

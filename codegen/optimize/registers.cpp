@@ -1,0 +1,92 @@
+// An Adreno's work-groups share a register file, so a kernel with many registers is allowed only a small group. Its
+// compiler unrolls short loops and issues their reads as early as it can. So the estimate here is the private arrays,
+// plus all that the longest stretch of straight code reads.
+
+#include "codegen/optimize/registers.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+#include "ir/walk.h"
+
+namespace tir2cl::codegen {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kRegisterBytes = 16;
+/// Each 128 work-items of a group take their registers out of this many.
+constexpr int64_t kRegisterFile = 96;
+constexpr int64_t kWave = 128;
+/// A kernel never gets more; it spills instead.
+constexpr int64_t kMaxRegisters = 48;
+/// For coordinates, addresses and counters.
+constexpr int64_t kOtherRegisters = 4;
+/// Mesa unrolls an innermost loop up to about these sizes.
+constexpr int64_t kMaxDriverTrips = 32;
+constexpr int64_t kMaxDriverOperations = 900;
+/// With its address.
+constexpr int64_t kOperationsPerRead = 4;
+
+/// A stretch of code without loops.
+struct Stretch {
+  int64_t bytes_read = 0;
+  int64_t operations = 0;
+  bool has_loop = false;
+};
+
+class Estimator {
+ public:
+  int64_t most_bytes_read = 0;
+
+  Stretch measure(const Block& block) {
+    Stretch stretch;
+    std::unordered_set<Expr, ExprHash, ExprEqual> reads;
+    for (const Stmt& stmt : block) {
+      for_each_expr(stmt, [&](const Expr& expr) { visit(expr, [&](const Expr& part) { add(part, reads, stretch); }); });
+      const auto* counted = stmt->as<For>();
+      for_each_block(stmt, [&](const Block& body) {
+        const Stretch inner = measure(body);
+        const int64_t trips = counted != nullptr          ? as_int(counted->extent).value_or(INT32_MAX)
+                              : stmt->as<If>() != nullptr ? 1
+                                                          : INT32_MAX;
+        const bool stays = inner.has_loop ||
+                           (trips > 1 && (trips > kMaxDriverTrips || trips * inner.operations > kMaxDriverOperations));
+        stretch.has_loop |= stays;
+        stretch.bytes_read += stays ? 0 : trips * inner.bytes_read;
+        stretch.operations += stays ? 0 : trips * inner.operations;
+      });
+    }
+    most_bytes_read = std::max(most_bytes_read, stretch.bytes_read);
+    return stretch;
+  }
+
+ private:
+  static void add(const Expr& expr, std::unordered_set<Expr, ExprHash, ExprEqual>& reads, Stretch& stretch) {
+    if (expr->type.is_float() &&
+        (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Min || expr->op == Op::Max))
+      stretch.operations += expr->type.lanes;
+    if (expr->op != Op::Load || expr->memory->scope == Scope::Local) return;
+    // The channels of one texel are one read.
+    Exprs place = expr->args;
+    if (expr->memory->scope == Scope::Texture) place.back() = dense(int32(0), expr->memory->image.lanes);
+    const Expr whole = load(expr->memory, place, expr->type.element());
+    if (!reads.insert(whole).second) return;
+    stretch.bytes_read += whole->type.bytes();
+    stretch.operations += kOperationsPerRead;
+  }
+};
+
+}  // namespace
+
+int64_t adreno_group_limit(const Kernel& kernel) {
+  Estimator estimator;
+  estimator.measure(kernel.body);
+  int64_t bytes = estimator.most_bytes_read;
+  for (const Memory& memory : footprint(kernel.body).all) {
+    if (memory->scope == Scope::Local) bytes += *as_int(element_count(memory)) * memory->type.bytes();
+  }
+  return kRegisterFile / std::min(bytes / kRegisterBytes + kOtherRegisters, kMaxRegisters) * kWave;
+}
+
+}  // namespace tir2cl::codegen
