@@ -50,6 +50,8 @@ class Widener {
     if (expr->op == Op::Const && expr->type.is_float())
       return float_constant(kFloat64, map_constant_ ? map_constant_(*expr) : expr->float_value);
     if (expr->op == Op::Const) return expr;
+    if ((expr->op == Op::Equal || expr->op == Op::NotEqual) && expr->args[0]->type.is_float())
+      return make(expr->op, {narrowed(expr->args[0]), narrowed(expr->args[1])});
     ExprNode node = *expr;
     const bool keeps_types = node.op == Op::Reinterpret || node.op == Op::Atomic;
     for (Expr& arg : node.args) arg = keeps_types ? cast(arg->type, rewritten(arg)) : rewritten(arg);
@@ -60,6 +62,13 @@ class Widener {
       node.type = widened(node.type);
     }
     return to_wide(make(std::move(node)));
+  }
+
+  /// A `float64` sum almost never equals a constant, and nor does any value equal a constant that was moved. So a test
+  /// for equality keeps its own type and its own constants, or its branch would never be taken.
+  Expr narrowed(const Expr& operand) {
+    const Expr& scalar = operand->op == Op::Broadcast ? operand->args[0] : operand;
+    return scalar->op == Op::Const ? operand : cast(operand->type, rewritten(operand));
   }
 
   Store store_to(const Memory& memory, Exprs indices, Type type, const Expr& value) {

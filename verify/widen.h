@@ -12,7 +12,7 @@ namespace tir2cl::verify {
 ///
 /// The float memories that the function writes become `float64`, parameters too. Inputs keep their types, and so do
 /// memories that are viewed in several types or updated atomically. `map_constant`, if set, gives each float
-/// constant's new value.
+/// constant's new value. A test for equality is made in its own type, with its own constant.
 ir::Function to_float64(const ir::Function& function,
                         const std::function<double(const ir::ExprNode&)>& map_constant = nullptr);
 

@@ -54,6 +54,8 @@ class Witness(ProgramCase):
         for old, new, *types in [
             ("T.min(X[i], 20.0)", "T.min(X[i], 20.5)"),
             ("X[i]", "T.if_then_else(i == 77 and X[i] == 3.25, 0.0, X[i])"),
+            ("X[i]", "T.Select(X[i] == -18.3, 0.0, X[i])", "float16"),
+            ("X[i] * gain", "T.Select(X[i] * gain == 10.9, 0.0, X[i] * gain)", "float16"),
             ("T.Select(X[i] > 0.5, X[i], gain)", "T.Select(X[i] >= 0.5, X[i], gain)"),
             ("X[i] / (T.abs(X[i]) + 1e-20)", "X[i] / T.abs(X[i])"),
             ("T.tanh(X[i])", "(T.exp(2.0 * X[i]) - 1.0) / (T.exp(2.0 * X[i]) + 1.0)"),

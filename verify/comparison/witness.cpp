@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <ctime>
 #include <list>
 
 #include "verify/comparison/interpret.h"
@@ -24,7 +25,24 @@ constexpr double kSizesShare = 4;
 /// Below this many seconds for one input, it does not pay to cut the functions down.
 constexpr double kSlowProbe = 0.01;
 
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+/// Measures the time that the search has had. On a busy machine the interpreter gets only a share of the wall time, and
+/// a verdict should not depend on that. Kernels run elsewhere, so for them only the wall time counts.
+class Stopwatch {
+ public:
+  explicit Stopwatch(const SearchRequest& request)
+      : is_in_process_(request.sides[0].kernels == nullptr && request.sides[1].kernels == nullptr) {}
+
+  double seconds() const {
+    const double wall = std::chrono::duration<double>(Clock::now() - start_).count();
+    const double processor = static_cast<double>(std::clock() - processor_start_) / CLOCKS_PER_SEC;
+    return is_in_process_ ? std::min(wall, processor) : wall;
+  }
+
+ private:
+  bool is_in_process_;
+  Clock::time_point start_ = Clock::now();
+  std::clock_t processor_start_ = std::clock();
+};
 
 /// Runs only the work-group that stores an element whose formula has changed. An input that makes no difference there
 /// is not worth a run of the whole functions.
@@ -86,15 +104,14 @@ class Searcher {
   }
 
   SearchResult run() && {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch watch(request_);
     visit(request_.inputs);
-    const double seconds_per_element = seconds_since(start) / std::max(count_elements(request_.inputs), 1e4);
+    const double seconds_per_element = watch.seconds() / std::max(count_elements(request_.inputs), 1e4);
     for (const ChosenSizes& sizes : other_sizes(request_.inputs, hints_)) {
       if (result_.witness) break;
       InputMaker inputs = resized(request_.inputs, sizes);
       const double elements = count_elements(inputs);
-      const bool is_affordable =
-          seconds_since(start) + elements * seconds_per_element / 4 < kSizesShare * request_.seconds;
+      const bool is_affordable = watch.seconds() + elements * seconds_per_element / 4 < kSizesShare * request_.seconds;
       if (is_affordable || (elements <= 2 * count_elements(request_.inputs) && ++cheap_visits_ <= 2))
         visit_other(std::move(inputs));
     }
@@ -123,7 +140,7 @@ class Searcher {
     monitor_.poll();
     Site site{Probes(std::move(inputs), floats(), hints_)};
     const Probe ordinary = site.probes.make(0);
-    const Clock::time_point start = Clock::now();
+    const Stopwatch watch(request_);
     ExactResult exact;
     if (exact_)
       exact = exact_->run(call_of(ordinary.arguments), {request_.sides[0].interpreter, request_.sides[1].interpreter});
@@ -132,7 +149,7 @@ class Searcher {
       if (!sizes.empty()) result_.proof.sizes.push_back(sizes);
       if (result_.proof.fixed.empty()) return;
     }
-    const double exact_seconds = seconds_since(start);
+    const double exact_seconds = watch.seconds();
     if (exact.verdict == ExactResult::Different && exact_seconds > kSlowProbe)
       site.screen = Screen::make(request_, exact, ordinary.arguments);
     if (try_next(site) == Ruling::Invalid) return;
@@ -162,9 +179,9 @@ class Searcher {
 
   Ruling::Kind try_next(Site& site) {
     monitor_.poll();
-    const Clock::time_point start = Clock::now();
+    const Stopwatch watch(request_);
     const Ruling::Kind kind = try_probe(site, site.probes.make(site.next++));
-    site.seconds += site.last_seconds = seconds_since(start);
+    site.seconds += site.last_seconds = watch.seconds();
     return kind;
   }
 
@@ -194,10 +211,10 @@ class Searcher {
     if (sites_.empty()) sites_ = std::move(agreeing_);
     double spent = 0;
     for (const Site& site : sites_) spent += site.seconds;
-    const Clock::time_point start = Clock::now();
+    const Stopwatch watch(request_);
     const double seconds = std::max(request_.seconds - spent, request_.seconds / 2);
     for (size_t turn = 0; !result_.witness && turn < kMostProbes; ++turn) {
-      const double left = seconds - seconds_since(start);
+      const double left = seconds - watch.seconds();
       sites_.remove_if([&](const Site& site) { return site.last_seconds >= left; });
       if (sites_.empty()) return;
       try_next(*std::ranges::min_element(sites_, {}, &Site::seconds));
