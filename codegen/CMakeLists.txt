@@ -4,10 +4,12 @@ tir2cl_library(codegen
     finish/avoid_branches.cpp
     finish/barrier_loops.cpp
     finish/barriers.cpp
+    finish/fit_groups.cpp
     finish/guard_bounds.cpp
     finish/hazards.cpp
     finish/merge_loads.cpp
     finish/name_values.cpp
+    finish/reducers.cpp
     finish/share_temporaries.cpp
     finish/texture_borders.cpp
     finish/uniformity.cpp
@@ -29,9 +31,9 @@ tir2cl_library(codegen
     opencl/names.cpp
     opencl/preamble.cpp
     opencl/storage.cpp
+    opencl/sub_groups.cpp
     optimize/fuse.cpp
     optimize/producer.cpp
-    optimize/registers.cpp
     optimize/regroup.cpp
     optimize/simplify_kernels.cpp
     optimize/unrolling.cpp

@@ -29,6 +29,15 @@ bool can_regroup(const Kernel& kernel) {
   return !holds<Barrier>(kernel.body) && !holds<AllReduce>(kernel.body) && !touches(kernel.body, Scope::Shared);
 }
 
+int64_t shared_memory_bytes(const Block& body) {
+  if (!touches(body, Scope::Shared)) return 0;
+  int64_t bytes = 0;
+  for (const Memory& memory : footprint(body).all) {
+    if (memory->scope == Scope::Shared) bytes += as_int(element_count(memory)).value_or(0) * memory->type.bytes();
+  }
+  return bytes;
+}
+
 const std::string& argument_name(const Parameter& argument) {
   const auto* memory = std::get_if<Memory>(&argument);
   if (memory == nullptr) return std::get<Var>(argument)->name;

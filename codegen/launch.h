@@ -19,6 +19,9 @@ inline int64_t volume(const std::array<int64_t, 3>& shape) { return shape[0] * s
 /// Whether the work-items of a group have nothing to do with each other, so that groups may be formed anew.
 bool can_regroup(const ir::Kernel& kernel);
 
+/// The size of all the shared memories that a kernel's body accesses.
+int64_t shared_memory_bytes(const ir::Block& body);
+
 /// The name that TVM gives a kernel's argument.
 const std::string& argument_name(const ir::Parameter& argument);
 

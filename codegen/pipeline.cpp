@@ -109,8 +109,8 @@ Function finish(Function function, const Context& context) {
   if (tidies && !context.options.keep_launches) passes.run(share_temporaries, context);
   // An all-reduce counts as one barrier here, and brings its own.
   passes.run(insert_barriers);
-  passes.run(lower_all_reduce);
-  passes.run(close_barrier_loops);
+  passes.run(lower_all_reduce, context.options.target);
+  passes.run(close_barrier_loops, context.options.target);
   passes.run(legalize, context.options.target);
   // After legalising, so that the channels of one texel are seen to be one read.
   passes.run(name_values, context);
@@ -147,12 +147,15 @@ Generated emit(Function function, const Options& options, const std::set<std::st
 }
 
 Generated generate(Function function, const Context& context, const std::set<std::string>& taken) {
-  return emit(advance_to(kStages.back(), std::move(function), context), context.options, taken);
+  return emit(finish(optimize(lower(std::move(function), context), context), context), context.options, taken);
 }
 
 Function advance_to(std::string_view stage, Function function, const Context& context) {
+  Options options = context.options;
+  options.target.sub_groups = false;
   const std::array steps{lower, optimize, finish};
-  for (size_t i = 0; i < steps.size() && kStages[i] != stage; ++i) function = steps[i](std::move(function), context);
+  for (size_t i = 0; i < steps.size() && kStages[i] != stage; ++i)
+    function = steps[i](std::move(function), {options, context.diagnostics});
   return function;
 }
 

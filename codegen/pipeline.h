@@ -37,7 +37,8 @@ Generated generate(ir::Function function, const Context& context, const std::set
 /// The names of a function as parsed, and after each of the first three steps.
 inline constexpr std::array<std::string_view, 4> kStages{"parsed", "lowered", "optimized", "final"};
 
-/// The function at one of `kStages`.
+/// The function at one of `kStages`, in a form that can be printed as TIR and interpreted. So unlike `finish`, this
+/// never uses sub-group operations.
 ir::Function advance_to(std::string_view stage, ir::Function function, const Context& context);
 
 }  // namespace tir2cl::codegen

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "runtime/device_profile.h"
@@ -36,6 +37,19 @@ constexpr Family kFamilies[] = {{"adreno-6xx", 640}, {"adreno-7xx", 740}, {"adre
 
 std::string name_of(const Model& model) { return fmt::format("adreno-{}", model.number); }
 
+/// Qualcomm's compilers before E031.38.11 crash on a sub-group reduction. The driver's version names its compiler.
+bool has_sub_groups(const runtime::DeviceInfo& device) {
+  if (device.is_nvidia()) return true;
+  if (!device.has_extension("cl_khr_subgroups") && !device.has_extension("cl_intel_subgroups")) return false;
+  if (device.adreno_model() == 0) return true;
+  constexpr std::string_view kCompiler = "E031.";
+  const size_t start = device.driver.find(kCompiler);
+  if (start == std::string::npos) return false;
+  char* rest = nullptr;
+  const auto major = std::strtol(&device.driver[start + kCompiler.size()], &rest, 10);
+  return major > 38 || (major == 38 && *rest == '.' && std::strtol(rest + 1, nullptr, 10) >= 11);
+}
+
 }  // namespace
 
 std::vector<std::string> adreno_names() {
@@ -52,7 +66,9 @@ Target adreno(std::string_view name) {
     return {.name = std::string(name),
             .compute_units = model.compute_units,
             .local_memory_bytes = model.local_memory_kib << 10,
-            .adreno_model = model.number};
+            .adreno_model = model.number,
+            // Earlier models may have a compiler that crashes on them.
+            .sub_groups = model.number >= 800};
   }
   throw UsageError(
       fmt::format("there is no target `{}`\nhelp: choose one of {}, or a profile that `tir2cl devices -o FILE` saved",
@@ -67,6 +83,7 @@ Target find_target(const std::string& name_or_path) {
   // As for a model, the kernels must also build on whatever device is at hand.
   target.driver.clear();
   target.native_half = false;
+  target.sub_groups = target.sub_groups && !target.is_nvidia;
   target.is_nvidia = false;
   return target;
 }
@@ -93,7 +110,8 @@ Target target_of(const runtime::DeviceInfo& device) {
           .int64_atomics = device.has_extension("cl_khr_int64_base_atomics") &&
                            device.has_extension("cl_khr_int64_extended_atomics"),
           .is_nvidia = device.is_nvidia(),
-          .adreno_model = device.adreno_model()};
+          .adreno_model = device.adreno_model(),
+          .sub_groups = has_sub_groups(device)};
 }
 
 Target keep_within(Target target, const Target& limits) {

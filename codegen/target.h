@@ -37,6 +37,8 @@ struct Target {
   bool is_nvidia = false;
   /// The number of the Adreno that this is, or that stands for this family, as in 740. For any other GPU it is 0.
   int adreno_model = 0;
+  /// Whether all-reduces may use sub-group operations: inline PTX if `is_nvidia`, and otherwise OpenCL's extensions.
+  bool sub_groups = false;
   /// The name of a second target whose limits apply too, if `keep_within` made this one.
   std::string limited_by = {};
 };

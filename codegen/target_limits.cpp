@@ -47,12 +47,7 @@ void check_limits(const Kernel& kernel, Location location, const Target& target)
             "work-items along " + to_string(ThreadTag{true, axis}), smaller_groups);
   }
 
-  Expr shared_bytes = constant(kInt64, 0);
   int64_t written_images = 0;
-  for (const Memory& memory :
-       touches(kernel.body, Scope::Shared) ? footprint(kernel.body).all : std::vector<Memory>()) {
-    if (memory->scope == Scope::Shared) shared_bytes = shared_bytes + element_count(memory) * memory->type.bytes();
-  }
   const auto written = written_memories(kernel.body);
   for (const Parameter& argument : kernel.arguments) {
     const auto* passed = std::get_if<Memory>(&argument);
@@ -64,7 +59,8 @@ void check_limits(const Kernel& kernel, Location location, const Target& target)
     require(memory->image.height, target.max_image[1], fmt::format("rows in texture `{}`", memory->name), help);
     require(memory->image.layers, target.max_image[2], fmt::format("layers in texture `{}`", memory->name), help);
   }
-  require(shared_bytes, target.local_memory_bytes, "bytes of shared memory", "stage smaller tiles");
+  require(constant(kInt64, shared_memory_bytes(kernel.body)), target.local_memory_bytes, "bytes of shared memory",
+          "stage smaller tiles");
   require(int32(static_cast<int64_t>(kernel.arguments.size())), target.max_arguments, "arguments",
           "split it into several kernels");
   require(int32(written_images), target.max_written_images, "images to write", "split it into several kernels");

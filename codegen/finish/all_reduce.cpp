@@ -1,19 +1,24 @@
-// Lowers an all-reduce to a tree in shared memory. A barrier costs more than a read, so each level of the tree combines
-// up to eight values, and every work-item computes the last level for itself. For a sum over 32 work-items:
+// Lowers each all-reduce by what the target has. On any target it can be a tree in shared memory. For a sum over 32
+// work-items:
 //
-//   partials[t] = value
-//   barrier
-//   if t < 4: partials[t] = partials[t] + partials[t + 4] + ... + partials[t + 28]
-//   barrier
-//   result = partials[0] + partials[1] + partials[2] + partials[3]
+//                                 partials[t] = value
+//                                 barrier
+//   result = all_reduce(value) => if t < 4: partials[t] = partials[t] + partials[t + 4] + ... + partials[t + 28]
+//                                 barrier
+//                                 result = partials[0] + partials[1] + partials[2] + partials[3]
+//
+// On NVIDIA's GPUs, where a work-item's place in its warp is known, shuffles come first and leave the tree one value
+// for each warp. OpenCL's own sub-groups may hold any of a group's work-items, so they serve only where the whole
+// group is reduced. The tree then stays under `#else`, since the driver's options decide whether they exist.
 
-#include <bit>
+#include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "codegen/finish/passes.h"
+#include "codegen/finish/reducers.h"
 #include "codegen/launch.h"
 #include "ir/build.h"
-#include "ir/fold.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {
@@ -21,110 +26,95 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kRadix = 8;
+/// An all-reduce that has shared memory of its own need not wait for the readers of the one before it. More than this
+/// in all would leave room for fewer groups on a compute unit.
+constexpr int64_t kMaxOwnBytes = 4096;
 
-/// A work-item's place: its rank among those that it is combined with, and which such set it is in.
+/// Where a work-item stands in an all-reduce.
 struct Place {
+  /// Its rank among those that it is combined with, and which such set it is in.
   Expr rank = int32(0);
   Expr set = int32(0);
   int64_t ranks = 1;
   int64_t sets = 1;
+  /// Whether the work-items that follow each other are in different sets.
+  bool sets_interleave = false;
+  /// Its position in the whole group.
+  Expr position = int32(0);
+  /// The bits of that position over which a warp's shuffles reduce, and how many neighbouring ranks they combine.
+  int64_t shuffle_mask = 0;
+  int64_t shuffled_ranks = 1;
+
+  /// How many values of each set pass through shared memory, unless that is 1.
+  int64_t partial_results() const { return ranks / shuffled_ranks; }
 };
 
-Place place_of(const Kernel& kernel, const AllReduce& reduce, Location location) {
-  if (!group_shape(kernel)) throw ProgramError(location, "an all-reduce needs constant `threadIdx` extents");
+Place place_of(const Kernel& kernel, const AllReduce& reduce, bool has_warps, Location location) {
+  const auto group = group_shape(kernel);
+  if (!group) throw ProgramError(location, "an all-reduce needs constant `threadIdx` extents");
   Place place;
   for (uint8_t dimension = 0; dimension < 3; ++dimension) {
     const auto axis = std::ranges::find(kernel.axes, ThreadTag{true, dimension}, &Kernel::Axis::tag);
-    if (axis == kernel.axes.end() || is_constant(axis->extent, 1)) continue;
+    const int64_t extent = (*group)[dimension];
+    if (extent <= 1) continue;
     const bool is_reduced = std::ranges::count(reduce.threads, axis->var) > 0;
-    Expr& position = is_reduced ? place.rank : place.set;
+    const Expr coordinate = cast(kInt32, ref(axis->var));
+    const int64_t stride = place.ranks * place.sets;
+    if (stride == 1) place.sets_interleave = !is_reduced;
+    place.position = coordinate * stride + place.position;
+    // An axis has bits of the lane number to itself only if the axes before it make a power of two.
+    if (has_warps && is_reduced && kWarp % stride == 0) {
+      const int64_t lanes = std::gcd(extent, kWarp / stride);
+      place.shuffle_mask |= (lanes - 1) * stride;
+      place.shuffled_ranks *= lanes;
+    }
+    Expr& index = is_reduced ? place.rank : place.set;
     int64_t& count = is_reduced ? place.ranks : place.sets;
-    position = cast(kInt32, ref(axis->var)) * count + position;
-    count *= (*group_shape(kernel))[dimension];
+    index = coordinate * count + index;
+    count *= extent;
   }
   return place;
 }
 
-/// The partial results of one all-reduce, one for each rank.
-struct Tree {
-  const AllReduce& reduce;
-  /// The position of rank 0 in the scratch memory.
-  Expr first;
-  Location location;
-  /// One memory for each value.
-  std::vector<Memory> scratch;
-
-  Expr slot(size_t i, const Expr& rank) const {
-    const int lanes = reduce.values[i]->type.lanes;
-    return dense((first + rank) * lanes, lanes);
-  }
-
-  void write(const Expr& rank, const Exprs& values, Block& out) const {
-    for (size_t i = 0; i < scratch.size(); ++i) out.push_back(store(scratch[i], slot(i, rank), values[i], location));
-  }
-
-  /// Combines the partial results at `rank`, `rank + stride` and so on, below `count`. `rank` is below `stride`.
-  Exprs combine(const Expr& rank, int64_t stride, int64_t count, Block& out) const {
-    Exprs totals;
-    for (size_t i = 0; i < scratch.size(); ++i)
-      totals.push_back(hold("total", read(scratch[i], slot(i, rank)), location, out));
-    for (int64_t offset = stride; offset < count; offset += stride) {
-      const Expr exists = offset + stride <= count ? boolean(true) : less(rank, count - offset);
-      Bindings operands;
-      for (size_t i = 0; i < scratch.size(); ++i) {
-        const Expr partial = guarded(exists, read(scratch[i], slot(i, rank + offset)));
-        operands[reduce.left[i]] = totals[i];
-        operands[reduce.right[i]] = scratch.size() > 1 ? hold("partial", partial, location, out) : partial;
-      }
-      for (size_t i = 0; i < scratch.size(); ++i) {
-        const Expr next = guarded(exists, substitute(reduce.combined[i], operands), totals[i]);
-        const bool is_used_once = scratch.size() == 1 && is_constant(exists, 1) && reduce.combined[i]->size == 3;
-        totals[i] = is_used_once ? next : hold("total", next, location, out);
-      }
-    }
-    return totals;
-  }
-};
+/// Whether work-items may hand each other values through memory, so that each all-reduce must serve as a barrier.
+bool exchanges_through_memory(const Kernel& kernel) {
+  const Footprint used = footprint(kernel.body);
+  return std::ranges::any_of(
+      used.written, [&](const Memory& memory) { return memory->scope != Scope::Local && used.read.contains(memory); });
+}
 
 class Lowering {
  public:
-  explicit Lowering(const Kernel& kernel) : kernel_(kernel) {}
+  /// `own_bytes` is how much shared memory may go to all-reduces that have their own.
+  Lowering(const Kernel& kernel, const Target& target, int64_t own_bytes)
+      : kernel_(kernel), target_(target), own_bytes_(own_bytes), needs_barriers_(exchanges_through_memory(kernel)) {}
 
-  /// `repeats` says that the all-reduce stands in a loop.
-  void lower(const AllReduce& reduce, Location location, bool repeats, Block& out) {
-    const Place place = place_of(kernel_, reduce, location);
-    const Stmt barrier = make_stmt(Barrier{}, location);
-    // Others may still be reading the result of the last all-reduce.
-    const bool is_in_use = repeats || !scratch_.empty();
-    if (is_in_use && (out.empty() || out.back()->as<Barrier>() == nullptr)) out.push_back(barrier);
-    Tree tree{reduce, place.set * place.ranks, location};
-    Exprs own;
-    for (size_t i = 0; i < reduce.values.size(); ++i) {
-      tree.scratch.push_back(scratch_for(i, reduce.values[i]->type, place.ranks * place.sets));
-      own.push_back(guarded(reduce.condition, reduce.values[i], reduce.identities[i]));
-    }
-    tree.write(place.rank, own, out);
-    out.push_back(barrier);
-    int64_t count = place.ranks;
-    while (count > kRadix) {
-      const int64_t left = std::max(ceil_quotient(count, kRadix), kRadix / 2);
-      Block level;
-      tree.write(place.rank, tree.combine(place.rank, left, count, level), level);
-      append(out, when(less(place.rank, left), std::move(level)));
-      out.push_back(barrier);
-      count = left;
-    }
-    const Exprs results = tree.combine(int32(0), 1, count, out);
-    for (size_t i = 0; i < results.size(); ++i)
-      out.push_back(make_stmt(Store{reduce.results[i]->memory, reduce.results[i]->args, results[i]}, location));
+  Block run() {
+    const Block body = lower(kernel_.body, false);
+    append(allocations_, body);
+    return allocations_;
   }
 
+ private:
+  Place place_of(const Stmt& stmt) const {
+    return codegen::place_of(kernel_, *stmt->as<AllReduce>(), target_.sub_groups && target_.is_nvidia, stmt->location);
+  }
+
+  bool is_barrier(const Stmt& stmt) const {
+    return stmt->as<Barrier>() != nullptr ||
+           (stmt->as<AllReduce>() != nullptr && (needs_barriers_ || place_of(stmt).partial_results() > 1));
+  }
+
+  /// `repeats` says that the block stands in a loop.
   Block lower(const Block& block, bool repeats) {
+    if (!holds<AllReduce>(block)) return block;
+    // With a second barrier in the block, all have read one trip's partial results before any writes the next.
+    const bool trips_are_apart =
+        !holds<Jump>(block) && std::ranges::count_if(block, [&](const Stmt& stmt) { return is_barrier(stmt); }) > 1;
     Block out;
     for (const Stmt& stmt : block) {
-      if (const auto* reduce = stmt->as<AllReduce>()) {
-        lower(*reduce, stmt->location, repeats, out);
+      if (stmt->as<AllReduce>() != nullptr) {
+        lower(stmt, repeats, trips_are_apart, out);
         continue;
       }
       const bool inside_repeats = repeats || stmt->as<If>() == nullptr;
@@ -133,32 +123,92 @@ class Lowering {
     return out;
   }
 
-  /// The scratch memory, which all of the kernel's all-reduces share.
-  Block allocations;
-
- private:
-  Memory scratch_for(size_t position, Type type, int64_t items) {
-    Memory& memory = scratch_[{position, to_string(type)}];
-    if (!memory) {
-      memory = make_memory("partials", type, Scope::Shared, items * type.lanes);
-      allocations.push_back(make_stmt(Alloc{memory}));
+  void lower(const Stmt& stmt, bool repeats, bool trips_are_apart, Block& out) {
+    const AllReduce& reduce = *stmt->as<AllReduce>();
+    const Location location = stmt->location;
+    const Place place = place_of(stmt);
+    const bool follows_barrier = !out.empty() && out.back()->as<Barrier>() != nullptr;
+    const Stmt barrier = make_stmt(Barrier{}, location);
+    const int64_t count = place.partial_results();
+    Partials partials{reduce, location};
+    if (count > 1) {
+      partials.first = place.sets_interleave ? place.set : place.set * count;
+      partials.stride = place.sets_interleave ? place.sets : 1;
+      const bool was_common_used = !common_.empty();
+      const bool is_own = allocate(partials, count * place.sets);
+      // Others may still be reading what the memory held before.
+      const bool is_in_use = is_own ? repeats && !trips_are_apart : repeats || was_common_used;
+      if (is_in_use && !follows_barrier) out.push_back(barrier);
     }
-    return memory;
+
+    Exprs values;
+    const bool is_only_a_tree = !target_.sub_groups && count > 1;
+    for (size_t i = 0; i < reduce.values.size(); ++i) {
+      const Expr own = guarded(reduce.condition, reduce.values[i], reduce.identities[i]);
+      values.push_back(is_only_a_tree ? own : hold("own", own, location, out));
+    }
+    const Expr lane = cast(kUInt32, place.position);
+    values = reduce_in_warp(reduce, values, lane, place.shuffle_mask, location, out);
+    if (count == 1) {
+      if (place.shuffle_mask != 0) values = take_from_first_lane(values, lane, place.shuffle_mask, location, out);
+      if (needs_barriers_) out.push_back(barrier);
+      return store_results(stmt, values, out);
+    }
+
+    Block tree = when(equals(floor_mod(place.rank, place.shuffled_ranks), 0),
+                      partials.write(floor_div(place.rank, place.shuffled_ranks), values));
+    store_results(stmt, reduce_by_tree(partials, place.rank, count, tree), tree);
+    // A tree of one level has one barrier too.
+    if (!target_.sub_groups || target_.is_nvidia || place.sets > 1 || count <= kRadix) return append(out, tree);
+    Block by_sub_groups;
+    store_results(stmt, reduce_by_sub_groups(partials, values, place.rank, by_sub_groups), by_sub_groups);
+    out.push_back(make_stmt(If{has_sub_groups_for(reduce), std::move(by_sub_groups), std::move(tree)}, location));
+  }
+
+  static void store_results(const Stmt& stmt, const Exprs& values, Block& out) {
+    const Exprs& results = stmt->as<AllReduce>()->results;
+    for (size_t i = 0; i < results.size(); ++i)
+      out.push_back(make_stmt(Store{results[i]->memory, results[i]->args, values[i]}, stmt->location));
+  }
+
+  /// Gives the table memory for `slots` of each value. Says whether no other all-reduce has that memory.
+  bool allocate(Partials& partials, int64_t slots) {
+    const Exprs& values = partials.reduce.values;
+    int64_t bytes = 0;
+    for (const Expr& value : values) bytes += slots * value->type.bytes();
+    const bool is_own = bytes <= own_bytes_;
+    if (is_own) own_bytes_ -= bytes;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Type type = values[i]->type;
+      Memory own;
+      Memory& memory = is_own ? own : common_[{i, to_string(type), slots}];
+      if (!memory) {
+        memory = make_memory("partials", type, Scope::Shared, slots * type.lanes);
+        allocations_.push_back(make_stmt(Alloc{memory}));
+      }
+      partials.memories.push_back(memory);
+    }
+    return is_own;
   }
 
   const Kernel& kernel_;
-  std::map<std::pair<size_t, std::string>, Memory> scratch_;
+  const Target& target_;
+  int64_t own_bytes_;
+  const bool needs_barriers_;
+  Block allocations_;
+  /// The memory that the other all-reduces take turns in, by the value's position and type, and the slots.
+  std::map<std::tuple<size_t, std::string, int64_t>, Memory> common_;
 };
 
 }  // namespace
 
-Function lower_all_reduce(Function function) {
-  return map_kernels(std::move(function), [](Kernel kernel, Location) {
+Function lower_all_reduce(Function function, const Target& target) {
+  if (!holds<AllReduce>(function.body)) return function;
+  return map_kernels(std::move(function), [&](Kernel kernel, Location) {
     if (!holds<AllReduce>(kernel.body)) return kernel;
-    Lowering lowering(kernel);
-    const Block body = lowering.lower(kernel.body, false);
-    kernel.body = lowering.allocations;
-    append(kernel.body, body);
+    Block body = Lowering(kernel, target, kMaxOwnBytes).run();
+    if (shared_memory_bytes(body) > target.local_memory_bytes) body = Lowering(kernel, target, 0).run();
+    kernel.body = std::move(body);
     return kernel;
   });
 }

@@ -52,7 +52,9 @@ void close_loop(const Stmt& stmt, const Uniformity& uniformity, Block& out) {
 
 }  // namespace
 
-Function close_barrier_loops(Function function) {
+Function close_barrier_loops(Function function, const Target& target) {
+  // The kernels for a named target must also run on PoCL. Those for a real GPU need not.
+  if (target.is_gpu && !target.driver.empty()) return function;
   return map_kernels(std::move(function), [](Kernel kernel, Location) {
     if (!holds<Barrier>(kernel.body) || (!holds<For>(kernel.body) && !holds<While>(kernel.body))) return kernel;
     const Uniformity uniformity(kernel);

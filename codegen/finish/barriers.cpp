@@ -116,7 +116,7 @@ class Synchroniser : public StatementMutator {
   Effect accesses_of(const Stmt& stmt) {
     Effect own;
     for_each_access(stmt, [&](const Access& access) {
-      if (access.memory->scope == Scope::Shared) own.head.emplace_back(access, *kernel, facts);
+      if (access.memory->scope == Scope::Shared) own.head.emplace_back(access, *kernel, counters_, facts);
     });
     // An atomic's own read and write are reported last.
     for_each_expr(stmt, [&](const Expr& expr) {
@@ -127,9 +127,11 @@ class Synchroniser : public StatementMutator {
     return own;
   }
 
-  bool any_needs_order(const Accesses& earlier, const Accesses& later) {
+  /// Both lists are of one trip of the enclosing loops. With `successive`, they are one trip apart in that loop.
+  bool any_needs_order(const Accesses& earlier, const Accesses& later, const Var& successive = nullptr) {
+    const Trips trips{counters_, successive};
     return std::ranges::any_of(later, [&](const SharedAccess& b) {
-      return std::ranges::any_of(earlier, [&](const SharedAccess& a) { return hazards_.needs_order(a, b); });
+      return std::ranges::any_of(earlier, [&](const SharedAccess& a) { return hazards_.needs_order(a, b, trips); });
     });
   }
 
@@ -201,13 +203,18 @@ class Synchroniser : public StatementMutator {
     const Facts::Scope scope(facts);
     if (counted != nullptr) count(counted->var, counted->min, counted->extent);
     Block body = counted != nullptr ? counted->body : stmt->as<While>()->body;
+    const Var counter = counted != nullptr && !uniformity_->varies(ref(counted->var)) ? counted->var : nullptr;
+    if (counter) counters_.push_back(counter);
     Effect effect = visit_body(body, own, diverges);
+    if (counter) counters_.pop_back();
     // A jump may leave from the middle, with anything pending.
     if (holds<Jump>(body)) {
       visit(body, [&](const Stmt& inner) { add(effect.tail, accesses_of(inner).head); });
       effect.is_fence = false;
     }
-    if (!kernel->hand_threaded && trips.high > 1 && any_needs_order(effect.tail, effect.head)) {
+    // If every trip passes a barrier, then its end can meet only the start of the next.
+    if (!kernel->hand_threaded && trips.high > 1 &&
+        any_needs_order(effect.tail, effect.head, effect.is_fence ? counter : nullptr)) {
       if (has_returned_) refuse(stmt->location, "after some work-items have returned");
       // A while loop reads its condition before the top of its body.
       body.insert(body.begin(), make_stmt(Barrier{}, stmt->location));
@@ -237,6 +244,8 @@ class Synchroniser : public StatementMutator {
 
   Hazards hazards_;
   std::optional<Uniformity> uniformity_;
+  /// Of the enclosing loops whose counter has one value for the whole group.
+  std::vector<Var> counters_;
   /// Of the current block so far.
   Effect effect_;
   /// How many of the enclosing statements part the group.

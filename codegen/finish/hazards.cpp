@@ -11,36 +11,59 @@ namespace tir2cl::codegen {
 
 using namespace ir;
 
-SharedAccess::SharedAccess(const Access& access, const Kernel& kernel, Simplifier& facts)
-    : memory(access.memory), is_write(access.is_write) {
-  for (const auto& axis : kernel.axes) {
-    if (axis.tag.is_item) items.emplace_back(axis.var, facts.range(ref(axis.var)));
-  }
-  const Expr index = facts.simplify(access.indices[0]);
-  const Wide unit = access.type.element().bytes();
-  span = facts.range(index) * unit + Interval{0, unit - 1};
+namespace {
+
+using Address = SharedAccess::Address;
+
+constexpr int64_t kMaxGroup = 4096;
+constexpr int64_t kMaxStages = 4;
+
+Address address_of(const Expr& index, Type type, const std::vector<std::pair<Var, Interval>>& items,
+                   const Facts& facts) {
+  const Wide unit = type.element().bytes();
+  Address address{.span = facts.range(index) * unit + Interval{0, unit - 1}};
   const Expr base = dense_base(index);
-  if (!base || !facts.range(facts.linear(base)).fits(base->type)) {
-    terms.push_back({.values = span});
-    return;
+  const Linear sum = base ? facts.linear(base) : Linear();
+  if (!base || !facts.range(sum).fits(base->type)) {
+    address.terms.push_back({.values = address.span});
+    return address;
   }
-  const Linear sum = facts.linear(base);
-  offset = sum.constant * unit;
-  terms.push_back({.values = {0, access.type.bytes() - 1}});
+  address.offset = sum.constant * unit;
+  address.terms.push_back({.values = {0, type.bytes() - 1}});
   for (const auto& term : sum.terms) {
     const bool is_item = !contains(term.atom, [&](const Expr& part) {
       return part->memory || (part->var && std::ranges::count(items, part->var, &std::pair<Var, Interval>::first) == 0);
     });
-    terms.push_back({is_item ? term.atom : nullptr, term.factor * unit, facts.range(term.atom)});
+    address.terms.push_back({is_item ? term.atom : nullptr, term.factor * unit, facts.range(term.atom)});
   }
+  return address;
 }
 
-namespace {
+/// An expression `(factor * counter + shift) % stages`.
+struct Rotation {
+  Var counter;
+  Wide factor = 1;
+  Wide shift = 0;
+  int64_t stages = 2;
 
-constexpr int64_t kMaxGroup = 4096;
+  int64_t value_at(int64_t stage) const {
+    return static_cast<int64_t>(((factor * stage + shift) % stages + stages) % stages);
+  }
+};
+
+std::optional<Rotation> as_rotation(const Expr& expr, const Facts& facts) {
+  if (expr->op != Op::FloorMod && expr->op != Op::BitAnd) return std::nullopt;
+  const int64_t operand = as_int(expr->args[1]).value_or(0);
+  if (operand < 1 || operand > kMaxStages || (expr->op == Op::BitAnd && operand != 1 && operand != 3))
+    return std::nullopt;
+  const int64_t stages = expr->op == Op::BitAnd ? operand + 1 : operand;
+  const Linear sum = facts.linear(expr->args[0]);
+  if (sum.terms.size() != 1 || !sum.terms[0].atom->var || !facts.range(sum).fits(expr->type)) return std::nullopt;
+  return Rotation{sum.terms[0].atom->var, sum.terms[0].factor, sum.constant, stages};
+}
 
 /// The terms of `a - b`. One that names an item stands for the difference between its values for two work-items.
-std::vector<SharedAccess::Term> difference(const SharedAccess& a, const SharedAccess& b) {
+std::vector<SharedAccess::Term> difference(const Address& a, const Address& b) {
   std::vector<SharedAccess::Term> terms;
   std::vector<SharedAccess::Term> others = b.terms;
   for (auto term : a.terms) {
@@ -61,6 +84,32 @@ std::vector<SharedAccess::Term> difference(const SharedAccess& a, const SharedAc
 }
 
 }  // namespace
+
+SharedAccess::SharedAccess(const Access& access, const Kernel& kernel, const std::vector<Var>& counters,
+                           Simplifier& facts)
+    : memory(access.memory), is_write(access.is_write) {
+  for (const auto& axis : kernel.axes) {
+    if (axis.tag.is_item) items.emplace_back(axis.var, facts.range(ref(axis.var)));
+  }
+  const Expr index = facts.simplify(access.indices[0]);
+  address = address_of(index, access.type, items, facts);
+
+  std::optional<Rotation> first;
+  const bool rotates = !counters.empty() && contains(index, [&](const Expr& part) {
+    first = as_rotation(part, facts);
+    return first && std::ranges::count(counters, first->counter) > 0;
+  });
+  if (!rotates) return;
+  counter = first->counter;
+  for (int64_t stage = 0; stage < first->stages; ++stage) {
+    const Expr at_stage = rewrite(index, [&](const Expr& part) {
+      const auto rotation = as_rotation(part, facts);
+      const bool is_known = rotation && rotation->counter == counter && rotation->stages == first->stages;
+      return is_known ? constant(part->type, rotation->value_at(stage)) : part;
+    });
+    stages.push_back(address_of(facts.simplify(at_stage), access.type, items, facts));
+  }
+}
 
 bool Hazards::tell_apart(const Exprs& atoms, const Items& items) {
   const auto is_named = [&](const auto& item) {
@@ -94,9 +143,26 @@ bool Hazards::tell_apart(const Exprs& atoms, const Items& items) {
   return answer->second = std::ranges::adjacent_find(rows) == rows.end();
 }
 
-bool Hazards::needs_order(const SharedAccess& a, const SharedAccess& b) {
-  if (a.memory != b.memory || (!a.is_write && !b.is_write) || (a.is_atomic && b.is_atomic) || !a.span.overlaps(b.span))
+bool Hazards::needs_order(const SharedAccess& a, const SharedAccess& b, const Trips& trips) {
+  if (a.memory != b.memory || (!a.is_write && !b.is_write) || (a.is_atomic && b.is_atomic) ||
+      !a.address.span.overlaps(b.address.span))
     return false;
+  Items items = a.items;
+  for (size_t axis = 0; axis < items.size(); ++axis)
+    items[axis].second = join(items[axis].second, b.items[axis].second);
+  const size_t stages = a.stages.size();
+  const bool are_in_step = a.counter && a.counter == b.counter && stages == b.stages.size() &&
+                           (a.counter == trips.successive || std::ranges::count(trips.same, a.counter) > 0);
+  if (!are_in_step) return may_meet(a.address, b.address, items);
+  const size_t ahead = a.counter == trips.successive ? 1 : 0;
+  for (size_t stage = 0; stage < stages; ++stage) {
+    if (may_meet(a.stages[stage], b.stages[(stage + ahead) % stages], items)) return true;
+  }
+  return false;
+}
+
+bool Hazards::may_meet(const Address& a, const Address& b, const Items& items) {
+  if (!a.span.overlaps(b.span)) return false;
   // The addresses are equal where these terms and the offset sum to zero. Read them as digits, largest first: the
   // terms from one position on must cancel a multiple of what divides all before it.
   const auto terms = difference(a, b);
@@ -115,9 +181,6 @@ bool Hazards::needs_order(const SharedAccess& a, const SharedAccess& b) {
   for (size_t i = 0; i < terms.size(); ++i) {
     if (terms[i].item && forced[i] && forced[i] == forced[i + 1]) agreeing.push_back(terms[i].item);
   }
-  Items items = a.items;
-  for (size_t axis = 0; axis < items.size(); ++axis)
-    items[axis].second = join(items[axis].second, b.items[axis].second);
   return !tell_apart(agreeing, items);
 }
 

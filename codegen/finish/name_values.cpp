@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "codegen/finish/passes.h"
+#include "codegen/opencl/sub_groups.h"
 #include "ir/build.h"
 #include "ir/fold.h"
 #include "ir/walk.h"
@@ -93,7 +94,7 @@ class Namer {
     Expr expr;
     /// The outermost level at which its variables are bound.
     size_t home = 0;
-    /// It reads nothing that the kernel writes.
+    /// It reads nothing that the kernel writes, and nothing of other work-items.
     bool is_stable = true;
     /// It may be evaluated where the program would not have.
     bool is_safe = true;
@@ -208,7 +209,8 @@ class Namer {
     if (const auto found = names_.find(expr); found != names_.end()) return found->second;
 
     const auto purpose_of = [&](size_t i) { return expr->op == Op::Load ? Purpose{expr->memory.get(), i} : purpose; };
-    Value result{.is_stable = !expr->memory || !written_.contains(expr->memory), .is_safe = !may_fault(expr)};
+    Value result{.is_stable = expr->memory ? !written_.contains(expr->memory) : !as_sub_group_op(expr),
+                 .is_safe = !may_fault(expr)};
     std::vector<Value> parts;
     parts.reserve(expr->args.size());
     for (size_t i = 0; i < expr->args.size(); ++i) {

@@ -6,6 +6,10 @@
 /// The passes that make a scheduled kernel safe to run and ready to print. pipeline.cpp has their order.
 namespace tir2cl::codegen {
 
+/// For a model of Adreno, cuts up the groups of a kernel whose registers are unlikely to allow their size.
+/// The kernels must be simplified and unrolled.
+ir::Function fit_groups_to_registers(ir::Function function, const Context& context);
+
 /// Makes reads that could fall outside their memory give zero, and drops such stores. Warns of those that do.
 /// With `only`, it leaves the memory of other scopes alone.
 ir::Function guard_bounds(ir::Function function, const Context& context, std::optional<ir::Scope> only = {});
@@ -14,11 +18,11 @@ ir::Function guard_bounds(ir::Function function, const Context& context, std::op
 /// Afterwards every kernel that has shared memory is `hand_threaded`.
 ir::Function insert_barriers(ir::Function function);
 
-/// Turns each AllReduce into a tree of steps in shared memory.
-ir::Function lower_all_reduce(ir::Function function);
+/// Turns each AllReduce into the sub-group operations that the target has, and a tree in shared memory for the rest.
+ir::Function lower_all_reduce(ir::Function function, const Target& target);
 
 /// Ends a loop that has barriers with one, if work-items may part ways after its last. PoCL 3.1 needs that.
-ir::Function close_barrier_loops(ir::Function function);
+ir::Function close_barrier_loops(ir::Function function, const Target& target);
 
 /// Lets a texture's zero border stand in for the conditions around reads of it.
 ir::Function use_texture_borders(ir::Function function, const Context& context);

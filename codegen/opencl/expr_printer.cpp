@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "codegen/launch.h"
+#include "codegen/opencl/sub_groups.h"
 #include "ir/intrinsic.h"
 
 namespace tir2cl::codegen {
@@ -220,6 +221,12 @@ ExprPrinter::Code ExprPrinter::built_in(const std::string& function, const Expr&
   return {text};
 }
 
+ExprPrinter::Code ExprPrinter::sub_group_operation(const Expr& expr) {
+  const SubGroupSpelling spelling = spell_sub_group_call(expr, options_.target);
+  preamble.define(spelling.text, spelling.definition);
+  return spelling.takes_operands ? built_in(spelling.text, expr) : Code{spelling.text};
+}
+
 ExprPrinter::Code ExprPrinter::code(const Expr& expr) {
   const Exprs& args = expr->args;
   const Type type = expr->type;
@@ -247,6 +254,7 @@ ExprPrinter::Code ExprPrinter::code(const Expr& expr) {
       return type.is_bool() ? Code{text + " != 0", Binding::Equality} : Code{text};
     }
     case Op::Call: {
+      if (as_sub_group_op(expr)) return sub_group_operation(expr);
       Code result = built_in(std::string(expr->intrinsic->opencl), expr);
       return type.is_half() ? in_type(type, std::move(result)) : result;
     }

@@ -87,6 +87,7 @@ class ExprPrinter {
   Code choice(const ir::Expr& expr);
   Code vector(const ir::Expr& expr);
   Code built_in(const std::string& function, const ir::Expr& expr);
+  Code sub_group_operation(const ir::Expr& expr);
   Code in_type(ir::Type type, Code result);
   std::string mask_lane(const ir::Expr& scalar);
 

@@ -6,6 +6,7 @@
 
 #include "codegen/launch.h"
 #include "codegen/opencl/expr_printer.h"
+#include "codegen/opencl/sub_groups.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -149,9 +150,18 @@ class KernelPrinter {
   void print(const If& branch, const std::string& opening) {
     nested(opening + "if (" + exprs_.print(branch.condition) + ")", branch.then_body);
     const auto* chained = branch.else_body.size() == 1 ? branch.else_body[0]->as<If>() : nullptr;
-    if (chained != nullptr) return print(*chained, "} else ");
+    if (chained != nullptr && !as_sub_group_op(chained->condition)) return print(*chained, "} else ");
     if (!branch.else_body.empty()) nested("} else", branch.else_body);
     line("}");
+  }
+
+  /// A choice by what the driver's compiler has, in which the side that is not chosen need not compile.
+  void print_for_preprocessor(const If& branch) {
+    body_ += "#ifdef " + exprs_.print(branch.condition) + "\n";
+    print(branch.then_body);
+    body_ += "#else\n";
+    print(branch.else_body);
+    body_ += "#endif\n";
   }
 
   void print(const For& counted) {
@@ -163,7 +173,8 @@ class KernelPrinter {
       return ref(held);
     };
     const Expr first = once(counted.min, "_first");
-    const Expr end = once(first + counted.extent, "_end");
+    const bool is_difference = counted.extent->op == Op::Sub && equal(counted.extent->args[1], counted.min);
+    const Expr end = once(is_difference ? counted.extent->args[0] : first + counted.extent, "_end");
     if (counted.kind == For::Unrolled && as_int(counted.extent).value_or(INT32_MAX) <= 64) line("#pragma unroll");
     ++exprs_.loop_depth;
     exprs_.in_scope([&] {
@@ -187,7 +198,11 @@ class KernelPrinter {
       } else if (const auto* evaluate = stmt->as<Evaluate>()) {
         line(exprs_.print(evaluate->value) + ";");
       } else if (const auto* branch = stmt->as<If>()) {
-        print(*branch, "");
+        if (as_sub_group_op(branch->condition)) {
+          print_for_preprocessor(*branch);
+        } else {
+          print(*branch, "");
+        }
       } else if (const auto* counted = stmt->as<For>()) {
         print(*counted);
       } else if (const auto* repeat = stmt->as<While>()) {

@@ -24,7 +24,7 @@ constexpr std::string_view kTypes = "bool char uchar short ushort int uint long 
 constexpr std::string_view kPrefixes =
     "_ as_ convert_ vload vstore get_global_ get_group_ get_local_ get_num_ read_image write_image image1d_ image2d_ "
     "image3d_ atom_ atomic_ cl_ CL_ CLK_ M_ FLT_ DBL_ HALF_ FP_ CHAR_ SCHAR_ UCHAR_ SHRT_ USHRT_ INT_ UINT_ LONG_ "
-    "ULONG_ floordiv_ floormod_ f16_";
+    "ULONG_ floordiv_ floormod_ f16_ get_sub_group_ intel_sub_group_ sub_group_ subgroup_";
 
 // The built-in functions that the printer never calls.
 constexpr std::string_view kOtherFunctions =
@@ -34,7 +34,7 @@ constexpr std::string_view kOtherFunctions =
     "lgamma_r logb mad_hi mad_sat maxmag mem_fence minmag modf nan normalize pown prefetch printf radians "
     "read_mem_fence remquo rhadd rootn shuffle shuffle2 signbit sincos sinpi smoothstep tanpi upsample "
     "wait_group_events write_mem_fence";
-constexpr std::string_view kOtherPrefixes = "async_work_group_ get_image_ half_ native_ sub_group_ work_group_";
+constexpr std::string_view kOtherPrefixes = "async_work_group_ get_image_ half_ native_ work_group_";
 
 std::vector<std::string_view> split(std::string_view words) {
   std::vector<std::string_view> list;

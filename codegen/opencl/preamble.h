@@ -57,6 +57,9 @@ class Preamble {
 
   std::string sampler();
 
+  /// Has `definition` stand before the kernel, once for each name.
+  void define(const std::string& name, const std::string& definition) { definitions_[name] = definition; }
+
   std::string text() const;
 
   const HalfStyle half_style;

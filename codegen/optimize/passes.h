@@ -18,8 +18,4 @@ ir::Function fuse_producers(ir::Function function, const Context& context, bool 
 /// those that would run faster.
 ir::Function regroup(ir::Function function, const Context& context);
 
-/// For a model of Adreno, cuts up the groups of a kernel whose registers are unlikely to allow their size.
-/// The kernels must be simplified and unrolled.
-ir::Function fit_groups_to_registers(ir::Function function, const Context& context);
-
 }  // namespace tir2cl::codegen

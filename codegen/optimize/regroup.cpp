@@ -6,7 +6,6 @@
 
 #include "codegen/launch.h"
 #include "codegen/optimize/passes.h"
-#include "codegen/optimize/registers.h"
 #include "ir/build.h"
 #include "ir/fold.h"
 #include "ir/walk.h"
@@ -18,10 +17,6 @@ using namespace ir;
 using Shape = std::array<int64_t, 3>;
 
 constexpr int64_t kUsualGroup = 128;
-/// An Adreno allows this group whatever a kernel's registers.
-constexpr int64_t kAlwaysAllowed = 256;
-
-std::string describe(const Shape& shape) { return fmt::format("{} x {} x {}", shape[0], shape[1], shape[2]); }
 
 bool is_allowed(const Shape& group, const Target& target) {
   return volume(group) <= target.max_group_size &&
@@ -44,8 +39,26 @@ Shape fill(const Shape& grid, int64_t size, const Target& target) {
   return group;
 }
 
-/// Cuts a group down from the last axis on, which keeps together the work-items that shared a wave.
-Shape cut(Shape group, int64_t size, const Target& target) {
+std::optional<Shape> choose(const Kernel& kernel, const Options& options) {
+  const auto group = group_shape(kernel);
+  if (!group || volume(*group) <= 0 || !can_regroup(kernel)) return std::nullopt;
+  const Target& target = options.target;
+  const Shape grid = estimate_grid(kernel);
+  const int64_t size = wanted_size(grid, target);
+  if (!is_allowed(*group, target)) return cut_group(*group, std::min(2 * kUsualGroup, target.max_group_size), target);
+  if (options.level >= 1 && volume(*group) == 1) return fill(grid, size, target);
+  if (options.level < 2 || !target.is_gpu) return std::nullopt;
+  const int64_t groups = volume(grid) / volume(*group);
+  if (volume(*group) * 2 <= target.wave && groups > 8 * target.compute_units) return fill(grid, size, target);
+  if (volume(*group) >= 2 * size && groups < 2 * target.compute_units) return cut_group(*group, size, target);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string describe_group(const Shape& shape) { return fmt::format("{} x {} x {}", shape[0], shape[1], shape[2]); }
+
+Shape cut_group(Shape group, int64_t size, const Target& target) {
   for (size_t axis = 3; axis-- > 0;) {
     const int64_t others = volume(group) / group[axis];
     const int64_t most = std::clamp<int64_t>(size / others, 1, std::min(group[axis], target.max_group_extents[axis]));
@@ -55,23 +68,6 @@ Shape cut(Shape group, int64_t size, const Target& target) {
   }
   return group;
 }
-
-std::optional<Shape> choose(const Kernel& kernel, const Options& options) {
-  const auto group = group_shape(kernel);
-  if (!group || volume(*group) <= 0 || !can_regroup(kernel)) return std::nullopt;
-  const Target& target = options.target;
-  const Shape grid = estimate_grid(kernel);
-  const int64_t size = wanted_size(grid, target);
-  if (!is_allowed(*group, target)) return cut(*group, std::min(2 * kUsualGroup, target.max_group_size), target);
-  if (options.level >= 1 && volume(*group) == 1) return fill(grid, size, target);
-  if (options.level < 2 || !target.is_gpu) return std::nullopt;
-  const int64_t groups = volume(grid) / volume(*group);
-  if (volume(*group) * 2 <= target.wave && groups > 8 * target.compute_units) return fill(grid, size, target);
-  if (volume(*group) >= 2 * size && groups < 2 * target.compute_units) return cut(*group, size, target);
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::array<Expr, 3> grid_extents(const Kernel& kernel) {
   std::array<Expr, 3> extents;
@@ -113,32 +109,13 @@ Kernel with_groups(const Kernel& kernel, const Shape& group, int64_t coarsening)
   return result;
 }
 
-Function fit_groups_to_registers(Function function, const Context& context) {
-  const Target& target = context.options.target;
-  // On a real device the runtime learns each kernel's limit, and regroups by that.
-  if (context.options.keep_launches || target.adreno_model == 0 || !target.driver.empty()) return function;
-  bool has_changed = false;
-  function = map_kernels(std::move(function), [&](Kernel kernel, Location location) {
-    const auto group = group_shape(kernel);
-    if (!group || volume(*group) <= kAlwaysAllowed || !can_regroup(kernel) ||
-        volume(*group) <= adreno_group_limit(kernel))
-      return kernel;
-    const Shape smaller = cut(*group, kAlwaysAllowed, target);
-    context.explain(location, fmt::format("work-groups of {} become {}, since the kernel needs many registers",
-                                          describe(*group), describe(smaller)));
-    has_changed = true;
-    return with_groups(kernel, smaller);
-  });
-  return has_changed ? simplify_kernels(std::move(function), context, false) : function;
-}
-
 Function regroup(Function function, const Context& context) {
   if (context.options.keep_launches) return function;
   return map_kernels(std::move(function), [&](Kernel kernel, Location location) {
     const auto group = choose(kernel, context.options);
     if (!group || group == group_shape(kernel)) return kernel;
-    context.explain(location,
-                    fmt::format("work-groups of {} become {}", describe(*group_shape(kernel)), describe(*group)));
+    context.explain(location, fmt::format("work-groups of {} become {}", describe_group(*group_shape(kernel)),
+                                          describe_group(*group)));
     return with_groups(kernel, *group);
   });
 }

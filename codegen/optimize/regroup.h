@@ -2,9 +2,16 @@
 
 #include <array>
 
+#include "codegen/target.h"
 #include "ir/stmt.h"
 
 namespace tir2cl::codegen {
+
+/// As in `64 x 2 x 1`.
+std::string describe_group(const std::array<int64_t, 3>& shape);
+
+/// Cuts a group down to `size` from the last axis on, which keeps together the work-items that shared a wave.
+std::array<int64_t, 3> cut_group(std::array<int64_t, 3> group, int64_t size, const Target& target);
 
 /// The same work-items in groups of another shape. The kernel must pass `can_regroup`.
 /// Each new work-item stands for `coarsening` old ones, which it runs side by side as virtual threads.

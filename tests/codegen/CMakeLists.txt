@@ -1,6 +1,8 @@
 find_package(rapidcheck REQUIRED)
 tir2cl_test(codegen
   SOURCES
+    all_reduce_test.cpp
+    barriers_test.cpp
     bounds_test.cpp
     compiling.cpp
     golden_test.cpp

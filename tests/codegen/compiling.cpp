@@ -57,10 +57,11 @@ size_t occurrences(const std::string& text, const std::string& part) {
 }
 
 ::testing::AssertionResult implements(const ir::Function& implementation, const ir::Function& meaning,
-                                      const codegen::Options& options) {
+                                      const codegen::Options& options, std::string (*edit)(const std::string&)) {
   static const auto device = runtime::open_device();
   const verify::Reference reference(meaning);
-  const runtime::Program program = driver::compile({}, {implementation}, {verifying(options)}).program;
+  runtime::Program program = driver::compile({}, {implementation}, {verifying(options)}).program;
+  for (auto& kernel : program.kernels) kernel.source = edit != nullptr ? edit(kernel.source) : kernel.source;
   // With only the barriers that were inserted, the sanitiser sees a race that this device's timing would hide.
   ir::Diagnostics ignored;
   const ir::Function last = codegen::advance_to("final", implementation, {options, ignored});

@@ -27,8 +27,10 @@ std::string messages(const driver::Source& source, const codegen::Options& optio
 size_t occurrences(const std::string& text, const std::string& part);
 
 /// Whether `implementation`, compiled with `options`, gives on the device what `meaning` does in the interpreter.
+/// `edit` may change the text of each kernel before it is built.
 ::testing::AssertionResult implements(const ir::Function& implementation, const ir::Function& meaning,
-                                      const codegen::Options& options = {});
+                                      const codegen::Options& options = {},
+                                      std::string (*edit)(const std::string&) = nullptr);
 
 /// Whether the last parameter starts with `expected`, where every element of every parameter was its own position, and
 /// the source `is_right` too.

@@ -1,11 +1,21 @@
-// An Adreno's work-groups share a register file, so a kernel with many registers is allowed only a small group. Its
-// compiler unrolls short loops and issues their reads as early as it can. So the estimate here is the private arrays,
-// plus all that the longest stretch of straight code reads.
+// Cuts up the work-groups that an Adreno would refuse. A compute unit has one register file for a whole group, so a
+// kernel with many registers is allowed only a small group. Where each work-item below reads 30 vectors at once:
+//
+//   t = T.launch_thread("threadIdx.x", 512)         b = T.launch_thread("blockIdx.x", 2)
+//   B[t] = ...                                =>    t = T.launch_thread("threadIdx.x", 256)
+//                                                   B[b * 256 + t] = ...
+//
+// The driver's compiler unrolls short loops and issues their reads as early as it can. So the estimate of the
+// registers is the private arrays, plus all that the longest stretch of straight code reads.
 
-#include "codegen/optimize/registers.h"
+#include <fmt/core.h>
 
 #include <algorithm>
 
+#include "codegen/finish/passes.h"
+#include "codegen/launch.h"
+#include "codegen/optimize/passes.h"
+#include "codegen/optimize/regroup.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -14,6 +24,8 @@ namespace {
 
 using namespace ir;
 
+/// An Adreno allows this group whatever a kernel's registers.
+constexpr int64_t kAlwaysAllowed = 256;
 constexpr int64_t kRegisterBytes = 16;
 /// Each 128 work-items of a group take their registers out of this many.
 constexpr int64_t kRegisterFile = 96;
@@ -77,8 +89,7 @@ class Estimator {
   }
 };
 
-}  // namespace
-
+/// The largest group that an Adreno is likely to allow.
 int64_t adreno_group_limit(const Kernel& kernel) {
   Estimator estimator;
   estimator.measure(kernel.body);
@@ -87,6 +98,27 @@ int64_t adreno_group_limit(const Kernel& kernel) {
     if (memory->scope == Scope::Local) bytes += *as_int(element_count(memory)) * memory->type.bytes();
   }
   return kRegisterFile / std::min(bytes / kRegisterBytes + kOtherRegisters, kMaxRegisters) * kWave;
+}
+
+}  // namespace
+
+Function fit_groups_to_registers(Function function, const Context& context) {
+  const Target& target = context.options.target;
+  // On a real device the runtime learns each kernel's limit, and regroups by that.
+  if (context.options.keep_launches || target.adreno_model == 0 || !target.driver.empty()) return function;
+  bool has_changed = false;
+  function = map_kernels(std::move(function), [&](Kernel kernel, Location location) {
+    const auto group = group_shape(kernel);
+    if (!group || volume(*group) <= kAlwaysAllowed || !can_regroup(kernel) ||
+        volume(*group) <= adreno_group_limit(kernel))
+      return kernel;
+    const auto smaller = cut_group(*group, kAlwaysAllowed, target);
+    context.explain(location, fmt::format("work-groups of {} become {}, since the kernel needs many registers",
+                                          describe_group(*group), describe_group(smaller)));
+    has_changed = true;
+    return with_groups(kernel, smaller);
+  });
+  return has_changed ? simplify_kernels(std::move(function), context, false) : function;
 }
 
 }  // namespace tir2cl::codegen
