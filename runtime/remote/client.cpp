@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -122,14 +123,13 @@ class RemoteDevice final : public Device {
         throw ChannelError(ChannelError::Garbled);
       return result;
     };
-    const bool is_current = kernels_of_.contains(request.sequence);
     try {
       return send(
           {"running " + name_kernels(request.sequence, request.first, request.count), to_bytes(Request::Run, request)},
           parse);
     } catch (const DeviceError&) {
       // After a kernel's fault a GPU's context refuses all further work.
-      if (is_current) connection_.reset();
+      if (kernels_of_.contains(request.sequence)) connection_.reset();
       throw;
     }
   }
@@ -183,13 +183,29 @@ class RemoteDevice final : public Device {
     }
   }
 
+  /// A phone that has dropped off the network is as silent as a kernel that hangs, but it does not come back.
+  void rule_out_loss(const DeviceError& silence) {
+    try {
+      reconnect();
+    } catch (const DeviceLost& loss) {
+      throw DeviceLost(fmt::format("{}\nnote: connecting again failed: {}", silence.what(), loss.what()), true);
+    }
+  }
+
   void retire() const { working_devices -= is_tracker(options_.remote) && !loss_ ? 1 : 0; }
 
   template <class Parse>
   std::invoke_result_t<Parse, ByteReader&> send(const Call& call, Parse parse) {
     const std::lock_guard lock(mutex_);
     if (!connection_) reconnect();
-    return exchange(connection_, options_.timeout_seconds, call, parse);
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      return exchange(connection_, options_.timeout_seconds, call, parse);
+    } catch (const DeviceError& error) {
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      if (!connection_ && !options_.remote.empty() && taken.count() >= options_.timeout_seconds) rule_out_loss(error);
+      throw;
+    }
   }
 
   std::string name_kernels(Handle handle, uint64_t first, uint64_t count) {

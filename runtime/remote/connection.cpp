@@ -18,10 +18,10 @@ namespace {
 
 // All that a remote shell is ever told. It is fixed text, so nothing of the user's can be taken for a command, and it
 // is one line without single quotes, so that any login shell passes it on. It reads the runner's flags as data, finds
-// or receives the runner and then becomes it, so one connection and one password are enough. `head` cannot read too
-// far, since we send nothing more until the runner has greeted us. A push leaves the four runners that were used last,
-// so that one which another connection is receiving or about to start stays, and removing one that is running does it
-// no harm.
+// or receives the runner and then starts it, so one connection and one password are enough. The shell waits for the
+// runner, so that a crash has an exit status that no broken connection has. `head` cannot read too far, since we send
+// nothing more until the runner has greeted us. A push leaves the four runners that were used last, so that one which
+// another connection is receiving or about to start stays, and removing one that is running does it no harm.
 constexpr std::string_view kBootstrap =
     R"(set -e; umask 077; os=linux; dir="${XDG_CACHE_HOME:-$HOME/.cache}/tir2cl"; )"
     R"(if [ -x /system/bin/getprop ]; then os=android; fi; )"
@@ -34,7 +34,7 @@ constexpr std::string_view kBootstrap =
     R"(mkdir -p "$dir"; part="$runner.$$"; echo "tir2cl-has no"; )"
     R"(if head -c "$size" > "$part" && [ $(wc -c < "$part") -eq "$size" ]; then chmod 700 "$part"; mv "$part" "$runner"; )"
     R"((cd "$dir" && ls -td runner-* | tail -n +5 | while read -r old; do rm -f "$old"; done) || true; )"
-    R"(else rm -f "$part"; exit 1; fi; fi; exec "$runner" serve "$@")";
+    R"(else rm -f "$part"; exit 1; fi; fi; "$runner" serve "$@" || exit)";
 
 double patience_of(const DeviceOptions& options, const Startup& startup) {
   return startup.patience_seconds > 0 ? startup.patience_seconds : options.timeout_seconds;
@@ -119,13 +119,17 @@ void Connection::fail(const ChannelError& error, std::string_view activity) {
   if (options_.remote.empty())
     throw DeviceError(
         fmt::format("the driver crashed while {}: its process {}{}", activity, end, address_limit_note()));
-  // A shell gives 128 and the signal's number for a runner that crashed. adb gives 0 or 1 for a pulled cable, ssh 255.
+  // The shell and the bridge give 128 and a signal's number for a crash. adb gives 0 or 1 for a pulled cable, ssh 255.
   const int status = process_.exit_status();
-  const std::string how = is_tracker(options_.remote) ? "the server closed the connection"
-                          : status == 0               ? "the connection closed"
-                                                      : fmt::format("{} {}", options_.remote.substr(0, 3), end);
+  if (status > 128 && status < 255) {
+    throw DeviceError(
+        fmt::format("the driver on {} crashed while {}{}", who, activity,
+                    is_tracker(options_.remote) ? "" : fmt::format(": its process died of signal {}", status - 128)));
+  }
+  const std::string how = status == 0 || is_tracker(options_.remote)
+                              ? "the connection closed"
+                              : fmt::format("{} {}", options_.remote.substr(0, 3), end);
   const std::string message = fmt::format("lost {} while {}: {}", who, activity, how);
-  if (status > 128 && status < 255) throw DeviceError(message);
   throw DeviceLost(message, false);
 }
 

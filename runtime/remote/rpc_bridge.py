@@ -9,6 +9,7 @@ tir2cl holds this text, and starts it with `python -c`:
 that suits its machine, and then passes each request to runner_library.cpp, which may take SECONDS over it.
 """
 
+import contextlib
 import os
 import re
 import socket
@@ -18,6 +19,9 @@ import time
 from typing import Any, BinaryIO
 
 START, REQUEST, COLLECT = range(3)
+
+# A shell's status for a process that was aborted.
+CRASHED = 134
 
 # Most requests and replies fit this, and then need no tensor of their own.
 SMALL_BYTES = 4096
@@ -109,10 +113,16 @@ def wait_for_free(tracker: Any, key: str, patience: float) -> int:
         time.sleep(0.1)
 
 
+def registered(tracker: Any, key: str) -> set[str]:
+    """The addresses of the servers that have the key, whether they are free or not."""
+    return {str(server["addr"]) for server in tracker.summary()["server_info"] if server["key"] == f"server:{key}"}
+
+
 def serve(tracker: Any, key: str, words: list[str], output: BinaryIO) -> None:
     patience, seconds, settings, *libraries = words
     if wait_for_free(tracker, key, float(patience)) == 0:
         raise RefusalError(f"no server with the key `{key}` became free in {patience} s")
+    servers = registered(tracker, key)
     runner = Runner(tracker.request(key), libraries, int(seconds))
     output.write(runner.exchange(START, os.fsencode(settings)))
     output.flush()
@@ -122,7 +132,12 @@ def serve(tracker: Any, key: str, words: list[str], output: BinaryIO) -> None:
                 output.write(struct.pack("<Q", len(reply)) + reply)
                 output.flush()
     except (OSError, RuntimeError):
-        # The client sees its input end, and names the request that was lost.
+        # The client sees its input end, and names the request. A server that stays with the tracker has lost only its
+        # session, as when the driver crashes, and the status tells the client so.
+        time.sleep(0.5)
+        with contextlib.suppress(OSError, RuntimeError):
+            if servers <= registered(tracker, key):
+                os._exit(CRASHED)
         os._exit(1)
     # TVM's destructors would talk to the server, and closing the socket ends the session as well.
     os._exit(0)

@@ -38,8 +38,8 @@ def row_sums_{index}(A: T.Buffer((64, {index + 8}), "float32"), B: T.Buffer((64,
 
 def assert_all_done(report, count):
     """`report` is the JSON of `check` or `tune`."""
-    done = [each.get("verdict") == "passed" or each.get("tuned_us", 0) > 0 for each in report["functions"]]
-    assert done == [True] * count, report
+    done = [each.get("status") == "passed" or each.get("tuned_us", 0) > 0 for each in report["functions"]]
+    assert done == [True] * count, done
 
 
 def wait_until(condition, seconds=60):
@@ -115,6 +115,12 @@ class Case(unittest.TestCase):
         source = "__kernel void endless(__global volatile int* A) { while (A[0] >= 0) {} }"
         self.write_program(
             {"endless": source}, [buffer("A", "int32", [1])], [{"kernel": "endless", "args": ["A"], "global": [1]}]
+        )
+
+    def write_crashing_program(self):
+        source = "__kernel void wild(__global int* A) { A[(ulong)A[0] + (1ul << 44)] = 1; }"
+        self.write_program(
+            {"wild": source}, [buffer("A", "int32", [1])], [{"kernel": "wild", "args": ["A"], "global": [1]}]
         )
 
     def start_saxpy(self, *words, out="out.npy"):

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import importlib.util
+import json
 import os
 import signal
 import socket
@@ -12,7 +13,7 @@ import unittest
 
 import numpy as np
 
-from harness import TIR2CL, Case, buffer, wait_until
+from harness import TIR2CL, Case, assert_all_done, dump_of, wait_until
 
 # Each prints its port, and then serves until it is killed.
 TRACKER = """
@@ -84,15 +85,29 @@ class Farm(Case):
         self.write_endless_program()
         self.assertRegex(self.call("run", "f.cl", self.remote, "--timeout=3", status=3), "hung while .* `endless`")
         self.wait_until_free(1)
-        source = "__kernel void wild(__global int* A) { A[(ulong)A[0] + (1ul << 44)] = 1; }"
-        self.write_program(
-            {"wild": source}, [buffer("A", "int32", [1])], [{"kernel": "wild", "args": ["A"], "global": [1]}]
-        )
-        self.assertIn("kernel `wild`", self.call("run", "f.cl", self.remote, status=3))
+        self.write_crashing_program()
+        self.assertRegex(self.call("run", "f.cl", self.remote, status=3), "crashed while .* kernel `wild`")
         self.wait_until_free(1)
 
         self.stop_service(self.tracker)
         self.assertIn("Connection refused", self.call("devices", self.remote, status=3))
+
+    def test_a_stopped_server_costs_only_its_work_in_hand(self):
+        self.start_server("kept")
+        (self.folder / "dump.tir").write_text(dump_of(8))
+        for command in (["check"], ["tune", "--trials=2", "--records=records"]):
+            with self.subTest(command[0]):
+                server = self.start_server(command[0])
+                self.wait_until_free(2)
+                process = self.start(*command, "dump.tir", self.remote, "--json")
+                # It has begun to build its second kernel, so it is at work.
+                cache = self.folder / command[0]
+                wait_until(lambda cache=cache: len(list(cache.glob("pocl/*/*/*/program.bc"))) > 1)
+                self.assertIsNone(process.poll())
+                self.stop_service(server)
+                output, errors = process.communicate(timeout=120)
+                self.assertEqual(process.returncode, 0, errors)
+                assert_all_done(json.loads(output), 8)
 
 
 class WithoutTvm(Case):

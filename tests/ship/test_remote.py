@@ -1,5 +1,6 @@
 """`--remote`, against a scripted adb and a real sshd on the loopback interface."""
 
+import json
 import os
 import re
 import shutil
@@ -8,7 +9,7 @@ import socket
 import unittest
 from pathlib import Path
 
-from harness import Case, is_running, wait_until
+from harness import Case, assert_all_done, dump_of, is_running, wait_until
 
 SSHD = shutil.which("sshd", path="/usr/sbin:" + os.environ["PATH"])
 
@@ -21,6 +22,19 @@ class Adb(Case):
     def connections(self):
         log = self.phone / "connections"
         return [int(pid) for pid in log.read_text().split()] if log.exists() else []
+
+    def runner_on(self, phone):
+        """The process of the phone's latest runner, once that has built a kernel."""
+        wait_until(lambda: list(phone.glob("pocl/*/*/*/program.bc")))
+        pid = (phone / "connections").read_text().split()[-1]
+        while not Path(f"/proc/{pid}/exe").resolve().name.startswith("runner-"):
+            (pid,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return int(pid)
+
+    def unplug(self, phone):
+        runner = self.runner_on(phone)
+        (phone / "unplugged").touch()
+        os.kill(runner, signal.SIGKILL)
 
     def test_pushes_once_and_connects_once_per_command(self):
         self.check_saxpy("--remote=adb")
@@ -80,13 +94,29 @@ class Adb(Case):
         self.assertEqual(re.findall(r"`adb:(\w+)` is left out", output), ["640a", "650c", "650d"])
         self.assertIn("Adreno(TM) 640 (adb:640a)", self.call("devices", "--remote=adb:all", "--device=640"))
 
+    def test_a_lost_phone_costs_only_its_work_in_hand(self):
+        (self.folder / "dump.tir").write_text(dump_of(8))
+        for command in (["check"], ["tune", "--trials=2", "--records=records"]):
+            with self.subTest(command[0]):
+                (second := self.phone.parent / command[0]).mkdir()
+                process = self.start(*command, "dump.tir", "--remote=adb:all", "--json")
+                self.unplug(second)
+                output, errors = process.communicate(timeout=120)
+                self.assertEqual(process.returncode, 0, errors)
+                assert_all_done(json.loads(output), 8)
+
     def test_a_pulled_cable_is_a_closed_connection(self):
         self.write_endless_program()
         process = self.start("run", "f.cl", "--remote=adb")
-        wait_until(lambda: list(self.phone.glob("pocl/*/*/*/program.bc")))
-        (self.phone / "unplugged").touch()
-        os.kill(self.connections()[0], signal.SIGKILL)
+        self.unplug(self.phone)
         self.assertRegex(self.finish(process, 3), "lost `adb` while .*: the connection closed")
+
+    def test_a_silent_phone_that_does_not_come_back_is_lost(self):
+        self.write_endless_program()
+        process = self.start("run", "f.cl", "--remote=adb", "--timeout=3")
+        self.runner_on(self.phone)
+        (self.phone / "unplugged").touch()
+        self.assertIn("connecting again failed", self.finish(process, 3))
 
     def test_refuses_what_is_no_remote(self):
         for remote in ("usb", "ssh:", "ssh:-V", "adb:-d", ""):
@@ -95,14 +125,14 @@ class Adb(Case):
     def test_a_killed_runner_names_the_kernel(self):
         self.write_endless_program()
         process = self.start("run", "f.cl", "--remote=adb")
-        (runner,) = wait_until(self.connections)
+        runner = self.runner_on(self.phone)
 
         def processor_seconds():
             return int(Path(f"/proc/{runner}/stat").read_text().split()[13]) / os.sysconf("SC_CLK_TCK")
 
         wait_until(lambda: processor_seconds() > 2)
         os.kill(runner, signal.SIGKILL)
-        self.assertRegex(self.finish(process, 3), "lost `adb` while .* kernel `endless`: adb exited with status 137")
+        self.assertRegex(self.finish(process, 3), "`adb` crashed while .* kernel `endless`: .* died of signal 9")
 
     def test_a_hang_names_the_kernel_and_ends_the_runner(self):
         self.write_endless_program()
@@ -151,5 +181,7 @@ class Ssh(Case):
         self.assertIn(": compiled", self.check_saxpy("--remote=ssh:board", "-v"))
         self.assertIn(": loaded from a binary", self.check_saxpy("--remote=ssh:board", "-v"))
         self.assertEqual(len(list(self.folder.glob("home/tir2cl/runner-*"))), 1)
+        self.write_crashing_program()
+        self.assertRegex(self.call("run", "f.cl", "--remote=ssh:board", status=3), "crashed while .* kernel `wild`")
         self.stop_server()
         self.assertIn("ssh exited with status 255", self.call("devices", "--remote=ssh:board", status=3))
