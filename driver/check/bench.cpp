@@ -77,7 +77,7 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
     }
     function.load(inputs.make(verify::FloatInputs::Signed));
     results[i] = {names[i], name_of(device), inputs.chosen_sizes()};
-    results[i].is_half_emulated = emulates_half(function.plan(), device->info());
+    results[i].is_half_emulated = implementation.emulates_half(function.plan(), device->info());
     summarise(function.schedule(), measure(function, options.timing, monitor), results[i]);
   });
   std::ranges::stable_sort(results, std::greater(), [](const BenchResult& result) { return result.time.median; });

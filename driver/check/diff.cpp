@@ -90,7 +90,8 @@ class Differ {
     if (result_.agrees() && device_ && options_.timing.seconds > 0) {
       for (runtime::Function& function : loaded_) function.load(trial_.arguments);
       result_.speed = race(loaded_[0], loaded_[1], options_.timing, monitor_);
-      result_.is_half_emulated = emulates_half(loaded_[1].plan(), device_->info());
+      for (const size_t side : {0, 1})
+        result_.is_half_emulated |= sides_[side].implementation.emulates_half(loaded_[side].plan(), device_->info());
     }
     return std::move(result_);
   }

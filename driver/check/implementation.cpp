@@ -77,6 +77,13 @@ runtime::Function Implementation::load(const std::string& name, const DevicePtr&
   return function;
 }
 
+bool Implementation::emulates_half(const runtime::FunctionPlan& function, const runtime::DeviceInfo& device) const {
+  if (device.fp16 || !device.has_native_half()) return driver::emulates_half(function, device);
+  return std::ranges::any_of(program(function.name, device).kernels, [](const runtime::KernelSource& kernel) {
+    return kernel.source.find("#ifdef cl_khr_fp16") != std::string::npos;
+  });
+}
+
 Implementation from_tir(Source source, const CompileOptions& options) {
   Implementation implementation{.source = std::move(source), .options = options};
   implementation.functions = parse(implementation.source, options.function, implementation.warnings);

@@ -47,6 +47,9 @@ struct Implementation {
   /// Also builds the kernels if no argument can change them, so that another thread can do that meanwhile.
   runtime::Function load(const std::string& name, const DevicePtr& device, const std::string& build_options = {}) const;
 
+  /// Whether `device` computes the function's `float16` in `float`. NVIDIA's does so only for portable text.
+  bool emulates_half(const runtime::FunctionPlan& function, const runtime::DeviceInfo& device) const;
+
   /// Calls `work`, and turns a fault that it finds in the TIR into a CompileError, which shows the line.
   template <class F>
   auto locating_errors(F work) const {
