@@ -26,6 +26,7 @@ tir2cl_library(reference
     comparison/interpret.cpp
     comparison/reference.cpp
     comparison/witness.cpp
+    inputs/cost.cpp
     inputs/distribution.cpp
     inputs/fitting.cpp
     inputs/hints.cpp
@@ -33,4 +34,5 @@ tir2cl_library(reference
     inputs/opencl_text.cpp
     inputs/probes.cpp
     inputs/sizes.cpp
+    inputs/thresholds.cpp
   LINKS tir2cl_verify tir2cl_codegen tir2cl_runtime)

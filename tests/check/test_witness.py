@@ -40,6 +40,23 @@ def f(x: T.handle, y: T.handle):
 """
 
 
+# Its memory and its time grow as the square of its parameters.
+PAIRS = """@T.prim_func
+def f(x: T.handle, y: T.handle):
+    n = T.int64()
+    X = T.match_buffer(x, (n,))
+    Y = T.match_buffer(y, (n,))
+    pairs = T.decl_buffer((n * n,), "float32")
+    with T.launch_thread("blockIdx.x", n) as i:
+        for k in range(n):
+            pairs[i * n + k] = X[i] * X[k]
+    with T.launch_thread("blockIdx.x", n) as i:
+        Y[i] = T.float32(0)
+        for k in range(n):
+            Y[i] = Y[i] + pairs[i * n + k] / 9000.0
+"""
+
+
 class Witness(ProgramCase):
     def diff(self, old, new, *words, status):
         files = self.write("old.tir", old), self.write("new.tir", new)
@@ -56,6 +73,9 @@ class Witness(ProgramCase):
             ("X[i]", "T.if_then_else(i == 77 and X[i] == 3.25, 0.0, X[i])"),
             ("X[i]", "T.Select(X[i] == -18.3, 0.0, X[i])", "float16"),
             ("X[i] * gain", "T.Select(X[i] * gain == 10.9, 0.0, X[i] * gain)", "float16"),
+            ("X[i]", "T.Select(X[i] * 3.0 + 1.0 == 100.0, 0.0, X[i])"),
+            ("T.Select(T.isnan(X[i]), 0.0, X[i])", "X[i]"),
+            ("T.floor(X[i])", 'T.Cast("float32", T.Cast("int32", T.floor(X[i])))'),
             ("T.Select(X[i] > 0.5, X[i], gain)", "T.Select(X[i] >= 0.5, X[i], gain)"),
             ("X[i] / (T.abs(X[i]) + 1e-20)", "X[i] / T.abs(X[i])"),
             ("T.tanh(X[i])", "(T.exp(2.0 * X[i]) - 1.0) / (T.exp(2.0 * X[i]) + 1.0)"),
@@ -89,6 +109,22 @@ class Witness(ProgramCase):
         self.diff_kernels(long_sum(), long_sum(result="total[0] * T.float16(0.0372)"), status=1)
         backwards = long_sum(term="X[i, 2999 - k] * W[2999 - k]")
         self.assertEqual(self.diff_kernels(long_sum(), backwards, status=0)["verdict"], "within rounding")
+
+    def test_a_narrow_window_on_a_long_sum(self):
+        window = "T.Select(i == 5 and total[0] > 900.0 and total[0] < 905.0, 0.0, total[0])"
+        old, new = (long_sum(result=result).replace("float16", "float32") for result in ("total[0]", window))
+        self.assertEqual(self.diff(old, new, status=1)["outputs"][-1]["worst"]["index"], [5])
+
+    def test_a_branch_on_two_sizes(self):
+        old = prefix().replace("n = T.int32()", "n, m = T.int32(), T.int32()").replace("(y, (1,))", "(y, (m,))")
+        old = old.replace('"threadIdx.x", 1', '"blockIdx.x", m').replace("Y[0]", "Y[i]")
+        new = old.replace("+ X[k]", "+ T.Select(n > 700 and m == 3, 0.0, X[k])")
+        self.assertEqual(self.diff(old, new, status=1)["witness"]["sizes"], {"m": 3, "n": 701})
+
+    def test_sizes_that_would_take_too_much_are_left_out(self):
+        new = PAIRS.replace("/ 9000.0", "* 0.000111111112")
+        self.assertEqual(self.diff(PAIRS, new, "--timeout=20", status=0)["proof"]["status"], "differs")
+        self.diff_kernels(PAIRS, new, status=0)
 
     def test_sizes_are_varied_and_a_proof_names_them(self):
         result = self.diff(prefix(), prefix("T.min(n, 5000)"), status=1)

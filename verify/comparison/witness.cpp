@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <cmath>
 #include <ctime>
 #include <list>
 
 #include "verify/comparison/interpret.h"
 #include "verify/equivalence/one_group.h"
+#include "verify/inputs/cost.h"
 #include "verify/inputs/fitting.h"
 #include "verify/inputs/sizes.h"
+#include "verify/inputs/thresholds.h"
 
 namespace tir2cl::verify {
 namespace {
@@ -22,6 +25,10 @@ constexpr size_t kMostProbes = 600;
 constexpr size_t kMostPlaces = 3;
 /// A wrong bound is worth more time than a rare input, since only other sizes can show it.
 constexpr double kSizesShare = 4;
+/// The time of a run that takes less effort than this is mostly overhead.
+constexpr double kLeastEffort = 1e4;
+/// Of the search's time, what bisection may take on top.
+constexpr double kThresholdsShare = 0.5;
 /// Below this many seconds for one input, it does not pay to cut the functions down.
 constexpr double kSlowProbe = 0.01;
 
@@ -67,6 +74,7 @@ class Screen {
     return screen;
   }
 
+  std::array<const ir::Function*, 2> functions() const { return {&groups_[0].function, &groups_[1].function}; }
   Ruling::Kind rule(const Probe& probe) { return arbiter_ ? arbiter_->rule(probe).kind : Ruling::Differ; }
 
  private:
@@ -106,15 +114,19 @@ class Searcher {
   SearchResult run() && {
     const Stopwatch watch(request_);
     visit(request_.inputs);
-    const double seconds_per_element = watch.seconds() / std::max(count_elements(request_.inputs), 1e4);
+    const Cost usual = cost_at(request_.inputs);
+    const double seconds_per_effort = watch.seconds() / std::max(usual.effort(), kLeastEffort);
     for (const ChosenSizes& sizes : other_sizes(request_.inputs, hints_)) {
       if (result_.witness) break;
       InputMaker inputs = resized(request_.inputs, sizes);
-      const double elements = count_elements(inputs);
-      const bool is_affordable = watch.seconds() + elements * seconds_per_element / 4 < kSizesShare * request_.seconds;
-      if (is_affordable || (elements <= 2 * count_elements(request_.inputs) && ++cheap_visits_ <= 2))
+      const Cost cost = cost_at(inputs);
+      if (cost.elements > std::max(kMostElements, usual.elements)) continue;
+      const bool is_affordable =
+          watch.seconds() + cost.effort() * seconds_per_effort / 4 < kSizesShare * request_.seconds;
+      if (is_affordable || (cost.effort() <= 2 * usual.effort() && ++cheap_visits_ <= 2))
         visit_other(std::move(inputs));
     }
+    if (exact_ && !sites_.empty() && !result_.witness) aim_at_thresholds();
     go_on();
     if (result_.proof.status == Proof::Differs || result_.witness) note_places();
     return std::move(result_);
@@ -124,6 +136,21 @@ class Searcher {
   const runtime::FunctionPlan& signature() const { return request_.inputs.signature(); }
   FloatInputs floats() const {
     return request_.reference != nullptr ? request_.reference->trials()[0].floats : FloatInputs::Signed;
+  }
+
+  /// That of the dearer side.
+  Cost cost_at(const InputMaker& inputs) const {
+    Cost cost;
+    for (const Side& side : request_.sides) {
+      if (side.tir == nullptr) continue;
+      const Cost own = cost_of(*side.tir, inputs);
+      cost = {std::max(cost.elements, own.elements), std::max(cost.steps, own.steps)};
+    }
+    try {
+      return request_.reference != nullptr ? cost : cost_of_plan(inputs);
+    } catch (const InputError&) {
+      return {.elements = HUGE_VAL};
+    }
   }
 
   void visit_other(InputMaker inputs) {
@@ -204,6 +231,25 @@ class Searcher {
       result_.inexact = std::move(ruling.comparisons);
     }
     return kind;
+  }
+
+  void aim_at_thresholds() {
+    const auto screened = std::ranges::find_if(sites_, [](const Site& site) { return site.screen.has_value(); });
+    Site& site = screened != sites_.end() ? *screened : sites_.front();
+    const Stopwatch watch(request_);
+    const auto may_go_on = [&] {
+      monitor_.poll();
+      return !result_.witness && watch.seconds() < kThresholdsShare * request_.seconds;
+    };
+    const std::array whole{request_.sides[0].tir, request_.sides[1].tir};
+    const std::vector<Threshold> thresholds = Threshold::find(site.screen ? site.screen->functions() : whole);
+    for (size_t param = 0; param < signature().params.size(); ++param) {
+      for (size_t i = 0; i < thresholds.size() && site.probes.can_vary(param); ++i) {
+        for (const Probe& probe : thresholds[i].aim(site.probes, param, request_.sides[1].interpreter, may_go_on)) {
+          if (!result_.witness) try_probe(site, probe);
+        }
+      }
+    }
   }
 
   /// The sites share the time equally.

@@ -17,9 +17,11 @@ using runtime::Tensor;
 
 constexpr double kLargestHalf = 65504;
 
-/// The nearest value of the type, which is finite.
+}  // namespace
+
 Scalar nearest(DType dtype, double value) {
   if (is_float(dtype)) {
+    if (!std::isfinite(value)) return Scalar::from_double(dtype, value);
     const double largest = dtype == DType::Float16 ? kLargestHalf : std::numeric_limits<float>::max();
     return Scalar::from_double(dtype, std::clamp(value, -largest, largest));
   }
@@ -28,8 +30,6 @@ Scalar nearest(DType dtype, double value) {
   return Scalar::from_integer(dtype, value <= static_cast<double>(range.low) ? range.low : std::llround(value));
 }
 
-}  // namespace
-
 void Distribution::fill(Tensor& tensor, std::mt19937_64& random) const {
   // Drawing from a table is as good as drawing anew, and several times quicker.
   const size_t size = tensor.size();
@@ -37,6 +37,10 @@ void Distribution::fill(Tensor& tensor, std::mt19937_64& random) const {
   for (size_t i = 0; i < table.size(); ++i)
     table[i] = nearest(tensor.dtype, !choices.empty() ? choices[i] : low + (high - low) * fraction(random));
   const size_t width = byte_size(tensor.dtype);
+  if (table.size() == 1 && share == 1) {
+    for (size_t i = 0; i < size; ++i) std::memcpy(&tensor.bytes[i * width], &table[0].bits, width);
+    return;
+  }
   const auto threshold = static_cast<uint64_t>(std::ldexp(share, 32));
   for (size_t i = 0; i < size; ++i) {
     const uint64_t bits = random();

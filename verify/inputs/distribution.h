@@ -9,7 +9,7 @@
 
 namespace tir2cl::verify {
 
-/// A way to draw one tensor. Each value becomes the nearest finite one of the tensor's type.
+/// A way to draw one tensor. Each value becomes the `nearest` of the tensor's type.
 struct Distribution {
   static Distribution all(double value) { return {{value}}; }
   static Distribution between(double a, double b) { return {{}, std::min(a, b), std::max(a, b)}; }
@@ -27,6 +27,9 @@ struct Distribution {
   /// As in `from -16 to 16`.
   std::string describe(runtime::DType dtype) const;
 };
+
+/// The value of the type that is nearest to `value`. It is finite if `value` is.
+runtime::Scalar nearest(runtime::DType dtype, double value);
 
 /// From 0 to below 1, the same on every machine.
 inline double fraction(std::mt19937_64& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "ir/intrinsic.h"
 #include "ir/walk.h"
 #include "verify/inputs/opencl_text.h"
 #include "verify/roles.h"
@@ -37,6 +38,9 @@ Numbers likeliest_first(const std::array<Numbers, 2>& sides) {
 void collect_constants(const ir::Expr& expr, bool is_in_index, Numbers& values) {
   if (expr->op == ir::Op::Const && !is_in_index)
     add_once(values, expr->type.is_float() ? expr->float_value : static_cast<double>(expr->int_value));
+  // A conversion to an integer changes its ways at the end of that type's range.
+  if (expr->op == ir::Op::Cast && expr->args[0]->type.is_float() && !expr->type.is_float() && !expr->type.is_bool())
+    add_once(values, std::ldexp(1.0, expr->type.bits));
   const bool bounds = is_comparison(expr->op) || expr->op == ir::Op::Min || expr->op == ir::Op::Max;
   for (const ir::Expr& arg : expr->args) {
     const bool is_bound = (bounds || expr->op == ir::Op::FloorMod) && arg->size <= 2;
@@ -48,6 +52,36 @@ void collect_constants(const ir::Stmt& stmt, Numbers& values) {
   const auto* store = stmt->as<ir::Store>();
   for_each_expr(
       stmt, [&](const ir::Expr& expr) { collect_constants(expr, store != nullptr && expr != store->value, values); });
+}
+
+/// Calls `function` on every node of the changed statements, and of the conditions around them.
+void visit_changes(const std::vector<Change>& changes, const std::function<void(const ir::Expr&)>& function) {
+  for (const Change& change : changes) {
+    for_each_expr(change.stmt, [&](const ir::Expr& expr) { visit(expr, function); });
+    for (const ir::Expr& condition : change.conditions) visit(condition, function);
+  }
+}
+
+size_t count_non_finite_tests(const std::vector<Change>& changes) {
+  size_t count = 0;
+  visit_changes(changes, [&](const ir::Expr& expr) {
+    const std::string_view name = expr->op == ir::Op::Call ? expr->intrinsic->name : "";
+    const bool compares_with_itself =
+        is_comparison(expr->op) && expr->args[0]->type.is_float() && equal(expr->args[0], expr->args[1]);
+    if (name == "isnan" || name == "isinf" || name == "isfinite" || compares_with_itself) ++count;
+  });
+  return count;
+}
+
+void add_size_bounds(const ir::Function& function, const std::vector<Change>& changes, Hints& hints) {
+  visit_changes(changes, [&](const ir::Expr& expr) {
+    for (size_t side = 0; side < 2 && is_comparison(expr->op); ++side) {
+      const std::optional<int64_t> bound = as_int(expr->args[side]);
+      for (const ir::Var& size : function.sizes) {
+        if (bound && uses(expr->args[1 - side], size)) hints.size_bounds[size->name].insert(*bound);
+      }
+    }
+  });
 }
 
 void add_function(const ir::Function& function, Hints& hints) {
@@ -70,12 +104,14 @@ Hints hints_from_tir(const std::array<const ir::Function*, 2>& functions,
   std::array<Numbers, 2> near_edit;
   for (const size_t side : {1, 0}) {
     add_function(*functions[side], hints);
+    add_size_bounds(*functions[side], changes[side], hints);
     for (const Change& change : changes[side]) {
       collect_constants(change.stmt, near_edit[side]);
       for (const ir::Expr& condition : change.conditions) collect_constants(condition, false, near_edit[side]);
     }
   }
   hints.near_edit = likeliest_first(near_edit);
+  hints.tests_for_non_finite = count_non_finite_tests(changes[0]) != count_non_finite_tests(changes[1]);
   return hints;
 }
 

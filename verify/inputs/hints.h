@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <set>
 #include <vector>
 
 #include "runtime/program.h"
@@ -17,6 +19,10 @@ struct Hints {
   std::vector<double> constants;
   /// The integers that sizes and counters are compared with, bounded by or divided by.
   std::vector<int64_t> edges;
+  /// For each symbolic size, the integers that the edit compares it with.
+  std::map<std::string, std::set<int64_t>> size_bounds;
+  /// Whether one side asks if a value is NaN or infinite more often than the other. Only then is such an input fair.
+  bool tests_for_non_finite = false;
   /// The parameters that decide indices or counts, and so cannot take just any value.
   ParamSet controls;
 };

@@ -53,6 +53,10 @@ Probes::Probes(InputMaker inputs, FloatInputs floats, const Hints& hints)
   add_magnitude(16, 16, -1, 1);
   add([](DType) { return Distribution::all(0); });
   add_magnitude(256, 1e4, -1, 1);
+  if (hints.tests_for_non_finite) {
+    for (const double value : {std::nan(""), HUGE_VAL, -HUGE_VAL})
+      add([value](DType dtype) { return is_float(dtype) ? std::optional(Distribution::all(value)) : std::nullopt; });
+  }
   const size_t first = std::min(hints.near_edit.size(), kFirstConstants);
   for (size_t i = 0; i < first; ++i) add_constant(hints.near_edit[i]);
   for (const bool negates_first : {false, true}) add_magnitude(16, 1e3, 0.25, 1, negates_first);
@@ -75,7 +79,7 @@ Probes::Probes(InputMaker inputs, FloatInputs floats, const Hints& hints)
   for (size_t i = first; i < std::min(hints.near_edit.size(), kListedConstants); ++i) add_constant(hints.near_edit[i]);
 }
 
-/// The magnitude is `half` for `float16`, and otherwise `wider`. Distribution lie from `low` to `high` times that.
+/// The magnitude is `half` for `float16`, and otherwise `wider`. Values lie from `low` to `high` times that.
 void Probes::add_magnitude(double half, double wider, double low, double high, bool negates_first) {
   size_t first = 0;
   const std::vector<runtime::Variable>& params = inputs_.signature().params;
@@ -159,13 +163,38 @@ std::optional<Distribution> Probes::random_control(size_t param, std::mt19937_64
   return Distribution{.choices = {edge + static_cast<double>(random() % 3) - 1}, .share = share, .keeps_others = true};
 }
 
+Probe Probes::ordinary_probe() const {
+  return {.arguments = ordinary_,
+          .descriptions = std::vector<std::string>(ordinary_.tensors.size()),
+          .floats = floats_,
+          .may_be_invalid = !hints_.controls.empty() || !inputs_.chosen_sizes().empty()};
+}
+
+bool Probes::can_vary(size_t param) const {
+  return inputs_.is_drawn(param) && is_float(inputs_.signature().params[param].dtype) &&
+         !hints_.controls.contains(param);
+}
+
+Probe Probes::uniform(size_t param, double value) const {
+  Probe probe = ordinary_probe();
+  std::mt19937_64 random(inputs_.options().seed);
+  for (size_t i = 0; i < ordinary_.tensors.size(); ++i) {
+    if (!can_vary(i)) continue;
+    const Distribution values = Distribution::all(i == param ? value : 1);
+    Tensor tensor = std::move(probe.arguments.tensors[i]);
+    values.fill(tensor, random);
+    probe.descriptions[i] = values.describe(tensor.dtype);
+    set_argument(inputs_.signature(), i, std::move(tensor), probe.arguments);
+  }
+  return probe;
+}
+
 Probe Probes::make(size_t number) const {
   const runtime::FunctionPlan& signature = inputs_.signature();
   std::mt19937_64 random(inputs_.options().seed * 1'000'003 + number);
-  Probe probe{ordinary_, std::vector<std::string>(signature.params.size()),
-              number == 1 ? FloatInputs::SmallIntegers : floats_};
+  Probe probe = ordinary_probe();
+  if (number == 1) probe.floats = FloatInputs::SmallIntegers;
   probe.is_ordinary = number <= 1;
-  probe.may_be_invalid = !hints_.controls.empty() || !inputs_.chosen_sizes().empty();
   InputMaker reseeded = inputs_;
   reseeded.set_seed(random());
   for (size_t param = 0; param < signature.params.size(); ++param) {

@@ -34,6 +34,11 @@ class Probes {
   /// The same for the same number. Number 0 has ordinary values.
   Probe make(size_t number) const;
 
+  /// Has `value` all over one float parameter, and 1 all over the others that `can_vary`.
+  Probe uniform(size_t param, double value) const;
+  /// Whether the parameter is a float that may take any value.
+  bool can_vary(size_t param) const;
+
   /// How many come from the fixed list.
   size_t listed() const { return recipes_.size(); }
   const InputMaker& inputs() const { return inputs_; }
@@ -45,6 +50,7 @@ class Probes {
   void add_magnitude(double half, double wider, double low, double high, bool negates_first = false);
   void add_constant(double constant);
   void add_scalars();
+  Probe ordinary_probe() const;
   std::optional<Distribution> random_values(size_t param, std::mt19937_64& random) const;
   std::optional<Distribution> random_control(size_t param, std::mt19937_64& random) const;
 

@@ -6,10 +6,10 @@
 namespace tir2cl::verify {
 namespace {
 
-constexpr double kMostElements = 1 << 24;
 constexpr double kLargeElements = 1 << 17;
 constexpr size_t kMostEditConstants = 4;
 constexpr size_t kMostEdges = 6;
+constexpr size_t kMostCombinations = 27;
 
 class SizeLister {
  public:
@@ -45,6 +45,25 @@ class SizeLister {
       const double step = elements(with(usual_, i, 2)) - first;
       if (step > 0 && wanted > elements(usual_)) add(with(usual_, i, static_cast<int64_t>(wanted / step) | 1));
     }
+  }
+
+  /// Moves all the sizes that have bounds at once, since a branch may ask something of each.
+  void add_combinations(const std::map<std::string, std::set<int64_t>>& bounds) {
+    std::vector<ChosenSizes> combinations{usual_};
+    for (size_t i = 0; i < usual_.size(); ++i) {
+      if (!bounds.contains(usual_[i].first)) continue;
+      std::vector<ChosenSizes> longer;
+      for (const ChosenSizes& sizes : combinations) {
+        for (const int64_t bound : bounds.at(usual_[i].first)) {
+          for (const int64_t step : {0, 1, -1}) {
+            if (bound > -step && bound < INT32_MAX && longer.size() < kMostCombinations)
+              longer.push_back(with(sizes, i, bound + step));
+          }
+        }
+      }
+      if (!longer.empty()) combinations = std::move(longer);
+    }
+    for (const ChosenSizes& sizes : combinations) add(sizes);
   }
 
   std::vector<ChosenSizes> list;
@@ -86,6 +105,7 @@ std::vector<ChosenSizes> other_sizes(const InputMaker& inputs, const Hints& hint
     lister.add_each_reaching(bound * static_cast<double>(inputs.signature().params.size() + 1));
     for (const int64_t step : {2, 0, -1}) lister.add_each(static_cast<int64_t>(bound) + step);
   }
+  if (hints.size_bounds.size() > 1) lister.add_combinations(hints.size_bounds);
   lister.add_all(1);
   lister.add_each(1);
   lister.add_all(64);
