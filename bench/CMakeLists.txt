@@ -1,2 +1,5 @@
 add_executable(timed_calls EXCLUDE_FROM_ALL timed_calls.cpp)
 target_link_libraries(timed_calls PRIVATE tir2cl_runtime)
+
+add_executable(raising EXCLUDE_FROM_ALL raising.cpp)
+target_link_libraries(raising PRIVATE tir2cl_frontend tir2cl_graph_agreement)

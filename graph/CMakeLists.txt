@@ -2,6 +2,31 @@ tir2cl_library(graph
   SOURCES
     plain.cpp
     print.cpp
+    raise/bounds.cpp
+    raise/history.cpp
+    raise/kernel.cpp
+    raise/outputs.cpp
+    raise/raise.cpp
+    raise/reroll.cpp
+    raise/updates.cpp
+    raise/write.cpp
+    rewrite/inline.cpp
+    rewrite/split_reduction.cpp
+    symbolic/axes.cpp
+    symbolic/context.cpp
+    symbolic/definition.cpp
+    symbolic/formula.cpp
+    symbolic/index.cpp
+    symbolic/index_writer.cpp
+    symbolic/inverse.cpp
+    symbolic/prover.cpp
+    symbolic/reductions.cpp
+    symbolic/stage_writer.cpp
+    symbolic/stages.cpp
+    symbolic/translate.cpp
     verify.cpp
     walk.cpp
   LINKS tir2cl_codegen)
+
+# For tests and benchmarks.
+tir2cl_library(graph_agreement SOURCES agreement.cpp LINKS tir2cl_graph tir2cl_verify)

@@ -61,10 +61,6 @@ struct Stage {
   std::vector<Axis> axes;
   std::vector<Reduction> reductions;
   std::vector<Output> outputs;
-  /// The stage was inferred from a few outputs of a kernel, so only the exact test can show that it is right.
-  bool is_guess = false;
-  /// The kernel also added products with a constant zero, through which a NaN or an infinity would spread.
-  bool drops_zero_terms = false;
 };
 
 /// A statement of the host that stays as it is: a let, an assertion, an allocation, or launches that were not raised.

@@ -44,7 +44,7 @@ class Printer {
   std::string take() { return std::move(out_); }
 
   void declare(std::string_view role, const ir::Memory& tensor) {
-    const std::string name = exprs_.name(tensor, is_anonymous_ ? "t" : "");
+    const std::string name = this->name(tensor);
     const ir::Image& image = tensor->image;
     std::string details(name_of(*tensor));
     if (tensor->scope == ir::Scope::Texture) {
@@ -88,7 +88,19 @@ class Printer {
  private:
   void line(std::string_view text) { out_ += fmt::format("{:{}}{}\n", "", 2 * depth_, text); }
 
-  std::string text(const Expr& expr) {
+  /// A texture is shown as a buffer whose axes are x, y, layer and channel.
+  const ir::Memory& shown(const ir::Memory& tensor) {
+    if (tensor->scope != ir::Scope::Texture) return tensor;
+    ir::Memory& buffer = textures_[tensor];
+    return buffer ? buffer : buffer = ir::with_scope(tensor, ir::Scope::Global);
+  }
+
+  std::string name(const ir::Memory& tensor) { return exprs_.name(shown(tensor), is_anonymous_ ? "t" : ""); }
+
+  std::string text(const Expr& original) {
+    const Expr expr = ir::rewrite(original, [&](const Expr& part) {
+      return part->op == Op::Load ? ir::load(shown(part->memory), part->args, part->type) : part;
+    });
     if (!is_anonymous_) return exprs_.text(expr);
     ir::visit(expr, [&](const Expr& part) {
       if (!part->var || numbered_.contains(part->var)) return;
@@ -146,8 +158,8 @@ class Printer {
     std::vector<std::string> read, written;
     for (const ir::Memory& memory : used.all) {
       if (memory->scope == ir::Scope::Local || memory->scope == ir::Scope::Shared) continue;
-      if (used.read.contains(memory)) read.push_back(exprs_.name(memory));
-      if (used.written.contains(memory)) written.push_back(exprs_.name(memory));
+      if (used.read.contains(memory)) read.push_back(name(memory));
+      if (used.written.contains(memory)) written.push_back(name(memory));
     }
     line(fmt::format("opaque ({}) -> ({}){}{}", fmt::join(read, ", "), fmt::join(written, ", "),
                      node.reason.empty() ? "" : ", since ", node.reason));
@@ -170,6 +182,7 @@ class Printer {
 
   bool is_anonymous_;
   ir::ExprPrinter exprs_;
+  std::unordered_map<ir::Memory, ir::Memory> textures_;
   ir::Bindings numbered_;
   std::vector<std::string> types_;
   std::string out_;

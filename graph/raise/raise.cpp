@@ -1,0 +1,101 @@
+#include "graph/raise/raise.h"
+
+#include "codegen/lower/passes.h"
+#include "graph/raise/kernel.h"
+#include "graph/walk.h"
+
+namespace tir2cl::graph {
+namespace {
+
+bool is_private(const ir::Memory& memory) {
+  return memory->scope == ir::Scope::Local || memory->scope == ir::Scope::Shared;
+}
+
+/// Whether two kernels use one local or shared memory, so that the later one may count on what the earlier one left.
+bool shares_private_memory(const ir::Function& function) {
+  std::unordered_set<ir::Memory> seen;
+  bool is_shared = false;
+  ir::visit(function.body, [&](const ir::Stmt& stmt) {
+    if (stmt->as<ir::Kernel>() == nullptr) return;
+    for (const ir::Memory& memory : ir::footprint({stmt}).all)
+      is_shared |= is_private(memory) && !seen.insert(memory).second;
+  });
+  return is_shared;
+}
+
+class Raiser {
+ public:
+  Raiser(const ir::Function& function, const RaiseOptions& options) : options_(options), host_(function) {}
+
+  Nodes raise(const ir::Block& block) {
+    Nodes nodes;
+    for (const ir::Stmt& stmt : block) {
+      host_.learn(stmt);
+      const auto* branch = stmt->as<ir::If>();
+      if (stmt->as<ir::Kernel>() != nullptr) {
+        append_kernel(stmt, nodes);
+      } else if (!ir::holds<ir::Kernel>({stmt})) {
+        nodes.emplace_back(Opaque{stmt});
+      } else if (branch != nullptr) {
+        nodes.emplace_back(
+            Branch{branch->condition, raise(branch->then_body), raise(branch->else_body), stmt->location});
+      } else {
+        nodes.emplace_back(Opaque{stmt, "the host launches it in a loop"});
+      }
+    }
+    return nodes;
+  }
+
+ private:
+  void append_kernel(const ir::Stmt& launch, Nodes& nodes) {
+    if (options_.poll) options_.poll();
+    std::vector<Stage> stages;
+    try {
+      const symbolic::Workspace workspace(options_.poll);
+      stages = symbolic::raise_kernel(launch, host_);
+    } catch (const symbolic::Refusal& refusal) {
+      nodes.emplace_back(Opaque{launch, refusal.reason});
+      return;
+    }
+    // A constant table that the kernel declares is a tensor, which the host declares.
+    ir::visit({launch}, [&](const ir::Stmt& stmt) {
+      const auto* alloc = stmt->as<ir::Alloc>();
+      if (alloc != nullptr && alloc->memory->scope == ir::Scope::Constant) nodes.emplace_back(Opaque{stmt});
+    });
+    std::ranges::move(stages, std::back_inserter(nodes));
+  }
+
+  const RaiseOptions& options_;
+  symbolic::Host host_;
+};
+
+/// Drops the allocations of local and shared memory that only raised kernels used.
+void drop_unused_memory(Nodes& nodes, const std::unordered_set<ir::Memory>& used) {
+  std::erase_if(nodes, [&](Node& node) {
+    if (auto* branch = std::get_if<Branch>(&node)) {
+      drop_unused_memory(branch->then_nodes, used);
+      drop_unused_memory(branch->else_nodes, used);
+    }
+    const auto* opaque = std::get_if<Opaque>(&node);
+    const auto* alloc = opaque != nullptr ? opaque->stmt->as<ir::Alloc>() : nullptr;
+    return alloc != nullptr && is_private(alloc->memory) && !used.contains(alloc->memory);
+  });
+}
+
+}  // namespace
+
+Graph raise(const ir::Function& parsed, const RaiseOptions& options) {
+  // This pass reports a kernel that needs another's local memory, which would go unseen once that other is a stage.
+  if (shares_private_memory(parsed)) codegen::compact_memory(parsed);
+  Graph graph{codegen::settle_size_overflow(parsed)};
+  graph.nodes = Raiser(graph.signature, options).raise(graph.signature.body);
+  graph.signature.body.clear();
+  std::unordered_set<ir::Memory> used;
+  for_each_opaque(graph.nodes, [&](const Opaque& opaque) {
+    for (const ir::Memory& memory : ir::footprint({opaque.stmt}).all) used.insert(memory);
+  });
+  drop_unused_memory(graph.nodes, used);
+  return graph;
+}
+
+}  // namespace tir2cl::graph
