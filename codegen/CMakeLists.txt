@@ -1,5 +1,6 @@
 tir2cl_library(codegen
   SOURCES
+    finish/accumulators.cpp
     finish/all_reduce.cpp
     finish/avoid_branches.cpp
     finish/barrier_loops.cpp

@@ -105,6 +105,7 @@ Function finish(Function function, const Context& context) {
   // After the guards, which this may remove again where a texture's border does their work.
   if (tidies) passes.run(use_texture_borders, context);
   if (tidies) passes.run(merge_loads, context);
+  if (tidies) passes.run(promote_accumulators, context);
   // After the guards too, which need each temporary's own size.
   if (tidies && !context.options.keep_launches) passes.run(share_temporaries, context);
   // An all-reduce counts as one barrier here, and brings its own.

@@ -30,6 +30,9 @@ ir::Function use_texture_borders(ir::Function function, const Context& context);
 /// Reads a whole aligned vector where a block reads most of its elements one by one. Bounds must be guarded already.
 ir::Function merge_loads(ir::Function function, const Context& context);
 
+/// Keeps an element of a global buffer in a register from its first store to its last. Bounds must be guarded already.
+ir::Function promote_accumulators(ir::Function function, const Context& context);
+
 /// Evaluates both sides of an `and` or an `or` that compares registers, as in an argmax, where a branch would cost
 /// more.
 ir::Function avoid_branches(ir::Function function);

@@ -51,7 +51,7 @@ constexpr const char* kShuffle = R"(#if defined(cl_khr_subgroup_shuffle) && __OP
 // NVIDIA's OpenCL has no sub-group extension, but it takes inline PTX. The instruction takes the lane modulo 32.
 constexpr const char* kNvidiaShuffle = R"(uint subgroup_shuffle(uint x, uint lane) {
   uint other;
-  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 0x1f, 0xffffffff;" : "=r"(other) : "r"(x), "r"(lane));
+  __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, 0x1f, 0xffffffff;" : "=r"(other) : "r"(x), "r"(lane));
   return other;
 }
 )";
