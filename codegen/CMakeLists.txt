@@ -5,11 +5,11 @@ tir2cl_library(codegen
     finish/avoid_branches.cpp
     finish/barrier_loops.cpp
     finish/barriers.cpp
+    finish/common_subexpressions.cpp
     finish/fit_groups.cpp
     finish/guard_bounds.cpp
     finish/hazards.cpp
     finish/merge_loads.cpp
-    finish/name_values.cpp
     finish/reducers.cpp
     finish/share_temporaries.cpp
     finish/texture_borders.cpp

@@ -1,3 +1,14 @@
+// A host evaluates only the integer arithmetic that a plan can hold. Two passes divide the work between it and the
+// kernels accordingly. `count_passes_on_host` takes out the one use of float64 that TVM's sorts and scans have:
+//
+//   kernel: if T.ceil(T.log2(T.float64(n))) > 3: ...    =>    passes = T.ceil(T.log2(T.float64(n)))
+//                                                             kernel: if passes > 3: ...
+//
+// `inline_host_values` moves in what the host cannot compute:
+//
+//   scale = T.float32(1) / T.float32(n)
+//   kernel: B[t] = A[t] * scale                         =>    kernel: B[t] = A[t] * (T.float32(1) / T.float32(n))
+
 #include "codegen/host_expr.h"
 
 #include <algorithm>
@@ -101,14 +112,14 @@ std::optional<SizeExpr> to_size_expr(const Expr& expr, const std::function<std::
   return wrapped(SizeExpr(found->second, std::move(operands)), expr->type);
 }
 
-Function count_passes_on_host(Function function, bool keep_launches) {
+Function count_passes_on_host(Function function, bool may_add_arguments) {
   if (!holds(function.body, Contents::Call)) return function;
   bool has_any = false;
   visit_exprs(function.body, [&](const Expr& expr) { has_any |= is_call(expr, "log2"); });
   if (!has_any) return function;
   function.body = map_exprs(function.body, [](const Expr& expr) { return rewrite(expr, fold_ceil_log2); });
   function.body = rewrite(function.body, [&](const Stmt& stmt, Block& out) {
-    stmt->as<Kernel>() != nullptr && !keep_launches ? hoist_pass_counts(stmt, out) : out.push_back(stmt);
+    stmt->as<Kernel>() != nullptr&& may_add_arguments ? hoist_pass_counts(stmt, out) : out.push_back(stmt);
   });
   return function;
 }

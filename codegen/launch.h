@@ -19,6 +19,10 @@ inline int64_t volume(const std::array<int64_t, 3>& shape) { return shape[0] * s
 /// Whether the work-items of a group have nothing to do with each other, so that groups may be formed anew.
 bool can_regroup(const ir::Kernel& kernel);
 
+/// Whether the kernel must keep TVM's arguments and launch sizes, so that it can replace TVM's own. `lower` marks such
+/// a kernel by listing its arguments. Those of any other kernel are left open until it is printed.
+inline bool has_fixed_interface(const ir::Kernel& kernel) { return !kernel.arguments.empty(); }
+
 /// The size of all the shared memories that a kernel's body accesses.
 int64_t shared_memory_bytes(const ir::Block& body);
 

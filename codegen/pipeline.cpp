@@ -24,7 +24,8 @@ namespace {
 using ir::Function;
 using ir::Kernel;
 
-/// With `keep_launches` a kernel's arguments are those of the text, whatever later passes remove.
+/// With `keep_launches`, marks each kernel for `has_fixed_interface`. Its arguments are then those of the text,
+/// whatever later passes remove.
 Function settle_arguments(Function function, const Context& context) {
   return ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location location) {
     if (!context.options.keep_launches) kernel.arguments.clear();
@@ -70,7 +71,7 @@ Function lower(Function function, const Context& context) {
   passes.run(compact_memory);
   passes.run(lower_reductions);
   passes.run(inline_host_values);
-  passes.run(count_passes_on_host, context.options.keep_launches);
+  passes.run(count_passes_on_host, /*may_add_arguments=*/!context.options.keep_launches);
   passes.run(flatten_memory);
   passes.run(settle_arguments, context);
   // After the arguments, which TVM counts with those of the assertions.
@@ -114,8 +115,8 @@ Function finish(Function function, const Context& context) {
   passes.run(close_barrier_loops, context.options.target);
   passes.run(legalize, context.options.target);
   // After legalising, so that the channels of one texel are seen to be one read.
-  passes.run(name_values, context);
-  // After naming, which takes the reads of global memory out of conditions.
+  passes.run(eliminate_common_subexpressions, context);
+  // After that pass, which takes the reads of global memory out of conditions.
   if (tidies) passes.run(avoid_branches);
   return std::move(passes.function);
 }
@@ -126,7 +127,7 @@ Generated emit(Function function, const Options& options, const std::set<std::st
   std::set<std::string> names = taken;
   std::unordered_map<std::string, size_t> positions;
   function = ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location location) {
-    if (!options.keep_launches || kernel.arguments.empty()) kernel.arguments = free_arguments(kernel);
+    if (!has_fixed_interface(kernel)) kernel.arguments = free_arguments(kernel);
     // Text that was split may launch one kernel several times.
     if (!kernel.name.empty()) kernel.name = kernel_identifier(kernel.name);
     const auto same_name = positions.find(kernel.name);

@@ -109,7 +109,8 @@ class Accesses {
       const auto offset = offset_of(access.indices[0]);
       is_regular_ = offset && access.type == type_ && type_.element() == buffer_->type;
       if (!is_regular_) return;
-      const Element fresh{.index = access.indices[0], .first = position, .starts_with_store = is_store && access.is_write};
+      const Element fresh{
+          .index = access.indices[0], .first = position, .starts_with_store = is_store && access.is_write};
       Element& element = elements_.try_emplace(*offset, fresh).first->second;
       element.last = position;
       if (access.is_write) element.last_write = position;

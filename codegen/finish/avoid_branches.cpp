@@ -1,3 +1,8 @@
+// Evaluates both sides of an `and` or an `or` whose second side only compares registers. C's `&&` and `||` would
+// branch, which costs more than the comparison:
+//
+//   best[0] > x or best[0] == x and at[0] < i    =>    (best[0] > x) | ((best[0] == x) & (at[0] < i))
+
 #include "codegen/finish/passes.h"
 #include "ir/walk.h"
 

@@ -1,3 +1,14 @@
+// Inserts barriers. In the IR the work-items of a group move in step, and on a GPU they do not. So a barrier must stand
+// between two accesses to shared memory wherever hazards.cpp cannot show that they belong to one work-item, or to
+// different addresses:
+//
+//   tile[t] = A[t]                 tile[t] = A[t]
+//   B[t] = tile[63 - t]      =>    barrier
+//                                  B[t] = tile[63 - t]
+//
+// Each barrier goes as late as it can. A condition that differs between work-items is split around a barrier inside it,
+// so that the whole group reaches the barrier. A double buffer gets one barrier for each trip of its loop.
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -105,11 +105,11 @@ int64_t adreno_group_limit(const Kernel& kernel) {
 Function fit_groups_to_registers(Function function, const Context& context) {
   const Target& target = context.options.target;
   // On a real device the runtime learns each kernel's limit, and regroups by that.
-  if (context.options.keep_launches || target.adreno_model == 0 || !target.driver.empty()) return function;
+  if (target.adreno_model == 0 || !target.driver.empty()) return function;
   bool has_changed = false;
   function = map_kernels(std::move(function), [&](Kernel kernel, Location location) {
     const auto group = group_shape(kernel);
-    if (!group || volume(*group) <= kAlwaysAllowed || !can_regroup(kernel) ||
+    if (!group || volume(*group) <= kAlwaysAllowed || has_fixed_interface(kernel) || !can_regroup(kernel) ||
         volume(*group) <= adreno_group_limit(kernel))
       return kernel;
     const auto smaller = cut_group(*group, kAlwaysAllowed, target);

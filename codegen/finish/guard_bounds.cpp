@@ -1,9 +1,18 @@
+// Guards each access that may fall outside its memory, so that a read there gives zero and a store is dropped. With 64
+// elements in `A` and in `B`, and `t` below 64:
+//
+//   B[t] = A[t + 1]    =>    B[t] = A[t + 1] if t < 63 else 0
+//
+// Range analysis proves most accesses safe. Where it cannot, the index is evaluated at every point if there are few,
+// and at a sample otherwise. A point outside gives a warning.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <random>
 
 #include "codegen/finish/passes.h"
+#include "codegen/launch.h"
 #include "ir/analysis/tabulate.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
@@ -184,7 +193,7 @@ class Guard : public Mutator {
 
   /// A kernel with TVM's arguments may lack the sizes that a guard needs. It then trusts its caller, as TVM's does.
   bool can_be_computed(const Expr& condition) const {
-    if (!context_.options.keep_launches) return true;
+    if (kernel == nullptr || !has_fixed_interface(*kernel)) return true;
     return !contains(condition, [&](const Expr& part) {
       return part->var && host_.contains(part->var) && std::ranges::count(kernel->arguments, Parameter(part->var)) == 0;
     });

@@ -1,3 +1,7 @@
+// Decides whether two work-items can meet at one address of shared memory. An address is a sum of terms, each with a
+// range. `tile[k * 16 + t]` and `tile[j * 16 + t]` are equal only where both have the same `t`, if `t` is below 16, so
+// they need no barrier. `tile[t]` and `tile[15 - t]` do.
+
 #include "codegen/finish/hazards.h"
 
 #include <algorithm>
@@ -79,7 +83,7 @@ std::vector<SharedAccess::Term> difference(const Address& a, const Address& b) {
     terms.push_back(term);
   }
   for (const auto& other : others) terms.push_back({nullptr, -other.factor, other.values});
-  std::ranges::stable_sort(terms, std::greater(), [](const auto& term) { return gcd(term.factor, 0); });
+  std::ranges::stable_sort(terms, std::greater(), [](const auto& term) { return std::max(term.factor, -term.factor); });
   return terms;
 }
 
@@ -163,8 +167,8 @@ bool Hazards::needs_order(const SharedAccess& a, const SharedAccess& b, const Tr
 
 bool Hazards::may_meet(const Address& a, const Address& b, const Items& items) {
   if (!a.span.overlaps(b.span)) return false;
-  // The addresses are equal where these terms and the offset sum to zero. Read them as digits, largest first: the
-  // terms from one position on must cancel a multiple of what divides all before it.
+  // The addresses are equal where these terms and the offset sum to zero. Take the terms by falling factor: those
+  // from one position on must cancel a multiple of what divides all before it.
   const auto terms = difference(a, b);
   std::vector<Interval> tails(terms.size() + 1, {a.offset - b.offset, a.offset - b.offset});
   for (size_t i = terms.size(); i-- > 0;) tails[i] = tails[i + 1] + terms[i].values * terms[i].factor;

@@ -1,3 +1,8 @@
+// Reads a whole aligned vector where a block reads at least three of its four elements. Common subexpression
+// elimination then makes one read of it:
+//
+//   A[t * 4] + A[t * 4 + 1] + A[t * 4 + 2]    =>    v.s0 + v.s1 + v.s2, where v stands for A[t * 4:t * 4 + 4]
+
 #include <fmt/core.h>
 
 #include <bit>

@@ -42,6 +42,6 @@ ir::Function share_temporaries(ir::Function function, const Context& context);
 
 /// Computes each repeated value once, under a name, and as far out of loops as it can go.
 /// At level 0 it only splits expressions that are too deep for a driver's parser.
-ir::Function name_values(ir::Function function, const Context& context);
+ir::Function eliminate_common_subexpressions(ir::Function function, const Context& context);
 
 }  // namespace tir2cl::codegen

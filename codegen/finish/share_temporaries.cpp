@@ -1,3 +1,9 @@
+// Lets a temporary use the memory of an earlier one that is no longer live:
+//
+//   kernel: first = f(A)              kernel: first = f(A)
+//   kernel: second = g(first)   =>    kernel: second = g(first)
+//   kernel: third = h(second)         kernel: first = h(second)
+
 #include <fmt/core.h>
 
 #include <algorithm>

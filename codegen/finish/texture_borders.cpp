@@ -1,3 +1,10 @@
+// A sampler gives zero outside its image. This pass lets that border do the work of the guards around a padded read:
+//
+//   image[x - 1, y] if x >= 1 and row < 7 else 0    =>    image[x - 1, y if row < 7 else -1]
+//
+// A guard is dropped if the read is outside whenever the guard fails. Any other guard sends the read to row -1, which
+// needs no branch.
+
 #include <fmt/core.h>
 
 #include "codegen/finish/passes.h"

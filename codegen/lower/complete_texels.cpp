@@ -1,3 +1,12 @@
+// OpenCL writes an image only by whole texels, and a kernel cannot read an image that it writes. This pass gives a
+// kernel that needs either a copy of the texture in a buffer, between two launches that copy it:
+//
+//                                     kernel: B_copy = B
+//   kernel: B[x, y].s2 = A[x]   =>    kernel: B_copy[(y * width + x) * 4 + 2] = A[x]
+//                                     kernel: B = B_copy
+//
+// A temporary of which only channel 0 is ever used needs no copy, since its stores may fill the whole texel.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -60,7 +69,7 @@ class Stager : public StatementMutator {
     for (const Memory& texture : used.all) {
       if (!needy.contains(texture)) continue;
       require_own_texels(staged, texture);
-      if (context_.options.keep_launches) {
+      if (has_fixed_interface(staged)) {
         throw ProgramError(
             needy[texture],
             fmt::format("this kernel reads `{}` back or writes part of a texel, which takes extra launches",

@@ -1,3 +1,10 @@
+// Gives every access to a buffer one row-major index. It also moves each local, shared and constant memory into the
+// kernels that use it, with one axis of a constant size:
+//
+//   tile = T.alloc_buffer((4, 16), scope="shared")         t = T.launch_thread("threadIdx.x", 16)
+//   t = T.launch_thread("threadIdx.x", 16)           =>    tile = T.alloc_buffer((64,), scope="shared")
+//   tile[2, t] = A[1, t]                                   tile[32 + t] = A[16 + t]
+
 #include <fmt/core.h>
 
 #include "codegen/lower/passes.h"

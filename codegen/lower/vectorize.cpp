@@ -1,3 +1,11 @@
+// Turns a vectorised loop, or a loop over the channels of a texel, into vector statements:
+//
+//   for i in T.vectorized(4):                  =>    B[t * 4:t * 4 + 4] = A[t * 4:t * 4 + 4] * T.Broadcast(s[0], 4)
+//       B[t * 4 + i] = A[t * 4 + i] * s[0]
+//
+// That keeps the loop's meaning only if no iteration touches what another writes. Otherwise, or if OpenCL has no vector
+// of that length, the loop is unrolled.
+
 #include <algorithm>
 
 #include "codegen/lower/passes.h"

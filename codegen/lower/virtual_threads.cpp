@@ -1,3 +1,14 @@
+// Expands virtual threads. They advance together as work-items do, so each statement gets a loop over them, and each
+// gets its own part of every local memory:
+//
+//   v = T.launch_thread("vthread", 2)             own = T.alloc_buffer((2,), scope="local")
+//   own = T.alloc_buffer((1,), scope="local")     for v in T.unroll(2):
+//   own[0] = A[v * 8 + t]                    =>       own[v] = A[v * 8 + t]
+//   B[v * 8 + t] = own[0]                         for v in T.unroll(2):
+//                                                     B[v * 8 + t] = own[v]
+//
+// A statement that is the same for all of them, such as a barrier, runs once.
+
 #include <fmt/core.h>
 
 #include <algorithm>

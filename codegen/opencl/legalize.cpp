@@ -1,3 +1,11 @@
+// Rewrites what OpenCL C cannot say, or would give another meaning, so that the printer has nothing to decide:
+//
+//   i // 8                               =>    i >> 3
+//   i * 1103515245, which may wrap       =>    T.Cast("int32", T.Cast("uint32", i) * T.uint32(1103515245))
+//   channel 2 of a texel                 =>    lane 2 of a read of the whole texel
+//
+// legalize.h lists all that holds afterwards.
+
 #include "codegen/opencl/legalize.h"
 
 #include <fmt/core.h>

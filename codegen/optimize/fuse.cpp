@@ -1,3 +1,10 @@
+// Fuses an element-wise kernel into the kernels that read its output, which saves a launch and a temporary:
+//
+//   kernel: padded[i] = A[i - 1] if i > 0 else 0
+//   kernel: B[i] = padded[i] + padded[i + 1]       =>    kernel: B[i] = (A[i - 1] if i > 0 else 0) + A[i]
+//
+// The readers then repeat the producer's work for each read, so a cost model weighs that against the launch.
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,3 +1,10 @@
+// Forms new work-groups where the text's are too large for the target, or leave most of the GPU idle. That is possible
+// for a kernel without barriers or shared memory, since the old indices follow from a work-item's place in the grid:
+//
+//   i = T.launch_thread("blockIdx.x", 4096)         b = T.launch_thread("blockIdx.x", 32)
+//   B[i] = A[i]                               =>    t = T.launch_thread("threadIdx.x", 128)
+//                                                   B[b * 128 + t] = A[b * 128 + t]
+
 #include "codegen/optimize/regroup.h"
 
 #include <fmt/core.h>
@@ -41,7 +48,7 @@ Shape fill(const Shape& grid, int64_t size, const Target& target) {
 
 std::optional<Shape> choose(const Kernel& kernel, const Options& options) {
   const auto group = group_shape(kernel);
-  if (!group || volume(*group) <= 0 || !can_regroup(kernel)) return std::nullopt;
+  if (!group || volume(*group) <= 0 || has_fixed_interface(kernel) || !can_regroup(kernel)) return std::nullopt;
   const Target& target = options.target;
   const Shape grid = estimate_grid(kernel);
   const int64_t size = wanted_size(grid, target);
@@ -110,7 +117,6 @@ Kernel with_groups(const Kernel& kernel, const Shape& group, int64_t coarsening)
 }
 
 Function regroup(Function function, const Context& context) {
-  if (context.options.keep_launches) return function;
   return map_kernels(std::move(function), [&](Kernel kernel, Location location) {
     const auto group = choose(kernel, context.options);
     if (!group || group == group_shape(kernel)) return kernel;

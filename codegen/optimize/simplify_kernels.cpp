@@ -1,3 +1,11 @@
+// Simplifies each kernel by the ranges of its variables. It inlines integer lets, folds conditions, narrows counters
+// and indices to 32 bits, writes out the loops that unrolling.cpp chooses, and eliminates dead code:
+//
+//   t = T.launch_thread("threadIdx.x", T.int64(16))         t = T.launch_thread("threadIdx.x", 16)
+//   for i in T.unroll(2):                                   B[t * 2] = A[t]
+//       if t * 2 + i < 32:                            =>    B[t * 2 + 1] = A[t]
+//           B[t * 2 + i] = A[(t * 2 + i) // 2]
+
 #include <fmt/core.h>
 
 #include "codegen/optimize/passes.h"

@@ -104,7 +104,8 @@ std::vector<Variant> tuning_variants(const Function& function, const Options& op
 Function tidy(Function function) {
   const Options options;
   Diagnostics ignored;
-  return name_values(simplify_kernels(std::move(function), {options, ignored}, false), {options, ignored});
+  return eliminate_common_subexpressions(simplify_kernels(std::move(function), {options, ignored}, false),
+                                         {options, ignored});
 }
 
 }  // namespace tir2cl::codegen

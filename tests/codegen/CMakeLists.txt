@@ -10,6 +10,7 @@ tir2cl_test(codegen
     meaning_test.cpp
     opencl_test.cpp
     optimize_test.cpp
+    passes_test.cpp
     scheduled_test.cpp
     simplify_test.cpp
     tune_test.cpp

@@ -1,8 +1,11 @@
 #include "tests/codegen/compiling.h"
 
+#include <cstdlib>
+
 #include "codegen/pipeline.h"
 #include "ir/print/printer.h"
 #include "runtime/function.h"
+#include "support/file.h"
 #include "verify/comparison/interpret.h"
 #include "verify/comparison/reference.h"
 
@@ -48,6 +51,14 @@ std::string messages(const driver::Source& source, const codegen::Options& optio
             each.text + "\n";
   }
   return text;
+}
+
+void expect_golden(const std::string& text, const std::string& path) {
+  if (std::getenv("TIR2CL_RENEW_GOLDEN") != nullptr) {  // NOLINT(concurrency-mt-unsafe)
+    replace_files({{path, text}});
+  } else {
+    EXPECT_EQ(text, read_file(path)) << "if this is meant, build the target `renew-golden`";
+  }
 }
 
 size_t occurrences(const std::string& text, const std::string& part) {

@@ -24,6 +24,9 @@ std::string opencl(const driver::Source& source, const codegen::Options& options
 /// Warnings, notes or errors, each as `line: text`.
 std::string messages(const driver::Source& source, const codegen::Options& options = {});
 
+/// Fails the test unless the file holds `text`. Under the target `renew-golden` it rewrites the file instead.
+void expect_golden(const std::string& text, const std::string& path);
+
 size_t occurrences(const std::string& text, const std::string& part);
 
 /// Whether `implementation`, compiled with `options`, gives on the device what `meaning` does in the interpreter.

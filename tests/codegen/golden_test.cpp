@@ -2,11 +2,9 @@
 // name in tests/golden/, so that a change shows in a diff. `cmake --build build --target renew-golden` rewrites them.
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "ir/render.h"
-#include "support/file.h"
 #include "tests/codegen/compiling.h"
 
 namespace tir2cl::testing {
@@ -43,15 +41,9 @@ std::string output_for(const fs::path& path) {
 }
 
 TEST(Golden, OutputIsAsRecorded) {
-  const bool renews = std::getenv("TIR2CL_RENEW_GOLDEN") != nullptr;  // NOLINT(concurrency-mt-unsafe)
   for (const fs::path& path : inputs()) {
     SCOPED_TRACE(path.string());
-    const fs::path expected = kFolder / path.filename().replace_extension(".expected");
-    if (renews) {
-      replace_files({{expected, output_for(path)}});
-    } else {
-      EXPECT_EQ(output_for(path), read_file(expected)) << "if this is meant, build the target `renew-golden`";
-    }
+    expect_golden(output_for(path), kFolder / path.filename().replace_extension(".expected"));
   }
 }
 

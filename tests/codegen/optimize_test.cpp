@@ -95,6 +95,31 @@ TEST(Optimize, NeighbouringScalarsAreOneReadUnlessGuarded) {
   EXPECT_TRUE(is_right(source));
 }
 
+TEST(Optimize, AnOutputIsAccumulatedInARegisterOnlyWhereNothingElseCanSeeIt) {
+  const auto with = [](const std::string& start, const std::string& step) {
+    return function_of(R"(
+    t = T.launch_thread("threadIdx.x", 16)
+    for i in T.unroll(4):
+        B[t * 4 + i] = A[t * 4 + i]
+    )" + start + R"(
+    for k in range(20):
+        B[t * 4] = B[t * 4] * T.float32(0.5) + A[k]
+        )" + step);
+  };
+  const auto plain = with("", "if k % 3 == 0:\n            B[t * 4 + 1] = B[t * 4] + B[t * 4 + 1]");
+  EXPECT_THAT(opencl(plain), Not(::testing::ContainsRegex("\\+ B\\[|= B\\[")));
+  EXPECT_TRUE(is_right(plain));
+  for (const auto& source :
+       {with("", "B[t * 4 + 1] = B[t * 4 + k % 4]"), with("", "B[t * 4:t * 4 + 2] = B[t * 4 + 2:t * 4 + 4]"),
+        with("", "if k == t:\n            return"), with("B[t * 4 + t % 2] = T.float32(3)", ""),
+        with("",
+             "T.tvm_storage_sync(\"shared\")\n        B[t * 4 + 1] = B[(t * 4 + 4) % 64]\n        "
+             "T.tvm_storage_sync(\"shared\")")}) {
+    EXPECT_THAT(opencl(source), Not(HasSubstr("B_running"))) << source.text;
+    EXPECT_TRUE(is_right(source)) << source.text;
+  }
+}
+
 TEST(Optimize, AReadOfMemoryThatChangesIsNotReused) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 64)

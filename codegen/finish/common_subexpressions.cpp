@@ -1,3 +1,13 @@
+// Common subexpression elimination and loop-invariant code motion. Each value gets a name that says what it is for:
+//
+//                                               A_index = row * 64
+//   for k in range(64):                   =>    for k in range(64):
+//       total += A[row * 64 + k] *                  A_value = A[A_index + k]
+//                A[row * 64 + k]                    total += A_value * A_value
+//
+// A read moves only if the kernel never writes its memory, and never out of a condition that may be protecting it. The
+// pass also splits expressions that are too deep for a driver's parser, which is all that it does at level 0.
+
 #include <fmt/core.h>
 
 #include "codegen/finish/passes.h"
@@ -260,7 +270,7 @@ class Namer {
 
 }  // namespace
 
-Function name_values(Function function, const Context& context) {
+Function eliminate_common_subexpressions(Function function, const Context& context) {
   return map_kernels(std::move(function), [&](Kernel kernel, Location) {
     kernel.body = Namer(kernel, context).rewrite(kernel.body);
     return kernel;
