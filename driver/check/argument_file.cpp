@@ -53,7 +53,9 @@ Json parse_json(std::string_view text) {
   try {
     return Json::parse(text, nullptr, true, true);
   } catch (const Json::exception& error) {
-    throw InputError(error.what());
+    // What comes first is the library's own code for the error.
+    const std::string_view message = error.what();
+    throw InputError(fmt::format("it is not JSON:{:.300}", message.substr(message.find(']') + 1)));
   }
 }
 
@@ -85,6 +87,18 @@ ArgumentFile ArgumentFile::beside(const std::filesystem::path& source) {
   const std::filesystem::path path = std::filesystem::path(source).replace_extension(".args.json");
   std::error_code unreadable;
   return std::filesystem::exists(path, unreadable) ? load(path) : ArgumentFile();
+}
+
+ir::Diagnostics ArgumentFile::unused_entries(const std::vector<std::string>& functions) const {
+  ir::Diagnostics warnings;
+  for (const auto& [name, entry] : functions_) {
+    if (std::ranges::count(functions, name) > 0) continue;
+    warnings.push_back(
+        {ir::Diagnostic::Warning,
+         {},
+         fmt::format("`{}` has arguments for `{}`, but there is no such function", path_.string(), name)});
+  }
+  return warnings;
 }
 
 verify::ReferenceOptions ArgumentFile::apply(const runtime::FunctionPlan& function,

@@ -23,6 +23,9 @@ class ArgumentFile {
   /// Empty if there is no file.
   const std::filesystem::path& path() const { return path_; }
 
+  /// A warning for each entry that is for none of `functions`.
+  ir::Diagnostics unused_entries(const std::vector<std::string>& functions) const;
+
   /// `options`, with the function's own entry wherever they give nothing themselves. Throws InputError.
   verify::ReferenceOptions apply(const runtime::FunctionPlan& function, verify::ReferenceOptions options) const;
 

@@ -10,6 +10,8 @@
 #include "driver/check/request.h"
 #include "support/parallel.h"
 #include "verify/comparison/interpret.h"
+#include "verify/inputs/fitting.h"
+#include "verify/inputs/sizes.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -37,6 +39,11 @@ verify::Comparisons compare_with_expected(const verify::Reference& reference,
   return comparisons;
 }
 
+/// Whether this is a fault in how work-items keep order with each other.
+bool is_disorder(const Finding& finding) {
+  return (finding.kind == Finding::Race || finding.kind == Finding::DivergentBarrier) && !finding.is_waived;
+}
+
 class Checker {
  public:
   Checker(const Implementation& implementation, const ir::Function& function, const DevicePtr& device,
@@ -52,18 +59,27 @@ class Checker {
   }
 
   CheckResult::Status run() {
-    std::future<runtime::Function> loaded;
-    if (device_) loaded = std::async(std::launch::async, [&] { return implementation_.load(function_.name, device_); });
+    if (device_)
+      loading_ = std::async(std::launch::async, [&] { return implementation_.load(function_.name, device_); });
     const verify::Reference reference(function_, options_.reference);
+    const CheckResult::Status status = judge(reference);
+    if (status != CheckResult::Passed) return status;
+    if (!sanitise_rare_branches(reference)) return CheckResult::Faulty;
+    if (implementation_.kernels) search_for_witness(reference, kernels());
+    return has_agreed() ? judge_larger_sizes(reference) : CheckResult::Mismatch;
+  }
+
+ private:
+  runtime::Function& kernels() { return kernels_ ? *kernels_ : kernels_.emplace(loading_.get()); }
+
+  CheckResult::Status judge(const verify::Reference& reference) {
     result_.diagnostics = verify::diagnostics_of(reference.outcome());
     result_.chosen_sizes = reference.inputs().chosen_sizes();
     result_.needed_inputs = reference.needed_inputs();
     if (reference.outcome().failed()) return result_.needed_inputs ? CheckResult::NeedsInputs : CheckResult::Faulty;
     if (!implementation_.kernels && !sanitise_compiled(reference)) return CheckResult::Faulty;
     if (device_) {
-      runtime::Function kernels = loaded.get();
-      run_trials(reference, kernels);
-      if (implementation_.kernels && has_agreed()) search_for_witness(reference, kernels);
+      run_trials(reference, kernels());
     } else {
       result_.expectations = compare_with_expected(reference, options_.expect, reference.trials()[0].expected);
     }
@@ -71,7 +87,56 @@ class Checker {
     return result_.needed_inputs ? CheckResult::NeedsInputs : CheckResult::Passed;
   }
 
- private:
+  /// The result stays that of the usual sizes, unless the larger ones show a fault.
+  CheckResult::Status judge_larger_sizes(const verify::Reference& usual) {
+    const std::optional<verify::ChosenSizes> sizes = sizes_past_one_tile(function_, usual.roles(), usual.inputs());
+    if (!sizes || !options_.expect.empty()) return CheckResult::Passed;
+    verify::ReferenceOptions options = options_.reference;
+    options.inputs.sizes = resized(usual.inputs(), *sizes).options().sizes;
+    options.tries_small_integers = false;
+    const CheckResult passed = result_;
+    result_.comparisons.clear();
+    try {
+      const CheckResult::Status status = judge(verify::Reference(function_, options));
+      result_.chosen_sizes = *sizes;
+      if (status == CheckResult::Faulty || status == CheckResult::Mismatch) return status;
+    } catch (const InputError&) {
+      // The function does not take these sizes.
+    }
+    result_ = passed;
+    return CheckResult::Passed;
+  }
+
+  /// Values from -1 to 1 may never take a branch that stores, so larger ones go through the sanitiser too.
+  bool sanitise_rare_branches(const verify::Reference& reference) {
+    verify::ParamSet deciding;
+    for (const ir::Memory& memory : written_memories(function_.body)) deciding |= reference.roles().placement(memory);
+    deciding = deciding.without(reference.roles().indices | reference.roles().counts);
+    for (const double magnitude : {16.0, 1e4}) {
+      const verify::Distribution values = verify::Distribution::between(-magnitude, magnitude);
+      runtime::Arguments arguments = reference.trials()[0].arguments;
+      std::mt19937_64 random(options_.reference.inputs.seed);
+      std::string changes;
+      for (size_t i = 0; i < arguments.tensors.size(); ++i) {
+        runtime::Tensor& tensor = arguments.tensors[i];
+        if (!deciding.contains(i) || !reference.inputs().is_drawn(i) || !is_float(tensor.dtype) || tensor.shape.empty())
+          continue;
+        values.fill(tensor, random);
+        changes +=
+            fmt::format(", with `{}` {}", reference.inputs().signature().params[i].name, values.describe(tensor.dtype));
+      }
+      if (changes.empty()) return true;
+      for (const Finding& finding :
+           verify::interpret(function_, arguments, reference.inputs().is_blank(), options_.reference.interpreter)
+               .findings) {
+        if (!is_disorder(finding)) continue;
+        result_.diagnostics.emplace_back(finding.diagnostic).text += changes;
+        return false;
+      }
+    }
+    return true;
+  }
+
   bool has_agreed() const {
     return all_passed(result_.comparisons) && all_passed(result_.expectations) && result_.error.empty();
   }
@@ -92,7 +157,7 @@ class Checker {
     how.probes_unwritten = false;
     bool is_clean = true;
     for (const Finding& finding : verify::interpret(compiled, arguments, reference.inputs().is_blank(), how).findings) {
-      if ((finding.kind != Finding::Race && finding.kind != Finding::DivergentBarrier) || finding.is_waived) continue;
+      if (!is_disorder(finding)) continue;
       ir::Diagnostic& diagnostic = result_.diagnostics.emplace_back(finding.diagnostic);
       diagnostic.text = "in the compiled kernels only: " + diagnostic.text;
       diagnostic.help = "the TIR itself is sound, so this is a fault of tir2cl; another `-O` level may avoid it";
@@ -155,6 +220,9 @@ class Checker {
   CheckOptions options_;
   const Monitor& monitor_;
   CheckResult& result_;
+  /// The kernels are built while the interpreter runs.
+  std::future<runtime::Function> loading_;
+  std::optional<runtime::Function> kernels_;
 };
 
 }  // namespace

@@ -88,6 +88,9 @@ Implementation from_tir(Source source, const CompileOptions& options) {
   Implementation implementation{.source = std::move(source), .options = options};
   implementation.functions = parse(implementation.source, options.function, implementation.warnings);
   implementation.arguments = ArgumentFile::beside(implementation.source.name);
+  if (options.function.empty())
+    std::ranges::move(implementation.arguments.unused_entries(implementation.names()),
+                      std::back_inserter(implementation.warnings));
   return implementation;
 }
 

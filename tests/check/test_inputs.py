@@ -46,6 +46,18 @@ def bucket(bounds: T.Buffer((33,)), found: T.Buffer((1,), "int32")):
         found[0] = i
 """
 
+TILED = """\
+@T.prim_func
+def tiled(x: T.handle, y: T.handle):
+    n = T.int32()
+    X = T.match_buffer(x, (n,))
+    Y = T.match_buffer(y, (n,))
+    group = T.launch_thread("blockIdx.x", (n + 255) // 256)
+    item = T.launch_thread("threadIdx.x", 256)
+    if group * 256 + item < n:
+        Y[group * 256 + item] = X[group * 256 + item]
+"""
+
 
 class Inputs(ProgramCase):
     def check(self, text, *words, status=0):
@@ -69,8 +81,18 @@ class Inputs(ProgramCase):
         unguarded = ASSUMED_WIDTH.replace('"blockIdx.x", height', '"blockIdx.x", (height + 3) // 4 * 4')
         self.assertEqual(self.check(unguarded, "--device=reference", status=1)["status"], "faulty")
 
+    def test_a_race_that_needs_a_second_tile_is_a_fault(self):
+        self.assertEqual(self.check(TILED)["chosen_sizes"], {"n": 37})
+        result = self.check(TILED.replace("Y[group * 256", "Y[group * 128"), status=1)
+        self.assertEqual((result["status"], result["chosen_sizes"]), ("faulty", {"n": 293}))
+
+    def test_a_race_that_needs_large_values_is_a_fault(self):
+        rare = PAIRS.replace("Y[places[i] // 2] = X[i]", "Y[i] = X[i]\n    if X[i] > 6.0:\n        Y[0] = X[i]")
+        self.assertRegex(self.check(rare, status=1)["diagnostics"][0]["text"], "race.*with `X` from -")
+
     def test_the_verdict_names_the_inputs_that_it_needs(self):
-        for text, names in ((PAIRS, ["places"]), (BUCKET, ["bounds"])):
+        by_floats = PAIRS.replace(', "int32"', "").replace("places[i] // 2", 'T.Cast("int32", places[i])')
+        for text, names in ((PAIRS, ["places"]), (by_floats, ["places"]), (BUCKET, ["bounds"])):
             result = self.check(text, "--device=reference", status=1)
             self.assertEqual((result["status"], result["needed_inputs"]["names"]), ("needs inputs", names))
 
@@ -80,6 +102,8 @@ class Inputs(ProgramCase):
         self.assertEqual(self.check(PAIRS)["status"], "passed")
         self.write_arguments("f.args.json", copy={"sizes": {"height": 5}, "inputs": {"mode": 0}})
         self.assertEqual(self.check(ASSUMED_WIDTH)["chosen_sizes"], {"width": 16})
+        self.assertIn("no such function", self.call("check", self.write("f.tir", TILED), "--device=reference"))
+        self.write("f.tir", ASSUMED_WIDTH)
         for entry, message in (({"input": {}}, "`input`"), ({"sizes": {"depth": 1}}, "no size `depth`")):
             self.write_arguments("f.args.json", copy=entry)
             self.assertRegex(self.call("check", "f.tir", status=1), f"f.args.json.*{message}")

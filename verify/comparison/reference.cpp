@@ -85,11 +85,17 @@ void Reference::run_first_trial() {
 
 /// Asks whether the errors are the function's own, or come from inputs that it was never meant to get.
 void Reference::explain_errors() {
+  // Any integer may have a meaning that random values break. A float has one only if it becomes an index.
+  const auto culprits = [&](ParamSet causes) {
+    std::vector<std::string> names = drawn_names(causes, false);
+    std::ranges::move(drawn_names(causes & roles_.indices, true), std::back_inserter(names));
+    return names;
+  };
   ParamSet blamed;
   bool is_all_blamed = true;
   for (const Finding& finding : outcome_.findings) {
     if (finding.diagnostic.severity != ir::Diagnostic::Error) continue;
-    is_all_blamed &= !drawn_names(roles_.causes(finding), false).empty();
+    is_all_blamed &= !culprits(roles_.causes(finding)).empty();
     blamed |= roles_.causes(finding);
   }
   const ir::Diagnostic error = first_error(outcome_);
@@ -105,7 +111,7 @@ void Reference::explain_errors() {
       return;
     }
   }
-  if (is_all_blamed) needed_ = {drawn_names(blamed, false), "no values that were made up avoid the errors above"};
+  if (is_all_blamed) needed_ = {culprits(blamed), "no values that were made up avoid the errors above"};
 }
 
 /// Any wrong kernel can give NaN, so a trial that is full of it shows little.

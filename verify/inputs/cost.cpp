@@ -46,7 +46,7 @@ class CostCounter {
       facts_.declare_counter(var, min, extent);
       known_.insert(var);
     }
-    return largest(extent);
+    return cost.extents.emplace_back(largest(extent));
   }
 
   void count(const Block& block, double repeats) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "ir/stmt.h"
 #include "verify/inputs/inputs.h"
 
@@ -11,6 +13,8 @@ struct Cost {
   double elements = 0;
   /// Statements that run, or for kernels their arithmetic.
   double steps = 0;
+  /// Of each loop and each axis of a launch, in the order of the text.
+  std::vector<double> extents;
 
   /// A number that is about proportional to the time.
   double effort() const { return elements + steps / 8; }

@@ -5,6 +5,8 @@
 
 #include "ir/walk.h"
 #include "verify/comparison/interpret.h"
+#include "verify/inputs/cost.h"
+#include "verify/inputs/sizes.h"
 
 namespace tir2cl::verify {
 namespace {
@@ -14,6 +16,17 @@ using ir::interpreter::Finding;
 constexpr int64_t kSegments = 4;
 /// A loop that a made-up count leaves endless should not hold the search up for long.
 constexpr double kWhileSeconds = 0.5;
+
+/// The largest tile that a size is made to pass, and the effort that this may take.
+constexpr int64_t kLargestTile = 4096;
+constexpr double kMostEffort = 1 << 25;
+
+/// The position of a size among the inputs of Roles.
+size_t position_of(const std::string& size, const ir::Function& function, const InputMaker& inputs) {
+  const auto symbolic = std::ranges::find(function.sizes, size, [](const ir::Var& var) { return var->name; });
+  if (symbolic == function.sizes.end()) return runtime::find_param(inputs.signature(), size);
+  return function.parameters.size() + (symbolic - function.sizes.begin());
+}
 
 /// Counts what the sanitiser finds as the inputs change.
 class Fitter {
@@ -36,7 +49,7 @@ class Fitter {
     start_modestly();
     meet_assertions_together();
     for (const auto& [name, value] : chosen) {
-      const size_t input = position_of(name);
+      const size_t input = position_of(name, function_, inputs_);
       const bool bounds_nothing = !(roles_.counts | roles_.conditions).contains(input);
       if (roles_.asserted.contains(input)) choose_size(name, true);
       if (bounds_nothing && roles_.indices.contains(input)) choose_size(name, false);
@@ -69,12 +82,6 @@ class Fitter {
   bool is_scalar(size_t param) const { return std::holds_alternative<ir::Var>(function_.parameters[param]); }
   bool is_made_up_integer(size_t param) const { return inputs_.is_drawn(param) && !is_float(dtype(param)); }
   int64_t least(size_t param) const { return (roles_.divisors | roles_.counts).contains(param) ? 1 : 0; }
-
-  size_t position_of(const std::string& size) const {
-    const auto symbolic = std::ranges::find(function_.sizes, size, [](const ir::Var& var) { return var->name; });
-    if (symbolic == function_.sizes.end()) return runtime::find_param(inputs_.signature(), size);
-    return params() + (symbolic - function_.sizes.begin());
-  }
 
   template <class F>
   size_t count_findings(runtime::Arguments arguments, F&& counts) const {
@@ -147,7 +154,7 @@ class Fitter {
   }
 
   void choose_size(const std::string& name, bool only_assertions) {
-    const size_t input = position_of(name);
+    const size_t input = position_of(name, function_, inputs_);
     const auto count_faults = [&] {
       if (only_assertions) return count_failed_assertions();
       return count_findings(inputs_.make(FloatInputs::Signed), [&](const Finding& finding) {
@@ -228,6 +235,24 @@ InputMaker inputs_for(const ir::Function& function, const InputOptions& options)
 void fit_sizes(const ir::Function& function, const Roles& roles, const ir::interpreter::Options& options,
                InputMaker& inputs) {
   Fitter(function, roles, options, inputs).fit_sizes();
+}
+
+std::optional<ChosenSizes> sizes_past_one_tile(const ir::Function& function, const Roles& roles,
+                                               const InputMaker& inputs) {
+  InputMaker grown = inputs;
+  for (const auto& [name, value] : inputs.chosen_sizes()) {
+    if (roles.asserted.contains(position_of(name, function, inputs))) continue;
+    // What is left over keeps the last tile partly empty.
+    for (int64_t tile = 32; tile <= kLargestTile; tile *= 2) {
+      const InputMaker larger = resized(grown, {{name, tile + value}});
+      const Cost cost = cost_of(function, larger);
+      if (cost.elements > kMostElements || cost.effort() > kMostEffort) break;
+      const auto stays = [](double before, double after) { return before > 1 || after == 1; };
+      if (!std::ranges::equal(cost_of(function, grown).extents, cost.extents, stays)) grown = larger;
+    }
+  }
+  if (grown.chosen_sizes() == inputs.chosen_sizes()) return std::nullopt;
+  return grown.chosen_sizes();
 }
 
 void fit_integers(const ir::Function& function, const Roles& roles, const ir::interpreter::Options& options,

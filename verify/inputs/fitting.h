@@ -13,6 +13,12 @@ InputMaker inputs_for(const ir::Function& function, const InputOptions& options)
 void fit_sizes(const ir::Function& function, const Roles& roles, const ir::interpreter::Options& options,
                InputMaker& inputs);
 
+/// A size of 37 may fill only the first tile, and then no two work-groups ever meet. This gives sizes at which each
+/// launch and each loop that grows with a size has a second step, as far as that is quick to run; or nothing, if the
+/// sizes of `inputs` do that already.
+std::optional<ChosenSizes> sizes_past_one_tile(const ir::Function& function, const Roles& roles,
+                                               const InputMaker& inputs);
+
 /// Chooses how the integer inputs are drawn, for the sizes at hand: offsets ascend, no divisor is zero, and indices and
 /// counts go as far as they can without a fault. Finding that takes a few runs of the interpreter for each.
 void fit_integers(const ir::Function& function, const Roles& roles, const ir::interpreter::Options& options,
