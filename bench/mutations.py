@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Makes seeded one-token edits to TIR files, and counts how `tir2cl diff` judges them.
+"""Counts how `tir2cl diff` judges seeded edits to TIR files: edits that are built to hide, and harmless rewrites.
 
-Whether an edit changes the outputs is settled apart from `diff`: both versions go through `tir2cl run` on inputs that
-NumPy draws here, and the bytes are compared. That uses the interpreter, or the device where the sanitiser objects.
+Whether an edit matters is settled apart from `diff`. Both versions go through `tir2cl run --device reference` on inputs
+that NumPy draws here, knowing the value and the sizes that set the edit off, and NumPy compares the outputs.
 """
 
 from __future__ import annotations
@@ -10,138 +10,179 @@ from __future__ import annotations
 import argparse
 import json
 import random
-import re
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-# The ranges of floats and of integers in each set of inputs.
-RANGES = [((-1, 1), (0, 7)), ((0.1, 1), (1, 100)), ((-1, 1), (-100, 100))]
-OPERATORS = {"+": "-", "-": "+", "*": "+", "//": "%", "%": "//", "<": "<=", "<=": "<", "==": "!=", "and": "or"}
-TOKENS = {
-    "extent": r'(?:(?<=range\()|(?<=unroll\()|(?<=grid\()|(?<=Idx\.[xyz]", ))\d+',
-    "constant": r"(?<=T\.float\d\d\()-?[\d.]+(?:e[-+]\d+)?",
-    "index": r"(?:(?<=[-+*/%<] )|(?<=\[))\d+\b|\b(?:block|thread)Idx_[xyz]\b(?! =|:$)",
-    "operator": r"(?<= )(?:[-+*%<]|//|<=|==|and)(?= )|(?<=T\.)(?:max|min)\b",
-}
-DECLARATION = re.compile(r"^\s*(?:#|@|def |class )|func_attr|Buffer\(|match_buffer|allocate\(|nd_mem_alloc")
+from edits import HARMLESS, HIDING, Edit, Editor
+
+Arrays = list[NDArray[Any]]
 
 
-def replacement(token: str, kind: str, rng: random.Random) -> str:
-    if kind == "operator":
-        return OPERATORS.get(token) or {"max": "min", "min": "max"}[token]
-    if kind == "constant":
-        return repr(float(token) * rng.choice([0.5, 0.9]) or rng.choice([1.0, 0.1]))
-    if token.isdigit():
-        return str(abs(int(token) + rng.choice([-1, 1])))
-    return token.replace("block", "thread") if token.startswith("block") else token.replace("thread", "block")
+@dataclass(frozen=True)
+class Subject:
+    path: Path
+    params: list[dict[str, Any]]
+    sizes: dict[str, int]
+
+    @property
+    def precision(self) -> str:
+        return "float16" if any(param["dtype"] == "float16" for param in self.params) else "float32"
 
 
-def mutate(text: str, kind: str, rng: random.Random) -> tuple[str, str] | None:
-    """The edited text and what the edit is, or None if the text has no token of this kind."""
-    lines = text.splitlines()
-    places = [
-        (number, match)
-        for number, line in enumerate(lines)
-        if not DECLARATION.search(line)
-        for match in re.finditer(TOKENS[kind], line)
-    ]
-    if not places:
-        return None
-    number, match = rng.choice(places)
-    new = replacement(match.group(), kind, rng)
-    lines[number] = lines[number][: match.start()] + new + lines[number][match.end() :]
-    return "\n".join(lines) + "\n", f"{number + 1}:{match.start() + 1}: `{match.group()}` to `{new}`"
+def ranges_for(edit: Edit) -> Iterator[tuple[float, float]]:
+    """From the edit's own value down to its fourth root, which sums of products reach it from."""
+    yield from [(-1, 1), (0.1, 1), (0, 0)]
+    if edit.value is None:
+        return
+    yield edit.value, edit.value
+    for power in (1, 0.75, 0.5, 0.25):
+        scale = 2 * abs(edit.value) ** power
+        yield from [(-scale, scale), (0, scale), (-scale, 0)]
+
+
+def differs(old: NDArray[Any], new: NDArray[Any], rtol: float) -> bool:
+    """Elements where the old side overflows do not count."""
+    if old.dtype.kind != "f":
+        return bool((old != new).any())
+    finite = np.isfinite(old)
+    before, after = old[finite].astype(np.float64), new[finite].astype(np.float64)
+    floor = np.abs(before).mean() if before.size else 0
+    return bool((~(np.abs(after - before) <= rtol * (np.abs(before) + floor) + 1e-4 * rtol)).any())
 
 
 class Bench:
-    def __init__(self, tir2cl: str, device: str, work: Path) -> None:
-        self.tir2cl, self.device, self.work = tir2cl, device, work
+    def __init__(self, tir2cl: str, work: Path) -> None:
+        self.tir2cl, self.work, self.edited = tir2cl, work, work / "new.tir"
 
     def call(self, *words: object) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.tir2cl, *map(str, words)], capture_output=True, text=True, check=False)
 
-    def params(self, path: Path) -> list[dict[str, Any]] | None:
-        """None if the file does not compile."""
-        if self.call(path, "-o", self.work / "out.cl").returncode != 0:
+    def subject(self, path: Path, most_seconds: float) -> Subject | None:
+        """None unless the file has one function, which is sound, quick, and has floats."""
+        checked = self.call("check", path, "--device", "reference", "--json")
+        results = json.loads(checked.stdout)["functions"] if checked.returncode == 0 else []
+        if (
+            len(results) != 1
+            or results[0]["seconds"] > most_seconds
+            or self.call(path, "-o", self.work / "f.cl").returncode
+        ):
             return None
-        return list(json.loads((self.work / "out.plan.json").read_text())["functions"][0]["params"])
+        params = json.loads((self.work / "f.plan.json").read_text())["functions"][0]["params"]
+        has_floats = any(param["dtype"].startswith("float") for param in params)
+        return Subject(path, params, results[0]["chosen_sizes"]) if has_floats else None
 
-    def outputs(self, path: Path, count: int, device: str) -> list[bytes] | None:
-        words = [f"--{way}={i}={self.work}/{way}{i}.npy" for i in range(count) for way in ("in", "out")]
-        if self.call("run", path, "--device", device, "--timeout", 20, *words).returncode != 0:
+    def run(self, path: Path, subject: Subject, sizes: dict[str, int], inputs: list[int]) -> Arrays | None:
+        """Gives every parameter. Those in `inputs` come from their files, and `run` makes up the others."""
+        words = [f"--size={name}={value}" for name, value in (subject.sizes | sizes).items()]
+        words += [f"--in={i}={self.work}/in{i}.npy" for i in inputs]
+        words += [f"--out={i}={self.work}/out{i}.npy" for i in range(len(subject.params))]
+        if self.call("run", path, "--device", "reference", *words).returncode != 0:
             return None
-        arrays = [np.load(self.work / f"out{i}.npy") for i in range(count)]
-        return [np.where(np.isnan(array), np.full_like(array, 99), array).tobytes() for array in arrays]
+        return [np.load(self.work / f"out{i}.npy") for i in range(len(subject.params))]
 
-    def changes_outputs(self, old: Path, new: Path, params: list[dict[str, Any]]) -> bool:
-        for seed, (floats, integers) in enumerate(RANGES):
-            rng = np.random.default_rng(seed)
-            for i, param in enumerate(params):
-                shape, is_float = param["shape"], param["dtype"].startswith("float")
-                values = rng.uniform(*floats, shape) if is_float else rng.integers(*integers, shape, endpoint=True)
-                np.save(self.work / f"in{i}.npy", values.astype(param["dtype"]))
-            before = self.outputs(old, len(params), "reference")
-            if before is None:
+    def matters(self, subject: Subject, edit: Edit) -> bool:
+        usual = self.run(subject.path, subject, edit.sizes, [])
+        if usual is None:
+            return False
+        inputs = [
+            i
+            for i, param in enumerate(subject.params)
+            if param.get("access", "read") == "read" and usual[i].dtype.kind == "f"
+        ]
+        rng = np.random.default_rng(0)
+        for low, high in ranges_for(edit):
+            for i in inputs:
+                limit = float(np.finfo(usual[i].dtype).max)
+                values = np.clip(rng.uniform(low, high, usual[i].shape), -limit, limit)
+                np.save(self.work / f"in{i}.npy", np.asarray(values, usual[i].dtype))
+            if (old := self.run(subject.path, subject, edit.sizes, inputs)) is None:
                 continue
-            after = self.outputs(new, len(params), "reference")
-            if after is None:
-                before, after = (self.outputs(path, len(params), self.device) for path in (old, new))
-            if before != after:
+            new = self.run(self.edited, subject, edit.sizes, inputs)
+            rtol = 0.01 if subject.precision == "float16" else 1e-3
+            if new is None or any(differs(before, after, rtol) for before, after in zip(old, new, strict=True)):
                 return True
         return False
 
-    def verdict(self, old: Path, new: Path) -> str:
-        done = self.call("diff", old, new, "--json", "--time", 0, "--device", self.device)
-        return json.loads(done.stdout)["functions"][0]["verdict"] if done.stdout else "failed: " + done.stderr[-200:]
+    def write(self, editor: Editor, edit: Edit) -> bool:
+        """Whether the edited text compiles."""
+        self.edited.write_text(editor.apply(edit))
+        return self.call(self.edited).returncode == 0
+
+    def diff(self, subject: Subject, device: str) -> tuple[bool, str]:
+        """Whether `diff` reports the edit, and what its exact test says."""
+        done = self.call("diff", subject.path, self.edited, "--json", "--time", 0, "--device", device)
+        if not done.stdout:
+            sys.exit(f"{subject.path}: {done.stderr}")
+        return done.returncode != 0, json.loads(done.stdout)["functions"][0]["proof"]["status"]
+
+
+def draw_edits(
+    bench: Bench, subjects: list[Subject], kinds: dict[str, Any], rng: random.Random
+) -> Iterator[tuple[str, Subject, Edit]]:
+    """Endless different edits that compile, each written to the bench. Both precisions get equal chances."""
+    seen = set()
+    while True:
+        kind, precision = rng.choice(list(kinds)), rng.choice(["float16", "float32"])
+        fitting = [each for each in subjects if each.precision == precision and (each.sizes or kind != "large sizes")]
+        if not fitting:
+            continue
+        subject = rng.choice(fitting)
+        editor = Editor(subject.path.read_text(), list(subject.sizes), rng)
+        edits = list(kinds[kind](editor))
+        edit = rng.choice(edits) if edits else None
+        if edit and (text := editor.apply(edit)) not in seen and bench.write(editor, edit):
+            seen.add(text)
+            yield kind, subject, edit
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tir2cl", help="path of the program")
-    parser.add_argument("files", nargs="+", type=Path, help="TIR files, each one function of fixed sizes")
-    parser.add_argument("--count", type=int, default=200, help="edits that compile")
+    parser.add_argument("files", nargs="+", type=Path, help="TIR files of one function each")
+    parser.add_argument("--count", type=int, default=500, help="hiding edits that matter")
+    parser.add_argument("--harmless", type=int, default=100, help="harmless rewrites")
+    parser.add_argument("--most-seconds", type=float, default=0.3, help="skip files that take the interpreter longer")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="")
+    parser.add_argument("--keep", type=Path, help="a folder for the edits that are misjudged")
     options = parser.parse_args()
 
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
     rng = random.Random(options.seed)
-    counts: Counter[tuple[bool, str]] = Counter()
-    refused = 0
+    counts: Counter[tuple[str, str, str]] = Counter()
     with tempfile.TemporaryDirectory() as work:
-        bench, new = Bench(options.tir2cl, options.device, Path(work)), Path(work) / "new.tir"
-        while counts.total() < options.count:
-            old = rng.choice(sorted(options.files))
-            edit = mutate(old.read_text(), rng.choice(list(TOKENS)), rng)
-            if edit is None:
-                continue
-            new.write_text(edit[0])
-            params = bench.params(new)
-            if params is None:
-                refused += 1
-                continue
-            changes, verdict = bench.changes_outputs(old, new, params), bench.verdict(old, new)
-            counts[changes, verdict] += 1
-            if verdict not in (("different", "undefined") if changes else ("identical",)):
-                print(f"{old}:{edit[1]} changes {'the' if changes else 'no'} outputs: {verdict}", flush=True)
+        bench = Bench(options.tir2cl, Path(work))
+        subjects = [each for path in sorted(options.files) if (each := bench.subject(path, options.most_seconds))]
+        print(f"{len(subjects)} of {len(options.files)} files are edited", flush=True)
+        for kinds, wanted in ((HIDING, options.count), (HARMLESS, options.harmless)):
+            edits = draw_edits(bench, subjects, kinds, rng)
+            while wanted > 0:
+                kind, subject, edit = next(edits)
+                if kinds is HIDING and not bench.matters(subject, edit):
+                    counts["not seen to matter", "", ""] += 1
+                    continue
+                wanted -= 1
+                is_reported, proof = bench.diff(subject, options.device)
+                is_right = is_reported == (kinds is HIDING)
+                counts[kind, subject.precision, "WRONG" if not is_right else "reported" if is_reported else proof] += 1
+                if not is_right:
+                    print(f"{subject.path}:{edit.node.lineno}: {kind}, {proof}: {edit.replacement[:200]}", flush=True)
+                if not is_right and options.keep:
+                    (options.keep / f"{counts.total()}.tir").write_text(f"{bench.edited.read_text()}# {subject.path}\n")
 
-    print(f"{counts.total()} edits compiled; the compiler refused {refused} more")
-    for (changes, verdict), count in sorted(counts.items()):
-        print(f"{count:5} that change {'the' if changes else 'no'} outputs: {verdict}")
-    # An undefined result, as after a race, may come out the same by luck.
-    right = {
-        (False, "identical"),
-        (True, "different"),
-        (True, "within rounding"),
-        (False, "undefined"),
-        (True, "undefined"),
-    }
-    return int(not set(counts) <= right)
+    for (kind, precision, outcome), count in sorted(counts.items()):
+        print(f"{count:5} {kind:20} {precision:8} {outcome}")
+    return int(any(outcome == "WRONG" for _, _, outcome in counts))
 
 
 if __name__ == "__main__":
