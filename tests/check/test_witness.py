@@ -126,6 +126,11 @@ class Witness(ProgramCase):
         self.assertEqual(self.diff(PAIRS, new, "--timeout=20", status=0)["proof"]["status"], "differs")
         self.diff_kernels(PAIRS, new, status=0)
 
+    def test_a_size_that_is_out_of_reach_leaves_the_proof_open(self):
+        for bound, status, proof in ((1500, 1, "differs"), (90000, 0, "undecided")):
+            new = PAIRS.replace("X[i] * X[k]", f"T.Select(n > {bound}, 0.0, X[i] * X[k])")
+            self.assertEqual(self.diff(PAIRS, new, "--search=0", status=status)["proof"]["status"], proof)
+
     def test_sizes_are_varied_and_a_proof_names_them(self):
         result = self.diff(prefix(), prefix("T.min(n, 5000)"), status=1)
         self.assertGreater(result["witness"]["sizes"]["n"], 5000)

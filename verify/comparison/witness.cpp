@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ctime>
 #include <list>
+#include <map>
 
 #include "verify/comparison/interpret.h"
 #include "verify/equivalence/one_group.h"
@@ -25,6 +26,8 @@ constexpr size_t kMostProbes = 600;
 constexpr size_t kMostPlaces = 3;
 /// A wrong bound is worth more time than a rare input, since only other sizes can show it.
 constexpr double kSizesShare = 4;
+/// A size that the edit itself tests for is tried whatever the time, up to this.
+constexpr double kMostEffortForBound = 1 << 27;
 /// The time of a run that takes less effort than this is mostly overhead.
 constexpr double kLeastEffort = 1e4;
 /// Of the search's time, what bisection may take on top.
@@ -123,9 +126,11 @@ class Searcher {
       if (cost.elements > std::max(kMostElements, usual.elements)) continue;
       const bool is_affordable =
           watch.seconds() + cost.effort() * seconds_per_effort / 4 < kSizesShare * request_.seconds;
-      if (is_affordable || (cost.effort() <= 2 * usual.effort() && ++cheap_visits_ <= 2))
+      const bool is_needed = passes_new_bound(sizes) && cost.effort() < kMostEffortForBound;
+      if (is_affordable || is_needed || (cost.effort() <= 2 * usual.effort() && ++cheap_visits_ <= 2))
         visit_other(std::move(inputs));
     }
+    note_bounds_not_passed();
     if (exact_ && !sites_.empty() && !result_.witness) aim_at_thresholds();
     go_on();
     if (result_.proof.status == Proof::Differs || result_.witness) note_places();
@@ -153,6 +158,29 @@ class Searcher {
     }
   }
 
+  bool passes_new_bound(const ChosenSizes& sizes) const {
+    return std::ranges::any_of(sizes, [&](const auto& size) {
+      const auto bounds = hints_.size_bounds.find(size.first);
+      if (bounds == hints_.size_bounds.end()) return false;
+      const auto next = bounds->second.lower_bound(largest_sizes_.at(size.first));
+      return next != bounds->second.end() && *next < size.second;
+    });
+  }
+
+  /// Agreement at small sizes says nothing of a branch that only a larger one takes.
+  void note_bounds_not_passed() {
+    Proof& proof = result_.proof;
+    for (const auto& [name, largest] : largest_sizes_) {
+      const auto bounds = hints_.size_bounds.find(name);
+      if (bounds == hints_.size_bounds.end() || *bounds->second.rbegin() < largest) continue;
+      if (proof.status != Proof::Proved && proof.status != Proof::Partial) return;
+      proof.status = Proof::Undecided;
+      proof.detail =
+          fmt::format("the edit compares `{}` with {}, and no size past that was tried; give one with --size", name,
+                      *bounds->second.rbegin());
+    }
+  }
+
   void visit_other(InputMaker inputs) {
     try {
       if (const Reference* reference = request_.reference)
@@ -172,6 +200,7 @@ class Searcher {
     if (exact_)
       exact = exact_->run(call_of(ordinary.arguments), {request_.sides[0].interpreter, request_.sides[1].interpreter});
     const ChosenSizes& sizes = site.probes.inputs().chosen_sizes();
+    for (const auto& [name, value] : sizes) largest_sizes_[name] = std::max(largest_sizes_[name], value);
     if (exact.verdict == ExactResult::Same) {
       if (!sizes.empty()) result_.proof.sizes.push_back(sizes);
       if (result_.proof.fixed.empty()) return;
@@ -289,6 +318,8 @@ class Searcher {
   /// Where the formulas differ or are not known; and where they are the same for the indices and counts tried.
   std::list<Site> sites_, agreeing_;
   int cheap_visits_ = 0;
+  /// The largest value that each size has had.
+  std::map<std::string, int64_t> largest_sizes_;
   SearchResult result_;
 };
 
