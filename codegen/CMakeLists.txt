@@ -22,6 +22,7 @@ tir2cl_library(codegen
     lower/complete_texels.cpp
     lower/flatten_memory.cpp
     lower/reductions.cpp
+    lower/single_assignments.cpp
     lower/size_overflow.cpp
     lower/vectorize.cpp
     lower/virtual_threads.cpp

@@ -65,7 +65,8 @@ struct Passes {
 
 Function lower(Function function, const Context& context) {
   Passes passes{std::move(function), context};
-  // First, since every pass that looks at ranges relies on it.
+  if (context.options.level >= 1) passes.run(bind_single_assignments);
+  // Once all arithmetic is in sight, and before every pass that looks at ranges, since those rely on it.
   passes.run(settle_size_overflow);
   // Before reductions are lowered, since their axes say where an accumulator starts.
   passes.run(compact_memory);

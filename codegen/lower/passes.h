@@ -6,6 +6,9 @@
 /// The passes that take a function from what TVM printed to what a device can run. pipeline.cpp has their order.
 namespace tir2cl::codegen {
 
+/// Turns each private scalar with one store, which comes before all of its reads, into a let.
+ir::Function bind_single_assignments(ir::Function function);
+
 /// Makes arithmetic on symbolic sizes mean what its types say. What is likely to overflow is done unsigned, so that it
 /// wraps, and the host refuses sizes at which the rest would overflow. Later passes may then take it to fit.
 ir::Function settle_size_overflow(ir::Function function);

@@ -47,6 +47,13 @@ std::optional<bool> evident_truth(const Expr& expr) {
   return by_order(a->float_value < b->float_value ? -1 : a->float_value > b->float_value ? 1 : 0);
 }
 
+/// Converts an integer to a type that is no wider, past any earlier conversion that kept those bits.
+Expr low_bits(Type type, const Expr& value) {
+  const bool keeps_bits =
+      value->op == Op::Cast && value->args[0]->type.is_integer() && value->args[0]->type.bits >= type.bits;
+  return cast(type, keeps_bits ? value->args[0] : value);
+}
+
 Expr without_constants(const Expr& logic) { return binary(logic->op, logic->args[0], logic->args[1]); }
 
 class Legalizer : public Mutator {
@@ -92,6 +99,7 @@ class Legalizer : public Mutator {
         return without_round_trip(Mutator::mutate(expr));
       case Op::And:
       case Op::Or:
+        if (Expr compared = as_unsigned_comparison(expr)) return compared;
         return lanes > 1 ? mutate(make(expr->op == Op::And ? Op::BitAnd : Op::BitOr, args))
                          : without_constants(Mutator::mutate(expr));
       case Op::BitNot: return expr->type.is_bool() ? negate(mutate(args[0])) : Mutator::mutate(expr);
@@ -103,6 +111,20 @@ class Legalizer : public Mutator {
       case Op::Call: return intrinsic_call(expr);
       default: return Mutator::mutate(expr);
     }
+  }
+
+  /// `x >= 0 and x < limit`, for a limit that is not negative, needs only one comparison. Null for anything else.
+  Expr as_unsigned_comparison(const Expr& logic) {
+    const Expr& low = logic->args[0];
+    const Expr& high = logic->args[1];
+    if (logic->op != Op::And || low->op != Op::GreaterEqual || high->op != Op::Less) return nullptr;
+    const Expr& x = low->args[0];
+    const int64_t limit = as_int(high->args[1]).value_or(-1);
+    if (limit < 0 || x->type.kind != Type::Int || x->type.bits < 32 || !is_constant(low->args[1], 0) ||
+        !equal(x, high->args[0]))
+      return nullptr;
+    const Type bits{Type::UInt, x->type.bits};
+    return less(low_bits(bits, mutate(x)), limit);
   }
 
   Expr intrinsic_call(const Expr& expr) {
@@ -141,6 +163,10 @@ class Legalizer : public Mutator {
     }
     const int lanes = indices[0]->type.lanes;
     const Expr base = dense_base(indices[0]);
+    // Every access is guarded by now, so its index is below the size. Addresses are cheaper from 32 bits.
+    if (lanes == 1 && base->type.bits == 64 && !as_int(base) &&
+        as_int(element_count(memory)).value_or(INT32_MAX) < INT32_MAX / 8)
+      return {low_bits(kInt32, mutate(base))};
     if (lanes == 1 || lanes == 3 || as_int(base)) return {dense(mutate(base), lanes)};
     const Linear sum = facts.linear(base);
     if (sum.common_factor() % lanes != 0) return {dense(mutate(base), lanes)};

@@ -35,6 +35,7 @@ Function for_target(Function function, const Context& context) {
 }
 
 constexpr Pass kPasses[] = {
+    {"bind_single_assignments", alone<bind_single_assignments>},
     {"settle_size_overflow", alone<settle_size_overflow>},
     {"compact_memory", alone<compact_memory>},
     {"lower_reductions", alone<lower_reductions>},
