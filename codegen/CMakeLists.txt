@@ -14,6 +14,7 @@ tir2cl_library(codegen
     finish/share_temporaries.cpp
     finish/texture_borders.cpp
     finish/uniformity.cpp
+    finish/written_elements.cpp
     host_expr.cpp
     launch.cpp
     lower/assertions.cpp

@@ -127,7 +127,7 @@ class Synchroniser : public StatementMutator {
   Effect accesses_of(const Stmt& stmt) {
     Effect own;
     for_each_access(stmt, [&](const Access& access) {
-      if (access.memory->scope == Scope::Shared) own.head.emplace_back(access, *kernel, counters_, facts);
+      if (access.memory->scope == Scope::Shared) own.head.emplace_back(access, *kernel, counters_, guards, facts);
     });
     // An atomic's own read and write are reported last.
     for_each_expr(stmt, [&](const Expr& expr) {

@@ -23,6 +23,8 @@ using namespace ir;
 
 // Clang, which most drivers build on, refuses 256 nested brackets, and a level may print as two.
 constexpr uint32_t kMaxPrintedDepth = 48;
+// TVM's names for fused loops are too long to repeat.
+constexpr size_t kMaxCounterInName = 8;
 
 /// Whether a name would say no less than the expression, or would only hold a register for one addition.
 bool is_trivial(const Expr& expr) {
@@ -174,8 +176,8 @@ class Namer {
     const size_t level = value.is_stable ? place_for(value) : levels_.size() - 1;
     // The parts of one index are told apart by the loop that each moves with.
     const Var& counter = levels_[level].counter;
-    const bool moves =
-        counter && value.expr->type.is_integer() && value.expr->op != Op::Load && uses(value.expr, counter);
+    const bool moves = counter && counter->name.size() <= kMaxCounterInName && value.expr->type.is_integer() &&
+                       value.expr->op != Op::Load && uses(value.expr, counter);
     const Var var = make_var(purpose.name(value.expr) + (moves ? "_at_" + counter->name : ""), value.expr->type);
     if (value.expr->op == Op::Load && context_.options.explain && value.is_stable) {
       context_.explain(location_, fmt::format(fmt::runtime(level < levels_.back().innermost_loop

@@ -90,13 +90,14 @@ std::vector<SharedAccess::Term> difference(const Address& a, const Address& b) {
 }  // namespace
 
 SharedAccess::SharedAccess(const Access& access, const Kernel& kernel, const std::vector<Var>& counters,
-                           Simplifier& facts)
+                           const Exprs& guards, Simplifier& facts)
     : memory(access.memory), is_write(access.is_write) {
   for (const auto& axis : kernel.axes) {
     if (axis.tag.is_item) items.emplace_back(axis.var, facts.range(ref(axis.var)));
   }
   const Expr index = facts.simplify(access.indices[0]);
   address = address_of(index, access.type, items, facts);
+  if (is_write && access.type.element() == memory->type) elements = WrittenElements::of(index, items, guards, facts);
 
   std::optional<Rotation> first;
   const bool rotates = !counters.empty() && contains(index, [&](const Expr& part) {
@@ -157,12 +158,11 @@ bool Hazards::needs_order(const SharedAccess& a, const SharedAccess& b, const Tr
   const size_t stages = a.stages.size();
   const bool are_in_step = a.counter && a.counter == b.counter && stages == b.stages.size() &&
                            (a.counter == trips.successive || std::ranges::count(trips.same, a.counter) > 0);
-  if (!are_in_step) return may_meet(a.address, b.address, items);
+  bool is_suspect = !are_in_step && may_meet(a.address, b.address, items);
   const size_t ahead = a.counter == trips.successive ? 1 : 0;
-  for (size_t stage = 0; stage < stages; ++stage) {
-    if (may_meet(a.stages[stage], b.stages[(stage + ahead) % stages], items)) return true;
-  }
-  return false;
+  for (size_t stage = 0; are_in_step && stage < stages; ++stage)
+    is_suspect |= may_meet(a.stages[stage], b.stages[(stage + ahead) % stages], items);
+  return is_suspect && (!a.elements || !b.elements || a.elements->may_clash_with(*b.elements));
 }
 
 bool Hazards::may_meet(const Address& a, const Address& b, const Items& items) {

@@ -2,15 +2,17 @@
 
 #include <vector>
 
+#include "codegen/finish/written_elements.h"
 #include "ir/analysis/simplify.h"
 
 namespace tir2cl::codegen {
 
 /// One access to shared memory, described so that it can be compared with others after its scope has closed.
 struct SharedAccess {
-  /// `counters` are those of the enclosing loops that have one value for the whole group.
+  /// `counters` are those of the enclosing loops that have one value for the whole group. `guards` are the enclosing
+  /// conditions.
   SharedAccess(const ir::Access& access, const ir::Kernel& kernel, const std::vector<ir::Var>& counters,
-               ir::Simplifier& facts);
+               const ir::Exprs& guards, ir::Simplifier& facts);
 
   struct Term {
     /// Set for an atom that depends on `threadIdx` variables alone, such as `t // 4`. Anything else may have another
@@ -32,6 +34,8 @@ struct SharedAccess {
   /// Atomics need no order among themselves.
   bool is_atomic = false;
   Address address;
+  /// For a write, unless its index depends on too much.
+  std::shared_ptr<WrittenElements> elements;
   /// For an access to a double buffer, whose index holds something like `k % 2`: the counter `k`, and the address for
   /// each of its remainders.
   ir::Var counter;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "codegen/launch.h"
+#include "codegen/opencl/legalize.h"
 #include "codegen/opencl/sub_groups.h"
 #include "ir/intrinsic.h"
 
@@ -238,7 +239,11 @@ ExprPrinter::Code ExprPrinter::code(const Expr& expr) {
     case Op::Atomic: return atomic(expr);
     case Op::Cast: return convert(type, args[0]);
     case Op::Reinterpret: return reinterpret(type, args[0]->type, code(args[0]));
-    case Op::Mod: return type.is_float() ? built_in("fmod", expr) : infix(expr);
+    case Op::Div:
+    case Op::Mod:
+      if (expr->int_value == kSmallDivision)
+        return call(preamble.small_division(expr->op, args[1]->int_value, kSmallDividendBits), code(args[0]));
+      return expr->op == Op::Mod && type.is_float() ? built_in("fmod", expr) : infix(expr);
     case Op::FloorDiv:
     case Op::FloorMod: return built_in(preamble.floor_division(expr->op, type), expr);
     case Op::Min: return built_in(type.is_float() ? "fmin" : "min", expr);

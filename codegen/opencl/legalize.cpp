@@ -270,8 +270,14 @@ class Legalizer : public Mutator {
     }
     const Expr x = mutate(a);
     const Expr y = mutate(b);
-    if (divisor.low >= 0 && facts.range(a).low >= 0)
-      return make(is_quotient ? Op::Div : Op::Mod, {x, y}, expr->location);
+    if (const Interval dividend = facts.range(a); divisor.low >= 0 && dividend.low >= 0) {
+      ExprNode plain = *make(is_quotient ? Op::Div : Op::Mod, {x, y}, expr->location);
+      // An Adreno has neither a division nor the upper half of a product, by which other GPUs divide by a constant.
+      constexpr Interval kSmall{0, (1 << kSmallDividendBits) - 1};
+      if (target_.adreno_model != 0 && expr->type == kInt32 && as_int(y) > 0 && join(dividend, divisor).within(kSmall))
+        plain.int_value = kSmallDivision;
+      return make(std::move(plain));
+    }
     return per_lane(expr->type.lanes, [&](int lane) {
       return make(expr->op, {lane_of(x, lane), lane_of(y, lane)}, expr->location);
     });

@@ -18,4 +18,9 @@ ir::Function legalize(ir::Function function, const Target& target);
 /// The `int_value` of a legalised read of a texture that is known to be inside it, and so needs no sampler.
 inline constexpr int64_t kInsideImage = 1;
 
+/// The `int_value` of a legalised Div or Mod whose dividend is from 0 to `2^kSmallDividendBits - 1`, and whose divisor
+/// is a constant in that range. A short multiplication and a shift then do its work.
+inline constexpr int64_t kSmallDivision = 1;
+inline constexpr int kSmallDividendBits = 15;
+
 }  // namespace tir2cl::codegen

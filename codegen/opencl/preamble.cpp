@@ -147,6 +147,20 @@ std::string Preamble::floor_division(Op op, Type scalar) {
   return name;
 }
 
+std::string Preamble::small_division(Op op, int64_t divisor, int bits) {
+  // The factor is at most 2^-bits above the reciprocal, relatively, which is too little to reach the next integer.
+  const int shift = bits + static_cast<int>(std::bit_width(static_cast<uint64_t>(divisor - 1)));
+  const int64_t factor = ((int64_t{1} << shift) + divisor - 1) / divisor;
+  std::string quotient = fmt::format("floordiv_{}", divisor);
+  definitions_[quotient] = fmt::format("int {}(int x) {{ return mul24(x, {}) >> {}; }}  // For x below {}.\n", quotient,
+                                       factor, shift, 1 << bits);
+  if (op == Op::Div) return quotient;
+  std::string remainder = fmt::format("floormod_{}", divisor);
+  definitions_[remainder] =
+      fmt::format("int {}(int x) {{ return mad24({}(x), -{}, x); }}\n", remainder, quotient, divisor);
+  return remainder;
+}
+
 std::string Preamble::atomic(const Expr& update, const std::string& address_space) {
   struct Spelling {
     const char* name;

@@ -52,6 +52,10 @@ class Preamble {
   /// A function that gives the floored quotient or remainder of two scalars.
   std::string floor_division(ir::Op op, ir::Type type);
 
+  /// A function that gives the quotient or remainder of an int by `divisor`, if both are from 0 to `2^bits - 1`.
+  /// `bits` is at most 15.
+  std::string small_division(ir::Op op, int64_t divisor, int bits);
+
   /// A function that updates a scalar atomically and gives its old value. Throws for a type that has none.
   std::string atomic(const ir::Expr& update, const std::string& address_space);
 

@@ -20,6 +20,34 @@ TEST(Barriers, AreNotInsertedWhereEachWorkItemKeepsToItsOwn) {
 
 TEST(Barriers, StandBeforeAndAfterAFetchInALoop) { EXPECT_EQ(occurrences(opencl(sample("matmul")), "barrier("), 2); }
 
+TEST(Barriers, StayOutOfAFetchWhoseStoresNeverMeet) {
+  const auto fetching = [](const std::string& index) {
+    return function_of(R"(
+    t = T.launch_thread("threadIdx.x", 3)
+    s = T.decl_buffer((128,), scope="shared")
+    for k in range(22):
+        i = k * 3 + t
+        if i < 64:
+            s[)" + index +
+                       R"(] = A[i]
+    for k in range(22):
+        i = k * 3 + t
+        if i < 64:
+            B[63 - i] = s[)" +
+                       index + "] + s[0]");
+  };
+  const auto barriers_in_fetch = [&](const std::string& index) {
+    const std::string text = opencl(fetching(index));
+    return occurrences(text.substr(0, text.find("= A[")), "barrier(");
+  };
+  for (const char* apart : {"i // 8 * 16 + i % 8", "i % 8 * 16 + i // 8 % 8"}) {
+    EXPECT_EQ(barriers_in_fetch(apart), 0) << apart;
+    EXPECT_TRUE(is_right(fetching(apart))) << apart;
+  }
+  EXPECT_EQ(barriers_in_fetch("i // 8 * 4 + i % 8"), 1);
+  EXPECT_TRUE(is_right(fetching("i // 8 * 4 + i % 8")));
+}
+
 TEST(Barriers, SplitAConditionAndALoopThatDifferBetweenWorkItems) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 64)

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/codegen/compiling.h"
 
 namespace tir2cl::testing {
@@ -89,12 +91,25 @@ TEST(OpenCl, AGroupIsCutToWhatAnAdrenosRegistersAllow) {
   EXPECT_TRUE(is_right(summing(30)));
 }
 
+TEST(OpenCl, AnAdrenoDividesSmallNumbersByMultiplying) {
+  const auto dividing = [](int count) {
+    std::string body = "\n    i = T.launch_thread(\"blockIdx.x\", " + std::to_string(count) + ")";
+    int column = 0;
+    for (const char* divisor : {"3", "7", "129", "255", "16385", "32767"})
+      body += fmt::format("\n    B[i, {0}] = i // {1} * 32768 + i % {1}", column++, divisor);
+    return function_of(fmt::format(R"(B: T.Buffer(({}, 6), "int32"))", count), body);
+  };
+  EXPECT_THAT(opencl(dividing(32768)), HasSubstr("floormod_7("));
+  EXPECT_THAT(opencl(dividing(32769)), HasSubstr(" % 7"));
+  EXPECT_TRUE(is_right(dividing(32768)));
+}
+
 TEST(OpenCl, DividesPlainlyOnlyWhereRangesAllow) {
   const auto source = function_of(R"(A: T.Buffer((64,), "int32"), B: T.Buffer((64,), "int32"))", R"(
     tx = T.launch_thread("threadIdx.x", T.int64(64))
     B[tx] = A[tx // T.int64(3)] + A[tx % T.int64(8)] + (A[tx] - 4) // 3)");
   const std::string text = opencl(source);
-  EXPECT_THAT(text, HasSubstr("A[tx / 3]"));
+  EXPECT_THAT(text, HasSubstr("A[floordiv_3(tx)]"));
   EXPECT_THAT(text, HasSubstr("A[tx & 7]"));
   EXPECT_THAT(text, HasSubstr("floordiv_int("));
   EXPECT_THAT(text, Not(HasSubstr("long")));
