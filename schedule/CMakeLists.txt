@@ -1,0 +1,22 @@
+# How a stage becomes a kernel: actions, their lowering, and the cost model that chooses among them.
+tir2cl_library(schedule
+  SOURCES
+    action.cpp
+    cache_layout.cpp
+    combining.cpp
+    cost_model.cpp
+    counters.cpp
+    features.cpp
+    footprint.cpp
+    fusion.cpp
+    lower.cpp
+    machine.cpp
+    nest.cpp
+    planner.cpp
+    problem.cpp
+    sizes.cpp
+    space.cpp
+    staging.cpp
+    wide_reads.cpp
+    workload.cpp
+  LINKS tir2cl_graph)

@@ -1,0 +1,87 @@
+#include "schedule/combining.h"
+
+#include "ir/fold.h"
+
+namespace tir2cl::schedule {
+
+using namespace ir;
+
+Block accumulate(const KernelWriter& kernel, const graph::Reducer& reducer, const Exprs& accumulators,
+                 const Exprs& values) {
+  Block block;
+  // With several values, each new one may depend on all the old ones.
+  const auto held = [&](const char* name, const Expr& value) {
+    return values.size() == 1 ? value : hold(name, value, kernel.location, block);
+  };
+  Bindings operands;
+  for (size_t i = 0; i < values.size(); ++i) {
+    operands[reducer.left[i]] = held("so_far", accumulators[i]);
+    operands[reducer.right[i]] = held("term", values[i]);
+  }
+  for (size_t i = 0; i < values.size(); ++i)
+    block.push_back(kernel.assign(accumulators[i], substitute(reducer.combined[i], operands)));
+  return block;
+}
+
+Stmt all_reduce(const KernelWriter& kernel, const graph::Reducer& reducer, const Exprs& accumulators) {
+  AllReduce all{.condition = boolean(true), .threads = {kernel.items[*kernel.nest.split_dimension].var}};
+  for (int64_t position = 0; position < kernel.nest.lanes * kernel.nest.tile; ++position) {
+    Bindings operands;
+    for (size_t i = 0; i < accumulators.size(); ++i) {
+      const Type type = accumulators[i]->type;
+      operands[reducer.left[i]] = ref(all.left.emplace_back(make_var("left", type)));
+      operands[reducer.right[i]] = ref(all.right.emplace_back(make_var("right", type)));
+      all.values.push_back(read(accumulators[i]->memory, int32(position)));
+    }
+    for (const Expr& step : reducer.combined) all.combined.push_back(substitute(step, operands));
+    all.identities.insert(all.identities.end(), reducer.identities.begin(), reducer.identities.end());
+  }
+  all.results = all.values;
+  return make_stmt(std::move(all), kernel.location);
+}
+
+Block exchange(KernelWriter& kernel, const graph::Reducer& reducer, const Exprs& accumulators,
+               const std::function<Block(const Exprs&)>& finish) {
+  const Nest& nest = kernel.nest;
+  const Digits lanes = kernel.factors(Action::Vectorize);
+  const Digits tile = kernel.factors(Action::Tile);
+  const Var& part = kernel.items[*nest.split_dimension].var;
+  const Digit other{make_var("other_part"), nest.parts()};
+  const Var slot = make_var("slot");
+  Digits layout = lanes;
+  layout.insert(layout.end(), kernel.items.begin(), kernel.items.end());
+  layout.push_back({slot, nest.exchanged_vectors});
+
+  Block publish, start;
+  Exprs totals, partials;
+  for (size_t i = 0; i < accumulators.size(); ++i) {
+    const Type type = accumulators[i]->type;
+    const Expr own = read(kernel.allocate("partials", type, Scope::Shared, point_count(layout)), flatten(layout));
+    publish.push_back(kernel.assign(own, accumulators[i]));
+    partials.push_back(substitute(own, {{part, ref(other.var)}, {slot, ref(part)}}));
+    totals.push_back(read(kernel.allocate("total", type, Scope::Local, nest.lanes), flatten(lanes)));
+    start.push_back(kernel.assign(totals[i], reducer.identities[i]));
+  }
+  publish = kernel.repeat(For::Vectorized, lanes, std::move(publish));
+  Block complete = kernel.repeat(For::Vectorized, lanes, std::move(start));
+  append(complete, kernel.repeat(For::Unrolled, {other},
+                                 kernel.repeat(For::Vectorized, lanes, accumulate(kernel, reducer, totals, partials))));
+  append(complete, finish(totals));
+
+  Block block;
+  for (int64_t first = 0; first < nest.tile; first += nest.exchanged_vectors) {
+    const int64_t count = std::min(nest.exchanged_vectors, nest.tile - first);
+    if (first > 0) block.push_back(kernel.barrier());
+    for (int64_t i = 0; i < count; ++i) {
+      Bindings at = unflatten(tile, int32(first + i));
+      at[slot] = int32(i);
+      append(block, substitute(publish, at));
+    }
+    block.push_back(kernel.barrier());
+    append(block, when(count == nest.parts() ? boolean(true) : less(ref(part), count),
+                       substitute(complete, unflatten(tile, ref(part) + first))));
+  }
+  return block;
+}
+
+}  // namespace tir2cl::schedule

@@ -1,0 +1,147 @@
+// A kernel is as slow as the worst of five limits, and somewhat slower since they do not overlap perfectly. The limits
+// are worked out for the busiest compute unit, so a grid that fills the chip one and a half times costs two rounds.
+
+#include "schedule/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tir2cl::schedule {
+namespace {
+
+/// Each register that spills costs this share of the kernel's instructions again.
+constexpr double kSpillCost = 0.04;
+/// The weight of the prior, which says that the figures are right, counted in measurements.
+constexpr double kRidge = 1.5;
+constexpr int kFittingSweeps = 60;
+
+double instructions_of(const Features& kernel, const Machine& machine) {
+  return machine.start_instructions + kernel.arithmetic + kernel.texture_accesses * machine.texture_instructions +
+         kernel.buffer_accesses * machine.buffer_instructions + kernel.shared_accesses * machine.shared_instructions +
+         kernel.guards * machine.guard_instructions + kernel.loop_trips * machine.loop_instructions;
+}
+
+std::vector<double> inputs_of(const Features& kernel, const Estimate& guess) {
+  const double waves = kernel.groups * kernel.waves_per_group;
+  const double cycles = guess.issue + guess.pipeline + guess.cache + guess.memory + guess.latency;
+  std::vector<double> inputs{guess.microseconds,
+                             guess.registers,
+                             guess.resident_waves,
+                             kernel.groups,
+                             kernel.waves_per_group,
+                             1 + kernel.held_registers,
+                             1 + kernel.operand_registers,
+                             1 + kernel.code_size,
+                             1 + kernel.barriers,
+                             1 + kernel.loop_trips,
+                             1 + kernel.read_waits,
+                             1 + kernel.hidden_waits,
+                             kernel.groups * kernel.group_bytes + 1};
+  for (const double each :
+       {kernel.arithmetic, kernel.guards, kernel.texel_reads, kernel.texture_sectors, kernel.buffer_sectors,
+        kernel.written_sectors, kernel.shared_passes, kernel.shared_accesses})
+    inputs.push_back(waves * (each + kernel.arithmetic / 100) + 1);
+  for (double& input : inputs) input = std::log(input);
+  for (const double limit : {guess.issue, guess.pipeline, guess.cache, guess.latency})
+    inputs.push_back(4 * limit / cycles);
+  return inputs;
+}
+
+}  // namespace
+
+Estimate estimate(const Features& kernel, const Machine& machine) {
+  Estimate result;
+  const double items = kernel.waves_per_group * machine.wave;
+  const double allowed = std::min(machine.item_registers, machine.registers / items);
+  // A driver starts fewer reads early before it spills.
+  const double needed = machine.base_registers + kernel.held_registers;
+  const double wanted = needed + machine.live_share * std::min(kernel.operand_registers, 8 * machine.reads_in_flight);
+  result.registers = std::min(wanted, allowed);
+  const double spilled =
+      std::max((machine.fills_registers ? wanted : needed + machine.base_registers / 2) - allowed, 0.0);
+  const double instructions = instructions_of(kernel, machine) * (1 + kSpillCost * spilled);
+
+  const double groups = std::ceil(kernel.groups / machine.units);
+  const double resident = std::clamp(
+      std::floor(std::min({machine.registers / (items * result.registers), machine.waves / kernel.waves_per_group,
+                           machine.shared_bytes / (kernel.shared_bytes + 1), machine.groups})),
+      1.0, groups);
+  const double waves = groups * kernel.waves_per_group;
+  result.resident_waves = resident * kernel.waves_per_group;
+
+  result.issue = std::ceil(waves / machine.schedulers) * instructions;
+  result.pipeline =
+      waves * (kernel.texel_reads * machine.texel_cycles + kernel.texture_sectors * machine.texture_sector_cycles +
+               kernel.buffer_sectors * machine.buffer_sector_cycles +
+               kernel.written_sectors * machine.written_sector_cycles + kernel.shared_passes * machine.shared_cycles);
+  const double evicted = std::min(resident * kernel.trip_bytes / machine.cache_bytes, 1.0);
+  const double group_bytes =
+      std::lerp(kernel.group_bytes, std::max(kernel.uncached_group_bytes, kernel.group_bytes), evicted);
+  result.cache = kernel.groups * group_bytes / machine.cache_bytes_per_cycle;
+  const double missed = std::min(kernel.tensor_bytes / machine.outer_cache_bytes, 1.0);
+  result.memory = kernel.tensor_bytes * missed / machine.memory_bytes_per_cycle;
+
+  const double computing = instructions * machine.instruction_latency + kernel.shared_waits * machine.shared_latency;
+  const double alone = std::max(computing, kernel.hidden_waits * machine.read_latency) +
+                       kernel.read_waits * machine.read_latency + kernel.barriers * machine.barrier_latency;
+  result.latency = alone * std::lerp(groups / resident, std::ceil(groups / resident), 0.5);
+
+  double sum = 0;
+  for (const double limit :
+       {result.issue, result.pipeline, result.cache, result.memory, result.latency, groups * machine.group_cycles})
+    sum += std::pow(limit, machine.overlap);
+  const double cycles = std::pow(sum, 1 / machine.overlap) + kernel.code_size * machine.fetch_cycles;
+  result.microseconds = machine.launch_microseconds + cycles / machine.cycles_per_microsecond;
+  result.microseconds *= std::max(kernel.code_size / machine.largest_code, 1.0);
+  return result;
+}
+
+double CostModel::microseconds(const Features& features) const {
+  const Estimate guess = estimate(features, machine_);
+  if (weights_.empty()) return guess.microseconds;
+  const std::vector<double> inputs = inputs_of(features, guess);
+  double error = mean_error_;
+  for (size_t i = 0; i < inputs.size(); ++i) error += weights_[i] * (inputs[i] - means_[i]);
+  return guess.microseconds * std::exp(error);
+}
+
+void CostModel::observe(const Features& features, double microseconds) {
+  const Estimate guess = estimate(features, machine_);
+  if (microseconds > 0)
+    observations_.push_back({inputs_of(features, guess), std::log(microseconds / guess.microseconds), microseconds});
+}
+
+/// Solves the regression by coordinate descent. Fast kernels weigh more, since only their order matters.
+void CostModel::refit() {
+  if (observations_.empty()) return;
+  const size_t inputs = observations_[0].inputs.size();
+  const double fastest = std::ranges::min(observations_, {}, &Observation::microseconds).microseconds;
+  std::vector<double> importance;
+  for (const Observation& each : observations_) importance.push_back(std::pow(fastest / each.microseconds, 2));
+  const auto weighted_sum = [&](const auto& value) {
+    double sum = 0;
+    for (size_t row = 0; row < importance.size(); ++row) sum += importance[row] * value(row);
+    return sum;
+  };
+  const double total = std::reduce(importance.begin(), importance.end());
+  mean_error_ = weighted_sum([&](size_t row) { return observations_[row].error; }) / total;
+  means_.assign(inputs, 0);
+  weights_.assign(inputs, 0);
+  for (size_t i = 0; i < inputs; ++i)
+    means_[i] = weighted_sum([&](size_t row) { return observations_[row].inputs[i]; }) / total;
+  std::vector<double> residuals;
+  for (const Observation& each : observations_) residuals.push_back(each.error - mean_error_);
+  for (int sweep = 0; sweep < kFittingSweeps; ++sweep) {
+    for (size_t i = 0; i < inputs; ++i) {
+      const auto input = [&](size_t row) { return observations_[row].inputs[i] - means_[i]; };
+      const double change =
+          (weighted_sum([&](size_t row) { return input(row) * residuals[row]; }) - kRidge * weights_[i]) /
+          (weighted_sum([&](size_t row) { return input(row) * input(row); }) + kRidge);
+      weights_[i] += change;
+      for (size_t row = 0; row < residuals.size(); ++row) residuals[row] -= change * input(row);
+    }
+  }
+}
+
+}  // namespace tir2cl::schedule

@@ -1,0 +1,323 @@
+// Counts what the kernel of a schedule would do. Every count of memory traffic is a footprint: the part of a tensor
+// that an access touches while some set of counters runs. The written-out counters give a work-item's instructions, the
+// work-items of a wave give the sectors of each instruction, and all counters but the grid's give a group's bytes.
+
+#include "schedule/features.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "schedule/footprint.h"
+
+namespace tir2cl::schedule {
+namespace {
+
+constexpr double kSectorBytes = 32;
+constexpr double kBankBytes = 128;
+constexpr double kRegisterBytes = 4;
+/// Drivers write out a few trips of a loop whose body is this short, and start their reads together.
+constexpr double kShortLoop = 48;
+constexpr double kTripsWrittenOut = 4;
+/// The values that one level of an all-reduce combines.
+constexpr double kAllReduceRadix = 8;
+
+double real(int64_t value) { return static_cast<double>(value); }
+bool is_texture(const Access& access) { return access.tensor->scope == ir::Scope::Texture; }
+double element_bytes(const Access& access) { return access.tensor->type.bytes(); }
+
+class Extractor {
+ public:
+  Extractor(const Workload& workload, const Nest& nest, const Machine& machine)
+      : workload_(workload), nest_(nest), machine_(machine) {}
+
+  Features run() {
+    for (const Counter& rest : nest_.remainders) features_.groups *= rest.phase ? 1 : real(rest.extent);
+    features_.waves_per_group = std::ceil(real(nest_.items()) / machine_.wave);
+    features_.shared_bytes = real(nest_.shared_bytes);
+    for (phase_ = 0; phase_ < workload_.phases.size(); ++phase_) add_phase(workload_.phases[phase_]);
+    return features_;
+  }
+
+ private:
+  /// The product of the extents of this phase's factors for which `is_counted` holds.
+  template <class F>
+  double product(F&& is_counted) const {
+    double count = 1;
+    for (const Counter& factor : nest_.factors)
+      count *= factor.is_in(phase_) && is_counted(factor) ? real(factor.extent) : 1;
+    return count;
+  }
+
+  template <class F>
+  Footprint footprint(const Access& access, F&& is_running) const {
+    Footprint result(access);
+    for (const Counter& factor : nest_.factors) {
+      if (factor.is_in(phase_) && is_running(factor)) result.add(factor);
+    }
+    return result;
+  }
+
+  bool is_last() const { return phase_ == workload_.reductions(); }
+
+  void add_phase(const Phase& phase) {
+    outer_trips_ = 1;
+    for (const Counter& rest : nest_.remainders) outer_trips_ *= rest.phase == phase_ ? real(rest.extent) : 1;
+    bodies_ = outer_trips_ * product([](const Counter& factor) { return factor.kind == Action::Loop; });
+    // After an exchange, each work-item writes its share of the tile.
+    share_ = is_last() && nest_.combining == Combining::Exchange ? real(rounds_of_exchange()) / real(nest_.tile) : 1;
+    body_ = {};
+    const double lanes = product([](const Counter& factor) { return factor.kind == Action::Vectorize; });
+    const double points = product(std::mem_fn(&Counter::is_unrolled));
+    vector_rate_ = std::max(std::ceil(lanes * phase.type.bytes() / machine_.simd_bytes) / lanes, 0.0);
+    body_.arithmetic = points * phase.operations * vector_rate_;
+    for (size_t i = 0; i < phase.operands.size(); ++i) {
+      const Cache* cache = nest_.cache_of(phase_, i);
+      if (cache != nullptr) {
+        add_cached(phase.operands[i], *cache);
+      } else {
+        add_direct(phase.operands[i]);
+      }
+      for (const Access& read : phase.operands[i].reads) add_group_traffic(read);
+    }
+    if (is_last()) {
+      for (const Access& write : workload_.writes) add_write(write);
+    } else {
+      add_accumulators(phase);
+    }
+    if (phase_ == 0 && !nest_.caches.empty()) add_staging();
+    finish_body();
+  }
+
+  /// What one trip of a phase's innermost loop does.
+  struct Body {
+    double arithmetic = 0;
+    double global_reads = 0;
+    double shared_reads = 0;
+    double guards = 0;
+    double registers = 0;
+  };
+
+  void finish_body() {
+    const double tails = real(std::ranges::count_if(
+        nest_.factors, [&](const Counter& factor) { return factor.has_tail && factor.phase == phase_; }));
+    body_.guards += tails * std::max(body_.global_reads, 1.0);
+    const double size = body_.arithmetic + body_.global_reads + body_.shared_reads + body_.guards;
+    const double written_out = size < kShortLoop && tails == 0 ? std::min(kTripsWrittenOut, bodies_) : 1;
+    const double trips = bodies_ / written_out;
+    const auto waits = [&](double reads) {
+      return reads == 0 ? 0 : trips * std::max(reads * share_ * written_out / machine_.reads_in_flight, 1.0);
+    };
+    features_.arithmetic += bodies_ * share_ * body_.arithmetic;
+    features_.guards += bodies_ * share_ * body_.guards;
+    features_.loop_trips += bodies_ > 1 ? trips : 0;
+    features_.read_waits += waits(body_.global_reads);
+    features_.shared_waits += waits(body_.shared_reads);
+    features_.code_size += size * share_ * written_out;
+    if (!is_last() || phase_ == 0)
+      features_.operand_registers = std::max(features_.operand_registers, body_.registers * written_out);
+  }
+
+  /// The elements that one instruction moves: a texel, or as many as a written-out counter steps through.
+  double width_of(const Access& access, AxisSet guarded_by) const {
+    if (is_texture(access)) return access.tensor->image.lanes;
+    for (const Counter& factor : nest_.factors) {
+      if (!factor.is_in(phase_) || !factor.is_unrolled() || (is_last() && factor.kind != Action::Vectorize) ||
+          factor.runs.size() != 1 || (factor.axes & guarded_by) != 0 ||
+          access.strides[factor.runs[0].axis] * factor.runs[0].step != 1)
+        continue;
+      const auto width = std::gcd(factor.extent, std::max(kVectorBytes / access.tensor->type.bytes(), int64_t{1}));
+      // A vector is moved by one instruction only if all other steps keep it aligned.
+      const auto is_aligned = [&](double stride) { return stride <= 1 || std::fmod(stride, real(width)) == 0; };
+      const bool is_clamped = factor.has_tail || workload_.axes[factor.axis].divisor % width != 0;
+      if (!is_clamped && std::ranges::count(access.strides, 1.0) == 1 &&
+          std::ranges::all_of(access.strides, is_aligned))
+        return real(width);
+    }
+    return 1;
+  }
+
+  /// The sectors that one instruction of a wave touches.
+  double sectors_of(const Access& access, double width) const {
+    Footprint wave(access);
+    double left = machine_.wave;
+    for (const Counter& factor : nest_.factors) {
+      if (!factor.is_work_item() || !factor.is_in(phase_)) continue;
+      wave.add(factor, left);
+      left = std::max(left / real(factor.extent), 1.0);
+    }
+    return wave.blocks(std::max(kSectorBytes / element_bytes(access), width));
+  }
+
+  void add_reads(const Access& access, double instructions, double sectors) {
+    if (is_texture(access)) {
+      features_.texture_accesses += instructions;
+      features_.texel_reads +=
+          instructions * std::max(element_bytes(access) * access.tensor->image.lanes / kVectorBytes, 0.5);
+      features_.texture_sectors += instructions * sectors;
+    } else {
+      features_.buffer_accesses += instructions;
+      features_.buffer_sectors += instructions * sectors;
+    }
+  }
+
+  void add_direct(const Operand& operand) {
+    const double values =
+        product([&](const Counter& factor) { return factor.is_unrolled() && (factor.axes & operand.axes) != 0; });
+    body_.arithmetic += values * operand.operations * vector_rate_;
+    for (const Access& read : operand.reads) {
+      const double width = width_of(read, operand.guarded_by);
+      const double instructions = footprint(read, std::mem_fn(&Counter::is_unrolled)).blocks(width);
+      add_reads(read, bodies_ * share_ * instructions, sectors_of(read, width));
+      body_.global_reads += instructions;
+      body_.guards += operand.guarded_by != 0 ? instructions : 0;
+      body_.registers += instructions * std::ceil(width * element_bytes(read) / kRegisterBytes);
+    }
+  }
+
+  void add_cached(const Operand& operand, const Cache& cache) {
+    const double bytes = operand.value->type.bytes();
+    const double steps = std::ceil(real(cache.elements / cache.fetch_width) / real(nest_.items()));
+    const double busy = real(cache.elements / cache.fetch_width) / (steps * real(nest_.items()));
+    const double fetches = outer_trips_ * steps;
+    for (const Access& read : operand.reads) {
+      Footprint own(read);
+      Footprint wave(read);
+      double own_left = real(cache.fetch_width);
+      double wave_left = own_left * machine_.wave;
+      for (const size_t i : cache.factors) {
+        const Counter& factor = nest_.factors[i];
+        own.add(factor, std::exchange(own_left, std::max(own_left / real(factor.extent), 1.0)));
+        wave.add(factor, std::exchange(wave_left, std::max(wave_left / real(factor.extent), 1.0)));
+      }
+      const Counter* first = cache.factors.empty() ? nullptr : &nest_.factors[cache.factors[0]];
+      const bool is_whole = first != nullptr && (first->axes & operand.guarded_by) == 0 &&
+                            workload_.axes[first->axis].divisor % cache.fetch_width == 0;
+      const double instructions = own.blocks(is_texture(read) ? read.tensor->image.lanes
+                                             : is_whole       ? real(cache.fetch_width)
+                                                              : 1);
+      add_reads(read, fetches * instructions, busy * wave.blocks(kSectorBytes / element_bytes(read)));
+      features_.guards += operand.guarded_by != 0 ? fetches * instructions : 0;
+      features_.code_size += steps * instructions * real(nest_.copies);
+    }
+    features_.arithmetic += fetches * real(cache.fetch_width) * operand.operations * vector_rate_;
+    const bool scatters = cache.fetch_width > 1 && cache.strides[0] != 1;
+    features_.shared_accesses += fetches * (scatters ? real(cache.fetch_width) : 1);
+    features_.shared_passes +=
+        fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
+    if (nest_.copies > 1) features_.held_registers += steps * (real(cache.fetch_width) * bytes / kRegisterBytes + 1);
+
+    const double values =
+        product([&](const Counter& factor) { return factor.is_unrolled() && (factor.axes & operand.axes) != 0; });
+    const double reads = values / real(cache.read_width);
+    double readers = 1;
+    double left = machine_.wave;
+    for (const Counter& factor : nest_.factors) {
+      if (!factor.is_work_item()) continue;
+      const double count = std::min(left, real(factor.extent));
+      readers *= (factor.axes & operand.axes) != 0 ? count : 1;
+      left /= count;
+    }
+    features_.shared_accesses += bodies_ * reads;
+    features_.shared_passes += bodies_ * reads * passes(readers, real(cache.read_width) * bytes);
+    body_.shared_reads += reads;
+    body_.registers += values * bytes / kRegisterBytes;
+  }
+
+  /// Even a broadcast takes its time to reach all the registers of a wave.
+  double passes(double distinct, double bytes) const {
+    return std::max({1.0, distinct * bytes / kBankBytes, machine_.wave * bytes / (2 * kBankBytes)});
+  }
+
+  void add_staging() {
+    features_.barriers += outer_trips_ * (nest_.copies == 1 && outer_trips_ > 1 ? 2 : 1);
+    features_.loop_trips += outer_trips_;
+    features_.read_waits += nest_.copies == 1 ? outer_trips_ : 1;
+    features_.hidden_waits += nest_.copies == 1 ? 0 : outer_trips_;
+  }
+
+  int64_t rounds_of_exchange() const { return (nest_.tile + nest_.exchanged_vectors - 1) / nest_.exchanged_vectors; }
+
+  void add_accumulators(const Phase& phase) {
+    const double vectors = real(nest_.tile) * static_cast<double>(phase.values);
+    const double vector_bytes = real(nest_.lanes) * phase.type.bytes();
+    features_.held_registers += vectors * std::ceil(vector_bytes / kRegisterBytes);
+    features_.arithmetic += vectors * real(nest_.lanes) * vector_rate_;
+    if (product([](const Counter& factor) { return factor.kind == Action::Split; }) == 1) return;
+    const double parts = real(nest_.parts());
+    if (nest_.combining == Combining::Exchange) {
+      const double rounds = real(rounds_of_exchange());
+      const double accesses = vectors + rounds * parts * static_cast<double>(phase.values);
+      add_combining(accesses, vector_bytes, 2 * rounds - 1);
+      features_.arithmetic += rounds * parts * real(nest_.lanes) * vector_rate_;
+    } else {
+      const double levels = std::ceil(std::log(parts) / std::log(kAllReduceRadix));
+      const double accesses = vectors * real(nest_.lanes) * (1 + std::min(parts, kAllReduceRadix) + levels);
+      add_combining(accesses, phase.type.bytes(), levels + (phase_ > 0 ? 1 : 0));
+      features_.arithmetic += accesses;
+    }
+  }
+
+  void add_combining(double accesses, double bytes, double barriers) {
+    features_.shared_accesses += accesses;
+    features_.shared_passes += accesses * passes(machine_.wave, bytes);
+    features_.barriers += barriers;
+    features_.shared_waits += barriers;
+    features_.code_size += 2 * accesses;
+  }
+
+  void add_write(const Access& write) {
+    const double width = width_of(write, 0);
+    const double instructions = footprint(write, std::mem_fn(&Counter::is_unrolled)).blocks(width);
+    (is_texture(write) ? features_.texture_accesses : features_.buffer_accesses) += bodies_ * share_ * instructions;
+    features_.written_sectors += bodies_ * share_ * instructions * sectors_of(write, width);
+    features_.code_size += share_ * instructions;
+    add_group_traffic(write);
+  }
+
+  void add_group_traffic(const Access& access) {
+    const double granule = kSectorBytes / element_bytes(access);
+    Footprint touched = footprint(access, [](const Counter&) { return true; });
+    const double trip = touched.blocks(granule) * kSectorBytes;
+    for (const Counter& rest : nest_.remainders) {
+      if (rest.phase == phase_) touched.add(rest);
+    }
+    const double group = touched.blocks(granule) * kSectorBytes;
+    features_.trip_bytes += is_last() ? 0 : trip;
+    features_.uncached_group_bytes += trip * outer_trips_;
+    // A later phase finds in the cache what an earlier one read.
+    if (std::count(seen_.begin(), seen_.begin() + seen_count_, access.tensor.get()) > 0) return;
+    if (seen_count_ < std::ssize(seen_)) seen_[seen_count_++] = access.tensor.get();
+    features_.group_bytes += group;
+    for (const Counter& rest : nest_.remainders) {
+      if (!rest.phase) touched.add(rest);
+    }
+    features_.tensor_bytes += touched.blocks(granule) * kSectorBytes;
+  }
+
+  const Workload& workload_;
+  const Nest& nest_;
+  const Machine& machine_;
+  Features features_;
+  std::array<const ir::MemoryNode*, 16> seen_{};
+  ptrdiff_t seen_count_ = 0;
+
+  // Of the phase in hand.
+  size_t phase_ = 0;
+  Body body_;
+  /// The trips of the loops over remainders, and those of all loops.
+  double outer_trips_ = 1;
+  double bodies_ = 1;
+  /// The part of the body that each work-item runs.
+  double share_ = 1;
+  /// Instructions for each lane of an operation.
+  double vector_rate_ = 1;
+};
+
+}  // namespace
+
+Features features_of(const Workload& workload, const Nest& nest, const Machine& machine) {
+  return Extractor(workload, nest, machine).run();
+}
+
+}  // namespace tir2cl::schedule

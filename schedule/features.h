@@ -1,0 +1,55 @@
+#pragma once
+
+#include "schedule/machine.h"
+#include "schedule/nest.h"
+
+namespace tir2cl::schedule {
+
+/// What a kernel does, counted from its Nest without writing it.
+struct Features {
+  double groups = 1;
+  double waves_per_group = 1;
+  double shared_bytes = 0;
+
+  // For one work-item.
+  double arithmetic = 0;
+  /// Instructions that read or write each kind of memory, and the conditions around those.
+  double texture_accesses = 0;
+  double buffer_accesses = 0;
+  double shared_accesses = 0;
+  double guards = 0;
+  double loop_trips = 0;
+  double barriers = 0;
+  /// The times that it must wait for global memory, and for shared memory.
+  double read_waits = 0;
+  double shared_waits = 0;
+  /// With double buffering: the waits for global memory that the arithmetic of a trip may hide.
+  double hidden_waits = 0;
+  /// The 32-bit registers of its accumulators and prefetched values, and of all that its largest loop body reads.
+  double held_registers = 0;
+  double operand_registers = 0;
+  /// The instructions in the kernel's text.
+  double code_size = 0;
+
+  // For one wave. A sector is 32 bytes.
+  /// Reads of images, weighed by the size of a texel: 1 for 16 bytes.
+  double texel_reads = 0;
+  double texture_sectors = 0;
+  double buffer_sectors = 0;
+  double written_sectors = 0;
+  /// Passes through the banks of shared memory, each of which serves 128 bytes.
+  double shared_passes = 0;
+
+  // In bytes.
+  /// What one group reads and writes in all, and what it reads in one trip of its outer loops.
+  double group_bytes = 0;
+  double trip_bytes = 0;
+  /// What the group would move if nothing stayed in the cache from one trip to the next.
+  double uncached_group_bytes = 0;
+  /// The tensors of the whole kernel.
+  double tensor_bytes = 0;
+};
+
+Features features_of(const Workload& workload, const Nest& nest, const Machine& machine);
+
+}  // namespace tir2cl::schedule

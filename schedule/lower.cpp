@@ -1,0 +1,271 @@
+// Writes the kernel for a stage and a schedule. The kernel has the stage's phases in order:
+//
+//   for each reduction:
+//     accumulators = identity
+//     for the remainders of its axes:            staging.cpp, if operands are cached
+//       for its `loop` and `unroll` factors:
+//         for the tile, for the lanes:
+//           accumulator = combine(accumulator, term)
+//     combine the work-items' partial results    combining.cpp, if the reduction is split
+//   for the tile, for the lanes:
+//     output = value
+
+#include "schedule/lower.h"
+
+#include "schedule/combining.h"
+#include "schedule/staging.h"
+#include "schedule/wide_reads.h"
+
+namespace tir2cl::schedule {
+namespace {
+
+using namespace ir;
+
+class Lowering {
+ public:
+  Lowering(const Workload& workload, const Schedule& schedule, const Nest& nest)
+      : stage_(workload.stage),
+        nest_(nest),
+        last_(workload.reductions()),
+        kernel_{workload, nest, {workload, schedule, nest}} {}
+
+  Stmt run() {
+    Bindings positions = place_groups();
+    positions.merge(place_work_items());
+    Block body;
+    for (size_t phase = 0; phase < last_; ++phase) append(body, reduce(phase));
+    append(body, write_outputs());
+    body = substitute(when(is_needed(), std::move(body)), positions);
+    Block whole = kernel_.allocations;
+    append(whole, body);
+    return make_stmt(Kernel{axes_, std::move(whole), /*hand_threaded=*/works_together()}, kernel_.location);
+  }
+
+ private:
+  using Operands = std::unordered_map<Expr, Expr, ExprHash, ExprEqual>;
+
+  bool works_together() const { return !nest_.caches.empty() || nest_.split_dimension; }
+
+  /// The grid has three dimensions, so the last one counts all the remainders that are left.
+  Bindings place_groups() {
+    const std::vector<graph::Axis> rests = kernel_.remainders();
+    Bindings positions;
+    for (uint8_t dimension = 0; dimension < 3 && dimension < std::max<size_t>(rests.size(), 1); ++dimension) {
+      const auto first = rests.begin() + dimension;
+      const std::vector<graph::Axis> own(first, dimension == 2 || rests.empty() ? rests.end() : first + 1);
+      const Expr extent = product_of(own);
+      const Var var = make_var(own.size() == 1 ? own[0].var->name : "group", extent->type);
+      axes_.push_back({{false, dimension}, var, extent});
+      positions.merge(unflatten(own, ref(var)));
+    }
+    return positions;
+  }
+
+  Bindings place_work_items() {
+    Bindings positions;
+    Digits bound;
+    for (size_t i = 0; i < nest_.factors.size(); ++i) {
+      if (nest_.factors[i].kind == Action::Bind) bound.push_back(kernel_.counters.factors[i]);
+    }
+    auto next = bound.begin();
+    for (uint8_t dimension = 0; dimension < 3 && (dimension == 0 || nest_.group[dimension] > 1); ++dimension) {
+      const bool is_split = dimension == nest_.split_dimension;
+      const Digit& items =
+          kernel_.items.emplace_back(Digit{make_var(is_split ? "part" : "item"), nest_.group[dimension]});
+      axes_.push_back({{true, dimension}, items.var, int32(items.extent)});
+      Digits own;
+      while (!is_split && point_count(own) < items.extent) own.push_back(*next++);
+      positions.merge(unflatten(own, ref(items.var)));
+    }
+    for (size_t i = 0; i < nest_.factors.size(); ++i) {
+      if (nest_.factors[i].kind == Action::Split) positions[kernel_.counters.factors[i].var] = part();
+    }
+    return positions;
+  }
+
+  Expr part() const { return ref(kernel_.items[*nest_.split_dimension].var); }
+
+  /// A work-item that has no output, and that no other waits for, need not start.
+  Expr is_needed() const {
+    Expr needed = boolean(true);
+    if (works_together()) return needed;
+    for (const Guard& guard : kernel_.counters.guards[last_]) {
+      const auto is_used = [&](const Digit& digit) { return uses(guard.condition, digit.var); };
+      if (std::ranges::none_of(kernel_.factors(Action::Tile), is_used)) needed = both(needed, guard.condition);
+    }
+    return needed;
+  }
+
+  /// The written-out counters along which an operand may be read a vector at a time. In a tensor, unlike in a cache, a
+  /// vector must not span a step that a guard turns off, or an output that is stored meanwhile.
+  Digits steps_of_vectors(size_t phase, bool is_cached) const {
+    Digits digits;
+    if (!is_cached && (phase == last_ || !is_constant(stage_.reductions[phase].condition, 1))) return digits;
+    for (size_t i = 0; i < nest_.factors.size(); ++i) {
+      const Counter& factor = nest_.factors[i];
+      const auto is_guarded = [&](const Guard& guard) {
+        return uses(guard.condition, kernel_.counters.factors[i].var);
+      };
+      if (factor.is_unrolled() && factor.kind != Action::Vectorize && factor.is_in(phase) &&
+          (is_cached || std::ranges::none_of(kernel_.counters.guards[phase], is_guarded)))
+        digits.push_back(kernel_.counters.factors[i]);
+    }
+    return digits;
+  }
+
+  /// What each operand of a phase becomes. With `zero_outside`, an operand is zero in the tail of a reduction.
+  Operands read_operands(size_t phase, Staging& staging, bool zero_outside) const {
+    Operands operands;
+    const auto& all = kernel_.workload.phases[phase].operands;
+    for (size_t i = 0; i < all.size(); ++i) {
+      const Cache* cache = nest_.cache_of(phase, i);
+      Expr value = in_kernel(phase, all[i].value, {});
+      Expr inside = boolean(true);
+      for (const Guard& guard : kernel_.counters.guards[phase]) {
+        const bool applies = zero_outside || (cache != nullptr && phase != last_);
+        if (applies && (guard.axes & all[i].axes) != 0) inside = both(inside, guard.condition);
+      }
+      value = guarded(inside, value);
+      operands[all[i].value] = with_wide_reads(cache != nullptr ? staging.cache(*cache, value) : value,
+                                               steps_of_vectors(phase, cache != nullptr));
+    }
+    return operands;
+  }
+
+  /// An expression of the stage in terms of the kernel's counters, accumulators and operands.
+  Expr in_kernel(size_t phase, const Expr& expr, const Operands& operands) const {
+    if (const auto found = operands.find(expr); found != operands.end()) return found->second;
+    if (operands.empty() || !expr->reads_memory) return substitute(kernel_.counters.in_phase(phase, expr), results_);
+    return map_args(expr, [&](const Expr& arg) { return in_kernel(phase, arg, operands); });
+  }
+
+  /// Whether a tail can add products of zeros, which keeps branches out of the innermost loops.
+  bool can_add_zeros(size_t phase) const {
+    const Phase& work = kernel_.workload.phases[phase];
+    return work.sums_products && std::ranges::all_of(kernel_.counters.guards[phase], [&](const Guard& guard) {
+             return std::ranges::all_of(work.operands,
+                                        [&](const Operand& operand) { return (operand.axes & guard.axes) != 0; });
+           });
+  }
+
+  /// Wraps `body` in a phase's inner loops. Each guard stands just inside the innermost loop that it depends on.
+  Block inner_loops(size_t phase, Block body, std::vector<Guard> guards) const {
+    const auto guard_on = [&](const Var& var) {
+      std::erase_if(guards, [&](const Guard& guard) {
+        const bool belongs_here = !var || uses(guard.condition, var);
+        if (belongs_here) body = when(guard.condition, std::move(body));
+        return belongs_here;
+      });
+    };
+    for (const Action::Kind kind : {Action::Unroll, Action::Loop}) {
+      for (const Digit& digit : kernel_.factors(kind, phase)) {
+        guard_on(digit.var);
+        body = kernel_.repeat(kind == Action::Unroll ? For::Unrolled : For::Serial, {digit}, std::move(body));
+      }
+    }
+    guard_on(nullptr);
+    return body;
+  }
+
+  Block outer_loops(size_t phase, const Staging& staging, Block body) const {
+    if (phase == 0 && !nest_.caches.empty()) return staging.loop_around(std::move(body));
+    for (const graph::Axis& axis : kernel_.remainders(phase)) body = kernel_.repeat(axis, std::move(body));
+    return body;
+  }
+
+  Block reduce(size_t phase) {
+    const graph::Reduction& reduction = stage_.reductions[phase];
+    Digits outputs = kernel_.factors(Action::Vectorize);
+    std::ranges::copy(kernel_.factors(Action::Tile), std::back_inserter(outputs));
+    Staging staging(kernel_);
+    const bool adds_zeros = can_add_zeros(phase);
+    const Operands operands = read_operands(phase, staging, adds_zeros);
+
+    Block start;
+    Exprs terms;
+    accumulators_.clear();
+    for (size_t i = 0; i < reduction.terms.size(); ++i) {
+      const Var& result = reduction.results[i];
+      const Memory array = kernel_.allocate(result->name, result->type, Scope::Local, point_count(outputs));
+      accumulators_.push_back(results_[result] = read(array, flatten(outputs)));
+      start.push_back(kernel_.assign(accumulators_[i], reduction.reducer.identities[i]));
+      terms.push_back(in_kernel(phase, reduction.terms[i], operands));
+    }
+    const Block step = kernel_.for_each_output(
+        when(in_kernel(phase, reduction.condition, {}), accumulate(kernel_, reduction.reducer, accumulators_, terms)));
+    Block block = kernel_.for_each_output(std::move(start));
+    append(block,
+           outer_loops(phase, staging,
+                       inner_loops(phase, step, adds_zeros ? std::vector<Guard>() : kernel_.counters.guards[phase])));
+    if (nest_.combining == Combining::AllReduce && !kernel_.factors(Action::Split, phase).empty())
+      block.push_back(all_reduce(kernel_, reduction.reducer, accumulators_));
+    return block;
+  }
+
+  /// Stores one vector of each output.
+  Block store_vector(const Operands& operands) const {
+    Block values, stores;
+    for (const graph::Output& output : stage_.outputs) {
+      Expr condition = in_kernel(last_, output.condition, {});
+      Expr value = in_kernel(last_, output.value, operands);
+      Exprs indices;
+      for (const Expr& index : output.indices) indices.push_back(in_kernel(last_, index, {}));
+      if (reads_its_outputs()) {
+        condition = condition->reads_memory ? hold("is_stored", condition, kernel_.location, values) : condition;
+        value = hold("value", guarded(condition, value), kernel_.location, values);
+      }
+      append(stores, when(condition, {make_stmt(Store{output.tensor, indices, value}, kernel_.location)}));
+    }
+    append(values, stores);
+    for (const std::optional<size_t> phase : {std::optional<size_t>(), std::optional(last_)})
+      values = kernel_.repeat(For::Vectorized, kernel_.factors(Action::Vectorize, phase), std::move(values));
+    Expr is_own = boolean(true);
+    for (const Guard& guard : kernel_.counters.guards[last_]) is_own = both(is_own, guard.condition);
+    return when(is_own, std::move(values));
+  }
+
+  /// Whether one output must be computed before another is stored.
+  bool reads_its_outputs() const {
+    const auto is_output = [&](const Expr& part) {
+      return std::ranges::count(stage_.outputs, part->memory, &graph::Output::tensor) > 0;
+    };
+    return stage_.outputs.size() > 1 && std::ranges::any_of(stage_.outputs, [&](const graph::Output& output) {
+             return contains(output.value, is_output);
+           });
+  }
+
+  Block write_outputs() {
+    if (nest_.combining == Combining::Exchange) {
+      const graph::Reduction& reduction = stage_.reductions[0];
+      return exchange(kernel_, reduction.reducer, accumulators_, [&](const Exprs& totals) {
+        for (size_t i = 0; i < totals.size(); ++i) results_[reduction.results[i]] = totals[i];
+        return store_vector({});
+      });
+    }
+    Staging staging(kernel_);
+    Block body = store_vector(read_operands(last_, staging, /*zero_outside=*/false));
+    body = kernel_.repeat(For::Unrolled, kernel_.factors(Action::Tile), std::move(body));
+    body = kernel_.repeat(For::Unrolled, kernel_.factors(Action::Tile, last_), std::move(body));
+    body = outer_loops(last_, staging, std::move(body));
+    const bool all_have_the_same = nest_.split_dimension && kernel_.factors(Action::Split, last_).empty();
+    return when(all_have_the_same ? equals(part(), 0) : boolean(true), std::move(body));
+  }
+
+  const graph::Stage& stage_;
+  const Nest& nest_;
+  /// The phase that writes the outputs.
+  const size_t last_;
+  KernelWriter kernel_;
+  std::vector<Kernel::Axis> axes_;
+  /// What stands for the result of each reduction so far, and the accumulators of the latest.
+  Bindings results_;
+  Exprs accumulators_;
+};
+
+}  // namespace
+
+Stmt lower(const Workload& workload, const Schedule& schedule, const Nest& nest) {
+  return Lowering(workload, schedule, nest).run();
+}
+
+}  // namespace tir2cl::schedule

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "codegen/target.h"
+
+namespace tir2cl::schedule {
+
+/// What the cost model knows of a device. Times are in cycles of one compute unit unless they say otherwise.
+/// docs/scheduling.md says where the figures of each kind of device come from.
+struct Machine {
+  // The shape of the chip.
+  double units = 1;
+  /// The work-items that run as one, and how many such waves a unit issues an instruction for in each cycle.
+  double wave = 32;
+  double schedulers = 4;
+  double cycles_per_microsecond = 1000;
+  /// The bytes of a vector that one instruction of one work-item computes.
+  double simd_bytes = 4;
+  /// What a unit can hold at once: 32-bit registers, waves, groups, and bytes of shared memory and of cache.
+  double registers = 65536;
+  double waves = 64;
+  double groups = 32;
+  double shared_bytes = 0;
+  double cache_bytes = 0;
+  /// The registers of one work-item, beyond which the driver spills.
+  double item_registers = 255;
+  /// Whether the driver starts reads early even when it has no registers to spare for them.
+  bool fills_registers = false;
+  /// The instructions in a kernel's text beyond which the driver takes too long to compile it.
+  double largest_code = 0;
+  /// The last cache, which all units share.
+  double outer_cache_bytes = 0;
+
+  // Costs. Those from here on are what `bench/fit_cost_model` fits to measurements.
+  double launch_microseconds = 0;
+  /// To start a group, and the instructions with which each work-item starts.
+  double group_cycles = 0;
+  double start_instructions = 0;
+  /// Instructions for a read or a write with its address, for a condition around one, and for a trip of a loop.
+  double texture_instructions = 0;
+  double buffer_instructions = 0;
+  double shared_instructions = 0;
+  double guard_instructions = 0;
+  double loop_instructions = 0;
+  /// Cycles of a unit's memory pipeline: for a wave's read of 16-byte texels, for each 32-byte sector of an image or of
+  /// a buffer that a wave reads, for each sector that it writes, and for each 128 bytes of shared memory.
+  double texel_cycles = 0;
+  double texture_sector_cycles = 0;
+  double buffer_sector_cycles = 0;
+  double written_sector_cycles = 0;
+  double shared_cycles = 0;
+  /// For the whole chip: between the units and the last cache, and between that cache and memory.
+  double cache_bytes_per_cycle = 0;
+  double memory_bytes_per_cycle = 0;
+  /// How long a wave waits: for one instruction after another, for a read of global or of shared memory, at a barrier.
+  double instruction_latency = 0;
+  double read_latency = 0;
+  double shared_latency = 0;
+  double barrier_latency = 0;
+  /// The reads that a work-item has under way at once.
+  double reads_in_flight = 0;
+  /// The registers for addresses and counters, and the share of a loop body's operands that are in registers at once.
+  double base_registers = 0;
+  double live_share = 0;
+  /// The cycles that each instruction of the kernel's text costs a unit once, to fetch it.
+  double fetch_cycles = 0;
+  /// How well the limits overlap. At 1 their times add up, and the larger this is, the more only the longest counts.
+  double overlap = 1;
+};
+
+struct Figure {
+  std::string_view name;
+  double Machine::*value;
+};
+
+/// The costs, by name.
+std::span<const Figure> fitted_figures();
+
+Machine machine_of(const codegen::Target& target);
+
+}  // namespace tir2cl::schedule

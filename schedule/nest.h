@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "codegen/target.h"
+#include "schedule/workload.h"
+
+namespace tir2cl::schedule {
+
+/// A run of `count` points along one of the stage's axes, `step` apart.
+struct Run {
+  size_t axis = 0;
+  double count = 1;
+  double step = 1;
+};
+
+/// One counter of the kernel: a factor that an action took from an axis, or what remains of an axis.
+struct Counter {
+  /// Meaningless for a remainder.
+  Action::Kind kind = Action::Loop;
+  size_t axis = 0;
+  int64_t extent = 1;
+  /// The phase in which the counter exists. Without one, it exists in all.
+  std::optional<size_t> phase;
+  /// The stage's axes that the counter moves along: several where they were fused.
+  AxisSet axes = 0;
+  std::vector<Run> runs;
+  /// For a factor: whether it may reach past the end of what it was taken from.
+  bool has_tail = false;
+
+  bool is_in(size_t which) const { return !phase || *phase == which; }
+  bool is_work_item() const { return kind == Action::Bind || kind == Action::Split; }
+  /// Whether the counter's steps are written out, so that their values are in registers together.
+  bool is_unrolled() const { return kind == Action::Vectorize || kind == Action::Tile || kind == Action::Unroll; }
+};
+
+/// How a group keeps one operand in shared memory.
+struct Cache {
+  size_t operand = 0;
+  /// The factors on which the operand depends, in the order in which neighbouring work-items fetch them.
+  std::vector<size_t> factors;
+  /// For each of those, the distance between its steps in shared memory.
+  std::vector<int64_t> strides;
+  /// The elements in one copy, without and with the padding that avoids bank conflicts.
+  int64_t elements = 1;
+  int64_t padded_elements = 1;
+  /// How many elements a work-item fetches at once, and how many it reads at once afterwards.
+  int64_t fetch_width = 1;
+  int64_t read_width = 1;
+};
+
+/// How the work-items that share a reduction put their partial results together.
+enum class Combining : uint8_t {
+  None,
+  /// Every work-item gets every result, as later reductions and shared spatial axes need.
+  AllReduce,
+  /// The partial results go through shared memory, and each work-item finishes some of the outputs.
+  Exchange,
+};
+
+/// The loops and work-items that a schedule gives a stage. The lowering and the cost model both read it.
+struct Nest {
+  /// In the order of their actions, so each axis's factors are listed from the inside out.
+  std::vector<Counter> factors;
+  /// From the fastest to the slowest, without the axes that were fused into others.
+  std::vector<Counter> remainders;
+  /// The extents of `threadIdx.x`, `y` and `z`, and which of them counts the work-items that share reductions.
+  std::array<int64_t, 3> group{1, 1, 1};
+  std::optional<size_t> split_dimension;
+
+  std::vector<Cache> caches;
+  /// 1, or 2 with double buffering.
+  int64_t copies = 1;
+  Combining combining = Combining::None;
+  /// How many vectors of a work-item's tile go through shared memory at a time, for Combining::Exchange.
+  int64_t exchanged_vectors = 0;
+  int64_t shared_bytes = 0;
+
+  /// The lanes of each accumulator, and the number of accumulators in a work-item's tile.
+  int64_t lanes = 1;
+  int64_t tile = 1;
+
+  int64_t items() const { return group[0] * group[1] * group[2]; }
+  int64_t parts() const { return split_dimension ? group[*split_dimension] : 1; }
+  const Cache* cache_of(size_t phase, size_t operand) const;
+};
+
+/// The widest read that a GPU does in one instruction.
+inline constexpr int64_t kVectorBytes = 16;
+
+/// Applies the actions. Gives nothing if one does not suit its axis, or the kernel would exceed the target's limits.
+std::optional<Nest> apply(const Workload& workload, const Schedule& schedule, const codegen::Target& target);
+
+}  // namespace tir2cl::schedule

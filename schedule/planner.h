@@ -1,0 +1,32 @@
+#pragma once
+
+#include "codegen/options.h"
+#include "schedule/problem.h"
+
+namespace tir2cl::schedule {
+
+/// The effort of a search that only has to compare stages with each other.
+inline constexpr double kBriefEffort = 0.15;
+
+/// The graph with the producers inlined, and the long reductions split over work-groups, that the cost model favours.
+graph::Graph choose_stages(graph::Graph graph, const std::vector<Sizes>& sizes, const codegen::Context& context);
+
+/// Raises a function, and gives its graph with the stages that `choose_stages` picks. Launches that were not raised are
+/// regrouped as at `-O2`, and each gets a note that says why.
+graph::Graph prepare_graph(const ir::Function& function, const std::vector<Sizes>& sizes,
+                           const codegen::Context& context);
+
+/// Simplifies the indices of a function that has scheduled kernels, and names its repeated values for people to read.
+ir::Function tidy(ir::Function function, const codegen::Target& target);
+
+/// Whether `-O3` was asked for, or the function has no schedule of its own.
+bool needs_schedule(const ir::Function& function, const codegen::Options& options);
+
+/// `-O3`: the function with each stage scheduled by the cost model alone. Throws ProgramError.
+ir::Function schedule_anew(const ir::Function& function, const codegen::Context& context);
+
+/// About how long one call of the function will take once it is scheduled, by a brief search.
+double expected_microseconds(const ir::Function& function, const std::vector<Sizes>& sizes,
+                             const codegen::Target& target);
+
+}  // namespace tir2cl::schedule

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <random>
+
+#include "schedule/workload.h"
+
+namespace tir2cl::schedule {
+
+using Random = std::mt19937_64;
+
+/// The schedules that searches move among. Their actions come in one order: the factors inside a work-item's window,
+/// the fusions, the work-items, the factors outside those, the order of the remainders, and the caches.
+/// What these functions give need not be valid; `apply` decides that.
+
+/// One work-item for each output or texel, in groups of about `items`.
+Schedule plain_schedule(const Workload& workload, int64_t items);
+
+/// A schedule that differs from `schedule` in one choice, or in a few.
+Schedule neighbour(const Workload& workload, const Schedule& schedule, Random& random);
+
+}  // namespace tir2cl::schedule

@@ -1,0 +1,83 @@
+// With one copy in shared memory, the group waits twice in each trip, and nothing hides the wait for global memory.
+// With two, the reads for the next trip are under way while this trip computes, and one barrier is enough:
+//
+//   for trip:                        shared[0] = operand(0); barrier
+//     shared = operand(trip)         for trip:
+//     barrier                          registers = operand(trip + 1)
+//     compute(shared)                  compute(shared[trip % 2])
+//     barrier                          shared[(trip + 1) % 2] = registers; barrier
+
+#include "schedule/staging.h"
+
+#include "ir/fold.h"
+
+namespace tir2cl::schedule {
+
+using namespace ir;
+
+Staging::Staging(KernelWriter& kernel) : kernel_(kernel), loops_(kernel.remainders(0)) {
+  const Expr trips = product_of(loops_);
+  trip_ = {make_var("trip", trips->type), trips};
+}
+
+Expr Staging::cache(const Cache& cache, const Expr& value) {
+  const std::string& name = kernel_.workload.phases[0].operands[cache.operand].reads[0].tensor->name;
+  const int64_t copies = kernel_.nest.copies;
+  const Memory shared = kernel_.allocate(name + "_shared", value->type, Scope::Shared, cache.padded_elements * copies);
+  Digits digits;
+  Expr address = copies == 1 ? int32(0) : ref(copy_) * cache.padded_elements;
+  for (size_t i = 0; i < cache.factors.size(); ++i)
+    address = address + ref(digits.emplace_back(kernel_.counters.factors[cache.factors[i]]).var) * cache.strides[i];
+
+  const int64_t vectors = cache.elements / cache.fetch_width;
+  const int64_t items = point_count(kernel_.items);
+  const Digit lane{make_var("fetch_lane"), cache.fetch_width};
+  const Digit step{make_var("fetch_step"), ceil_quotient(vectors, items)};
+  const Expr vector = ref(step.var) * items + flatten(kernel_.items);
+  const Bindings point = unflatten(digits, vector * lane.extent + ref(lane.var));
+  const auto for_each_element = [&](const Expr& element, const Expr& source) {
+    const Block one = kernel_.repeat(For::Vectorized, {lane}, {kernel_.assign(element, source)});
+    return kernel_.repeat(For::Unrolled, {step},
+                          when(vectors % items == 0 ? boolean(true) : less(vector, vectors), one));
+  };
+  Expr fetched = substitute(value, point);
+  if (copies > 1) {
+    const Memory registers = kernel_.allocate(name + "_next", value->type, Scope::Local, lane.extent * step.extent);
+    const Expr held = read(registers, flatten({lane, step}));
+    append(loads_, for_each_element(held, std::exchange(fetched, held)));
+  }
+  append(stores_, for_each_element(read(shared, substitute(address, point)), fetched));
+  return read(shared, address);
+}
+
+Block Staging::at_trip(const Block& block, const Expr& trip) const {
+  Bindings values = unflatten(loops_, trip);
+  values[copy_] = cast(kInt32, floor_mod(trip, 2));
+  return substitute(block, values);
+}
+
+Block Staging::loop_around(Block compute) const {
+  const Expr trip = ref(trip_.var);
+  if (kernel_.nest.copies == 1) {
+    Block body = stores_;
+    body.push_back(kernel_.barrier());
+    append(body, compute);
+    if (!loops_.empty()) body.push_back(kernel_.barrier());
+    return kernel_.repeat(trip_, at_trip(body, trip));
+  }
+  const auto if_there_is = [&](const Expr& which, const Block& block) {
+    return when(less(which, trip_.extent), at_trip(block, which));
+  };
+  Block first = loads_;
+  append(first, stores_);
+  Block result = if_there_is(constant(trip->type, 0), first);
+  result.push_back(kernel_.barrier());
+  Block body = if_there_is(trip + 1, loads_);
+  append(body, at_trip(compute, trip));
+  append(body, if_there_is(trip + 1, stores_));
+  body.push_back(kernel_.barrier());
+  append(result, kernel_.repeat(trip_, std::move(body)));
+  return result;
+}
+
+}  // namespace tir2cl::schedule

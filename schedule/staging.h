@@ -1,0 +1,31 @@
+#pragma once
+
+#include "schedule/kernel_writer.h"
+
+namespace tir2cl::schedule {
+
+/// Writes the code that brings the cached operands of the first phase into shared memory.
+class Staging {
+ public:
+  explicit Staging(KernelWriter& kernel);
+
+  /// Has the group fetch `value`, which is an operand in terms of the kernel's counters. Gives the read of the copy.
+  ir::Expr cache(const Cache& cache, const ir::Expr& value);
+
+  /// The phase's outer loops, which in each trip fetch the operands and then run `compute`.
+  ir::Block loop_around(ir::Block compute) const;
+
+ private:
+  /// `block` as it reads in the trip numbered `trip`.
+  ir::Block at_trip(const ir::Block& block, const ir::Expr& trip) const;
+
+  KernelWriter& kernel_;
+  std::vector<graph::Axis> loops_;
+  /// One counter for all of `loops_`, and the copy that a trip uses.
+  graph::Axis trip_;
+  ir::Var copy_ = ir::make_var("copy");
+  /// With one copy, `stores_` does all. With two, `loads_` fills registers and `stores_` empties them.
+  ir::Block loads_, stores_;
+};
+
+}  // namespace tir2cl::schedule

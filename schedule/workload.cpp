@@ -1,0 +1,222 @@
+// Reads from a stage what scheduling needs: which axes each operand depends on, how each access moves through memory,
+// and how much arithmetic a point takes. In `sum(image[y + ry, k] * weights[k, ry, c])` the two factors are the
+// operands, since the first is the same for every c and the second for every y.
+
+#include "schedule/workload.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <set>
+
+#include "ir/analysis/simplify.h"
+#include "ir/build.h"
+#include "ir/fold.h"
+#include "runtime/text.h"
+
+namespace tir2cl::schedule {
+namespace {
+
+using namespace ir;
+using ExprSet = std::unordered_set<Expr, ExprHash, ExprEqual>;
+
+/// A division or a function such as `exp` takes about this many instructions.
+constexpr double kSlowOperation = 8;
+/// Strides are averaged over this many steps, which spans a word of packed weights or a group that shares a scale.
+constexpr int64_t kProbeSteps = 128;
+
+class Analyser {
+ public:
+  Analyser(const graph::Stage& stage, Sizes sizes) : workload_{stage}, sizes_(std::move(sizes)) {}
+
+  std::optional<Workload> run() {
+    const graph::Stage& stage = workload_.stage;
+    for (const graph::Axis& axis : stage.axes) add_axis(axis, stage.reductions.size());
+    for (size_t i = 0; i < stage.reductions.size(); ++i) {
+      for (const graph::Axis& axis : stage.reductions[i].axes) add_axis(axis, i);
+    }
+    if (workload_.axes.size() > kMaxAxes) return std::nullopt;
+    AxisSet reduced_over = 0;
+    for (const graph::Reduction& reduction : stage.reductions) reduced_over |= add_reduction(reduction);
+    for (size_t i = 0; i < stage.axes.size(); ++i)
+      workload_.axes[i].is_broadcast = !stage.reductions.empty() && (reduced_over & only(i)) == 0;
+    add_outputs();
+    return find_channel_axis() ? std::optional(std::move(workload_)) : std::nullopt;
+  }
+
+ private:
+  void add_axis(const graph::Axis& axis, size_t phase) {
+    std::string name = axis.var->name;
+    while (!names_.insert(name).second) name += '\'';
+    const auto fixed = as_int(axis.extent);
+    const auto divisor = static_cast<int64_t>(Simplifier().sum_of(axis.extent).common_factor());
+    workload_.axes.push_back({.var = axis.var,
+                              .symbolic_extent = axis.extent,
+                              .name = name,
+                              .phase = phase,
+                              .is_spatial = phase == workload_.stage.reductions.size(),
+                              .extent = std::max<int64_t>(sizes_.evaluate(axis.extent), 1),
+                              .is_constant = fixed.has_value(),
+                              .divisor = std::max<int64_t>(divisor, 1)});
+    sizes_.set(axis.var, 0);
+  }
+
+  /// Two reductions may count with the same variables, so only the axes of the phase in hand are looked at.
+  bool is_in_scope(const Axis& axis) const { return axis.is_spatial || axis.phase + 1 == workload_.phases.size(); }
+
+  AxisSet axes_of(const Expr& expr) const {
+    AxisSet axes = 0;
+    visit(expr, [&](const Expr& part) {
+      for (size_t i = 0; part->var && i < workload_.axes.size(); ++i)
+        axes |= workload_.axes[i].var == part->var && is_in_scope(workload_.axes[i]) ? only(i) : 0;
+    });
+    return axes;
+  }
+
+  Access access_of(const Memory& tensor, const Exprs& indices) {
+    Access access{tensor};
+    const auto origin = static_cast<double>(sizes_.position(tensor, indices));
+    for (const Axis& axis : workload_.axes) {
+      const auto stride_over = [&](int64_t steps) {
+        sizes_.set(axis.var, steps);
+        const auto moved = static_cast<double>(sizes_.position(tensor, indices));
+        sizes_.set(axis.var, 0);
+        return std::abs(moved - origin) / static_cast<double>(steps);
+      };
+      const double first = is_in_scope(axis) ? stride_over(1) : 0;
+      const auto steps = static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp(axis.extent - 1, 1L, kProbeSteps)));
+      access.strides.push_back(first > 0 || !is_in_scope(axis) ? first : stride_over(steps));
+    }
+    return access;
+  }
+
+  /// The instructions that `expr` takes besides those in `counted`. Arithmetic on indices is left to the cost of a
+  /// read.
+  static double count_operations(const Expr& expr, ExprSet& counted) {
+    const bool is_data = expr->reads_memory || expr->type.is_float();
+    if (!is_data || expr->args.empty() || expr->op == Op::Load || !counted.insert(expr).second) return 0;
+    double count = expr->op == Op::Call || expr->op == Op::Div || expr->op == Op::FloorDiv ? kSlowOperation : 1;
+    if (expr->op == Op::IfThenElse || (expr->op == Op::Add && has_product(expr))) count = 0;
+    for (const Expr& arg : expr->args) count += count_operations(arg, counted);
+    return count;
+  }
+
+  static bool has_product(const Expr& sum) { return sum->args[0]->op == Op::Mul || sum->args[1]->op == Op::Mul; }
+
+  /// Whether all of the reads in an expression depend on the same axes, so that nothing is gained by taking it apart.
+  bool is_one_operand(const Expr& expr) const {
+    if (expr->op == Op::Load || is_lazy(expr->op)) return true;
+    const AxisSet axes = axes_of(expr);
+    return !uses_result(expr) && std::ranges::all_of(expr->args, [&](const Expr& arg) {
+      return !arg->reads_memory || (axes_of(arg) == axes && is_one_operand(arg));
+    });
+  }
+
+  bool uses_result(const Expr& expr) const {
+    return contains(expr, [&](const Expr& part) { return results_.contains(part->var); });
+  }
+
+  void find_operands(const Expr& expr, bool is_unconditional, ExprSet& found) {
+    if (!expr->reads_memory) return;
+    if (!is_one_operand(expr)) {
+      for (const Expr& arg : expr->args) find_operands(arg, is_unconditional, found);
+      return;
+    }
+    if (!found.insert(expr).second) return;
+    ExprSet counted;
+    Operand operand{expr, axes_of(expr), {}, count_operations(expr, counted)};
+    operand.can_be_cached = is_unconditional && workload_.phases.size() == 1 && !expr->type.is_bool();
+    ExprSet reads;
+    visit(expr, [&](const Expr& part) {
+      if (part->op == Op::IfThenElse) operand.guarded_by |= axes_of(part->args[0]);
+      if (part->op != Op::Load || !reads.insert(part).second) return;
+      operand.reads.push_back(access_of(part->memory, part->args));
+      if (std::ranges::count(workload_.stage.outputs, part->memory, &graph::Output::tensor) > 0)
+        operand.can_be_cached = false;
+    });
+    std::ranges::stable_sort(operand.reads, std::greater(), [&](const Access& read) {
+      return sizes_.evaluate(element_count(read.tensor)) * read.tensor->type.bytes();
+    });
+    workload_.phases.back().operands.push_back(std::move(operand));
+  }
+
+  static bool is_product_of(const Expr& term, const ExprSet& operands) {
+    if (operands.contains(term)) return true;
+    return (term->op == Op::Mul || term->op == Op::Cast) &&
+           std::ranges::all_of(term->args, [&](const Expr& arg) { return is_product_of(arg, operands); });
+  }
+
+  /// Gives the axes on which the reduction depends.
+  AxisSet add_reduction(const graph::Reduction& reduction) {
+    const graph::Reducer& reducer = reduction.reducer;
+    Phase& phase =
+        workload_.phases.emplace_back(Phase{.type = reduction.terms[0]->type, .values = reducer.left.size()});
+    AxisSet axes = axes_of(reduction.condition);
+    ExprSet operands;
+    Bindings terms;
+    for (size_t i = 0; i < reduction.terms.size(); ++i) {
+      axes |= axes_of(reduction.terms[i]);
+      find_operands(reduction.terms[i], is_constant(reduction.condition, 1), operands);
+      terms[reducer.right[i]] = reduction.terms[i];
+    }
+    phase.sums_products = phase.values == 1 && reducer.combined[0]->op == Op::Add && reducer.combined[0]->size == 3 &&
+                          is_product_of(reduction.terms[0], operands);
+    for (const Expr& step : reducer.combined) phase.operations += count_operations(substitute(step, terms), operands);
+    results_.insert(reduction.results.begin(), reduction.results.end());
+    return axes;
+  }
+
+  void add_outputs() {
+    const auto& outputs = workload_.stage.outputs;
+    Phase& phase = workload_.phases.emplace_back(Phase{.type = outputs[0].value->type});
+    const bool is_unconditional =
+        std::ranges::all_of(outputs, [](const graph::Output& output) { return is_constant(output.condition, 1); });
+    ExprSet operands;
+    for (const graph::Output& output : outputs) {
+      find_operands(output.value, is_unconditional, operands);
+      workload_.writes.push_back(access_of(output.tensor, output.indices));
+    }
+    for (const graph::Output& output : outputs) phase.operations += count_operations(output.value, operands);
+  }
+
+  /// A texel is written whole, so its channels must be one axis on which nothing else of the store depends.
+  bool find_channel_axis() {
+    for (const graph::Output& output : workload_.stage.outputs) {
+      if (output.tensor->scope != Scope::Texture || output.tensor->image.lanes == 1) continue;
+      if (workload_.stage.axes.empty()) return false;
+      const size_t last = workload_.stage.axes.size() - 1;
+      const Exprs& at = output.indices;
+      const AxisSet others = axes_of(at[0]) | axes_of(at[1]) | axes_of(at[2]) | axes_of(output.condition);
+      if (axes_of(at[3]) != only(last) || (others & only(last)) != 0 ||
+          !is_constant(workload_.axes[last].symbolic_extent, output.tensor->image.lanes))
+        return false;
+      workload_.channel_axis = last;
+    }
+    return true;
+  }
+
+  Workload workload_;
+  Sizes sizes_;
+  std::set<std::string> names_;
+  std::unordered_set<Var> results_;
+};
+
+}  // namespace
+
+std::optional<Workload> analyse(const graph::Stage& stage, const Sizes& sizes) { return Analyser(stage, sizes).run(); }
+
+std::string describe(const Workload& workload, const Schedule& schedule) {
+  if (schedule.empty()) return "one work-item";
+  return runtime::join(schedule, "; ", [&](const Action& action) {
+    const std::string& subject = action.kind == Action::Cache
+                                     ? workload.phases[0].operands[action.subject].reads[0].tensor->name
+                                     : workload.axes[action.subject].name;
+    if (action.kind == Action::Reorder) return fmt::format("reorder {}", subject);
+    const std::string amount =
+        action.kind == Action::Fuse ? workload.axes[action.amount].name : std::to_string(action.amount);
+    return fmt::format("{} {} {}", name_of(action.kind), subject, amount);
+  });
+}
+
+}  // namespace tir2cl::schedule
