@@ -3,3 +3,6 @@ target_link_libraries(timed_calls PRIVATE tir2cl_runtime)
 
 add_executable(raising EXCLUDE_FROM_ALL raising.cpp)
 target_link_libraries(raising PRIVATE tir2cl_frontend tir2cl_graph_agreement)
+
+add_executable(fit_cost_model EXCLUDE_FROM_ALL fit_cost_model.cpp)
+target_link_libraries(fit_cost_model PRIVATE tir2cl_compiler tir2cl_search)

@@ -46,14 +46,6 @@ tir2cl_library(codegen
     store_sites.cpp
     target.cpp
     target_limits.cpp
-    tune/arrange.cpp
-    tune/estimate.cpp
-    tune/recover.cpp
-    tune/sample.cpp
-    tune/schedule.cpp
-    tune/spaces.cpp
-    tune/trace.cpp
-    tune/variants.cpp
     unwritten_temporaries.cpp
     work.cpp
   LINKS tir2cl_ir tir2cl_plan)

@@ -7,7 +7,7 @@ namespace tir2cl::codegen {
 
 struct Options {
   Target target = adreno();
-  /// 0 is literal, 1 tidies inside each kernel, and 2 may also fuse and regroup.
+  /// 0 is literal, 1 tidies inside each kernel, and 2 may also fuse and regroup. At 3, schedule/ comes first.
   int level = 1;
   /// Keeps TVM's kernels, names, argument order and launch sizes, so that the output can replace TVM's.
   bool keep_launches = false;

@@ -6,14 +6,16 @@
 
 #include "codegen/pipeline.h"
 #include "codegen/plan_builder.h"
-#include "driver/records.h"
 #include "frontend/frontend.h"
 #include "frontend/limits.h"
+#include "graph/print.h"
 #include "ir/print/printer.h"
 #include "ir/render.h"
 #include "ir/walk.h"
+#include "schedule/planner.h"
 #include "support/file.h"
 #include "support/parallel.h"
+#include "tune/records.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -86,11 +88,11 @@ Compiled compile(const Source& source, std::vector<ir::Function> functions, cons
   if (options.records.empty()) return compile_tuned(source, std::move(functions), winners, options);
   if (options.codegen.keep_launches)
     throw UsageError("tuned kernels have launches of their own, so `--records` cannot go with `--keep-launches`");
-  const Records records = Records::load(options.records);
+  const tune::Records records = tune::Records::load(options.records);
   const codegen::Target& target = options.codegen.target;
   ir::Diagnostics missing;
   for_each_function(source, functions.size(), options.codegen, missing, [&](size_t i, const codegen::Context& context) {
-    const Record* record =
+    const tune::Record* record =
         records.find(functions[i], {target.driver.empty() ? "" : target.name, target.driver, options.build_options});
     if (record != nullptr) {
       winners[i] = record->tir;
@@ -111,10 +113,11 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
                        const std::vector<std::string>& winners, const CompileOptions& options) {
   Compiled result{.functions = std::move(functions)};
   const auto generate = [&](size_t i, const codegen::Context& context, const std::set<std::string>& taken) {
-    if (winners[i].empty()) return codegen::generate(result.functions[i], context, taken);
+    if (winners[i].empty())
+      return codegen::emit(driver::advance_to(kStages.back(), result.functions[i], context), context.options, taken);
     // What could be said of a winner has no place in the user's file.
     ir::Diagnostics ignored;
-    return codegen::generate(tuned_function(winners[i], result.functions[i]),
+    return codegen::generate(tune::tuned_function(winners[i], result.functions[i]),
                              {{.target = context.options.target}, ignored}, taken);
   };
   std::vector<codegen::Generated> parts(result.functions.size());
@@ -141,12 +144,26 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
   return result;
 }
 
+ir::Function advance_to(std::string_view stage, ir::Function function, const codegen::Context& context) {
+  if (stage == kStages.front()) return function;
+  codegen::Options options = context.options;
+  if (schedule::needs_schedule(function, options)) {
+    function = schedule::schedule_anew(function, context);
+    options.level = std::min(options.level, 1);
+  }
+  return stage == "scheduled" ? function
+                              : codegen::advance_to(stage, std::move(function), {options, context.diagnostics});
+}
+
 std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,
                     ir::Diagnostics& warnings) {
   const std::vector<ir::Function> functions = parse(source, options.function, warnings);
   std::vector<std::string> texts(functions.size());
   for_each_function(source, texts.size(), options.codegen, warnings, [&](size_t i, const codegen::Context& context) {
-    texts[i] = to_string(codegen::advance_to(stage, functions[i], context));
+    texts[i] =
+        stage == "graph"
+            ? graph::to_string(schedule::prepare_graph(functions[i], schedule::typical_sizes(functions[i]), context))
+            : to_string(driver::advance_to(stage, functions[i], context));
   });
   std::string text;
   for (const std::string& each : texts) text += (text.empty() ? "" : "\n") + each;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -63,7 +64,15 @@ Compiled compile(const Source& source, std::vector<ir::Function> functions, cons
 Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions,
                        const std::vector<std::string>& winners, const CompileOptions& options);
 
-/// The functions as TIR at one of `codegen::kStages`. Appends warnings, and throws CompileError.
+/// The points of the pipeline that can be looked at. All but `graph` are functions.
+inline constexpr std::array<std::string_view, 6> kStages{"parsed",  "graph",     "scheduled",
+                                                         "lowered", "optimized", "final"};
+
+/// A function at one of `kStages`, scheduled anew if the level asks for that or it has no schedule. Throws
+/// ProgramError.
+ir::Function advance_to(std::string_view stage, ir::Function function, const codegen::Context& context);
+
+/// The functions as text at one of `kStages`. Appends warnings, and throws CompileError.
 std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,
                     ir::Diagnostics& warnings);
 

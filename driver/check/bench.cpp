@@ -26,12 +26,12 @@ std::vector<size_t> list_kernels(const runtime::Schedule& schedule, std::vector<
   return entries;
 }
 
-void summarise(const runtime::Schedule& schedule, const std::vector<CallTimes>& calls, BenchResult& result) {
+void summarise(const runtime::Schedule& schedule, const std::vector<tune::CallTimes>& calls, BenchResult& result) {
   const std::vector<size_t> entries = list_kernels(schedule, result.kernels);
   std::vector times(result.kernels.size(), std::vector<double>(calls.size()));
   std::vector<double> totals;
   for (size_t call = 0; call < calls.size(); ++call) {
-    totals.push_back(kernel_time(calls[call]));
+    totals.push_back(tune::kernel_time(calls[call]));
     for (size_t launch = 0; launch < entries.size(); ++launch) {
       const runtime::LaunchTime time = calls[call][launch];
       times[entries[launch]][call] += time.duration;
@@ -39,9 +39,10 @@ void summarise(const runtime::Schedule& schedule, const std::vector<CallTimes>& 
     }
   }
   result.calls = calls.size();
-  result.time = spread_of(std::move(totals));
+  result.time = tune::spread_of(std::move(totals));
   double sum = 0;
-  for (size_t i = 0; i < times.size(); ++i) sum += (result.kernels[i].time = spread_of(std::move(times[i]))).median;
+  for (size_t i = 0; i < times.size(); ++i)
+    sum += (result.kernels[i].time = tune::spread_of(std::move(times[i]))).median;
   for (size_t launch = 0; launch < entries.size(); ++launch) {
     KernelBench& kernel = result.kernels[entries[launch]];
     if (kernel.time.median <= 0) continue;
@@ -78,7 +79,7 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
     function.load(inputs.make(verify::FloatInputs::Signed));
     results[i] = {names[i], name_of(device), inputs.chosen_sizes()};
     results[i].is_half_emulated = implementation.emulates_half(function.plan(), device->info());
-    summarise(function.schedule(), measure(function, options.timing, monitor), results[i]);
+    summarise(function.schedule(), tune::measure(function, options.timing, monitor), results[i]);
   });
   std::ranges::stable_sort(results, std::greater(), [](const BenchResult& result) { return result.time.median; });
   return results;

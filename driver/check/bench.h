@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
-#include "driver/check/timing.h"
+#include "tune/timing.h"
 #include "verify/inputs/inputs.h"
 
 namespace tir2cl::driver {
 
 struct BenchOptions {
   verify::InputOptions inputs;
-  TimingOptions timing;
+  tune::TimingOptions timing;
   /// For the runs of the interpreter that find valid indices.
   ir::interpreter::Options interpreter;
 };
@@ -25,7 +25,7 @@ struct KernelBench {
   std::vector<uint64_t> global, local;
   size_t launches = 0;
   /// In microseconds per call.
-  Spread time;
+  tune::Spread time;
   /// Of the sum of all kernels' medians, from 0 to 1.
   double share = 0;
   /// 0 where the plan has no estimate.
@@ -47,7 +47,7 @@ struct BenchResult {
   verify::ChosenSizes chosen_sizes;
   std::vector<KernelBench> kernels;
   /// Kernel time per call, in microseconds.
-  Spread time;
+  tune::Spread time;
   size_t calls = 0;
   /// The launches of the first few calls that were timed.
   std::vector<TraceEvent> trace;

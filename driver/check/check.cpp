@@ -5,7 +5,6 @@
 #include <chrono>
 #include <future>
 
-#include "codegen/pipeline.h"
 #include "driver/check/culprit.h"
 #include "driver/check/request.h"
 #include "support/parallel.h"
@@ -148,7 +147,7 @@ class Checker {
     ir::Diagnostics ignored;
     const codegen::Options options = implementation_.compile_options(device_->info()).codegen;
     try {
-      parallel_for(1, [&](size_t) { compiled = codegen::advance_to("final", function_, {options, ignored}); });
+      parallel_for(1, [&](size_t) { compiled = driver::advance_to("final", function_, {options, ignored}); });
     } catch (const ir::ProgramError&) {
       return true;  // Loading the kernels reports this.
     }

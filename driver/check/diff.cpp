@@ -89,7 +89,7 @@ class Differ {
     if (found) take(*std::move(found));
     if (result_.agrees() && device_ && options_.timing.seconds > 0) {
       for (runtime::Function& function : loaded_) function.load(trial_.arguments);
-      result_.speed = race(loaded_[0], loaded_[1], options_.timing, monitor_);
+      result_.speed = tune::race(loaded_[0], loaded_[1], options_.timing, monitor_);
       for (const size_t side : {0, 1})
         result_.is_half_emulated |= sides_[side].implementation.emulates_half(loaded_[side].plan(), device_->info());
     }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
-#include "driver/check/timing.h"
+#include "tune/timing.h"
 #include "verify/comparison/reference.h"
 #include "verify/comparison/witness.h"
 
@@ -14,7 +14,7 @@ namespace tir2cl::driver {
 struct DiffOptions {
   verify::ReferenceOptions reference;
   /// No time is taken if `timing.seconds` is 0.
-  TimingOptions timing;
+  tune::TimingOptions timing;
   /// About how long to search for an input that shows a difference, where none is proved not to exist.
   double search_seconds = verify::SearchRequest::kUsualSeconds;
 };
@@ -45,7 +45,7 @@ struct DiffResult {
   std::optional<verify::Witness> witness;
   std::optional<verify::NeededInputs> needed_inputs;
   /// Only if the sides agree, and ran on a device.
-  std::optional<SpeedRatio> speed;
+  std::optional<tune::SpeedRatio> speed;
   /// Set with `speed`.
   bool is_half_emulated = false;
 

@@ -18,7 +18,7 @@ std::string_view to_string(DiffResult::Verdict verdict);
 /// As in `12.3 us` or `4.56 ms`.
 std::string describe_time(double microseconds);
 /// As in `1.52x faster (1.48 to 1.55; 812 us -> 534 us)`.
-std::string describe(const SpeedRatio& speed);
+std::string describe(const tune::SpeedRatio& speed);
 /// As in `NVIDIA CUDA: NVIDIA H100, driver 550.54`.
 std::string describe(const DeviceName& device);
 

@@ -35,7 +35,9 @@ Json value_of(runtime::Scalar value) {
 }
 
 Json json_of(const DeviceName& device) { return {{"name", device.name}, {"driver", device.driver}}; }
-Json json_of(const Spread& spread) { return {{"median", spread.median}, {"p10", spread.low}, {"p90", spread.high}}; }
+Json json_of(const tune::Spread& spread) {
+  return {{"median", spread.median}, {"p10", spread.low}, {"p90", spread.high}};
+}
 Json json_of(const verify::ChosenSizes& sizes) {
   Json json = Json::object();
   for (const auto& [name, value] : sizes) json[name] = value;
@@ -100,7 +102,7 @@ Json json_of(const verify::Witness& witness) {
           {"stray_store", stray.empty() ? Json() : Json(stray)}};
 }
 
-Json json_of(const SpeedRatio& speed) {
+Json json_of(const tune::SpeedRatio& speed) {
   return {{"ratio", speed.ratio},
           {"low", speed.low},
           {"high", speed.high},

@@ -150,7 +150,7 @@ std::string describe_time(double microseconds) {
                                 : fmt::format("{:.2f} s", microseconds / 1e6);
 }
 
-std::string describe(const SpeedRatio& speed) {
+std::string describe(const tune::SpeedRatio& speed) {
   const std::string times =
       fmt::format("{} -> {}", describe_time(speed.old_time.median), describe_time(speed.new_time.median));
   if (speed.is_noise())

@@ -13,7 +13,7 @@ void validate(const verify::ReferenceOptions& options) {
     throw UsageError("the limit on a `while` needs a positive number of seconds");
 }
 
-void validate(const TimingOptions& options) {
+void validate(const tune::TimingOptions& options) {
   if (!(options.seconds >= 0 && options.warmup_seconds >= 0))
     throw UsageError("a time needs a number of seconds that is not negative");
 }

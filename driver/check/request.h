@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "driver/check/timing.h"
 #include "driver/compile.h"
+#include "tune/timing.h"
 #include "verify/comparison/reference.h"
 
 // The rules for a request, which hold for the command line and for Python alike.
@@ -11,7 +11,7 @@ namespace tir2cl::driver {
 
 /// These throw UsageError for a number that is out of range.
 void validate(const verify::ReferenceOptions& options);
-void validate(const TimingOptions& options);
+void validate(const tune::TimingOptions& options);
 
 /// Whether `name` is a symbolic size of the function, or a scalar parameter, which can be given as one.
 bool has_size(const runtime::FunctionPlan& function, const std::string& name);

@@ -56,7 +56,7 @@ class BenchCommand : public Command {
 
  private:
   std::string path_;
-  TimingOptions timing_;
+  tune::TimingOptions timing_;
   bool json_ = false;
   std::string trace_;
   InputFlags inputs_;

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "codegen/pipeline.h"
 #include "driver/cli/command.h"
 #include "driver/cli/option_groups.h"
 #include "driver/cli/program_flags.h"
@@ -19,7 +18,7 @@ class CompileCommand : public Command {
                        "STAGE",
                        "Give the TIR at this stage in place of OpenCL",
                        &stage_,
-                       {codegen::kStages.begin(), codegen::kStages.end()}});
+                       {kStages.begin(), kStages.end()}});
     program_.declare(options);
     device_.declare(options);
   }

@@ -138,7 +138,7 @@ class DiffCommand : public Command {
   std::string old_path_;
   std::string new_path_;
   std::string launches_from_;
-  TimingOptions timing_;
+  tune::TimingOptions timing_;
   double search_seconds_ = DiffOptions().search_seconds;
   std::string witness_folder_;
   bool watch_ = false;

@@ -18,9 +18,9 @@ void ProgramFlags::declare(Options& options) {
   options.push_back({"--build-options", "TEXT", "Options for the driver's compiler", &build_options});
   options.push_back({"-O",
                      "LEVEL",
-                     "0 is literal, 1 tidies inside each kernel, 2 may also fuse and regroup",
+                     "0 is literal, 1 tidies inside each kernel, 2 may also fuse and regroup, 3 schedules anew",
                      &level,
-                     {"0", "1", "2"}});
+                     {"0", "1", "2", "3"}});
   options.push_back({"--target",
                      "NAME",
                      "The limits to keep: an Adreno such as adreno-740 or adreno-6xx, or a file from `devices -o`",

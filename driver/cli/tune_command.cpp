@@ -8,9 +8,8 @@
 #include "driver/check/report.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/terminal.h"
-#include "driver/tune/tune.h"
-#include "runtime/json.h"
-#include "runtime/text.h"
+#include "driver/tune.h"
+#include "runtime/json_writer.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -39,14 +38,19 @@ std::string summary(const TuneResult& result) {
                      describe_time(result.plain_time), describe_time(result.tuned_time), effort);
 }
 
-std::string to_json(const TuneResult& result) {
-  return fmt::format(
-      R"( {{"function": {}, "device": {}, "plain_us": {:.3f}, "tuned_us": {:.3f}, "tried": {}, "wrong": {}, "failed": {}, "recorded": {}, "emulated_half": {}, "sizes": {{{}}}}})",
-      runtime::json_string(result.function), runtime::json_string(result.device), result.plain_time, result.tuned_time,
-      result.tried, result.wrong, result.failed, result.is_from_records, result.is_half_emulated,
-      runtime::join(result.sizes, ", ", [](const auto& size) {
-        return fmt::format("{}: {}", runtime::json_string(size.first), size.second);
-      }));
+runtime::Json to_json(const TuneResult& result) {
+  return {{"function", result.function},
+          {"device", result.device},
+          {"plain_us", result.plain_time},
+          {"tuned_us", result.tuned_time},
+          {"tried", result.tried},
+          {"wrong", result.wrong},
+          {"failed", result.failed},
+          {"kernels", result.kernels},
+          {"raised", result.raised},
+          {"recorded", result.is_from_records},
+          {"emulated_half", result.is_half_emulated},
+          {"sizes", result.sizes}};
 }
 
 class TuneCommand : public Command {
@@ -56,7 +60,8 @@ class TuneCommand : public Command {
     options.push_back(
         {"-o,--output", "OUT.cl", "Write the fastest kernels here, and their plan beside them", &output_});
     options.push_back({"--tir", "OUT.tir", "Write them as TIR too, to go on editing", &tir_});
-    options.push_back({"--budget", "SECONDS", "The most time to spend on each function", &tune_.seconds});
+    options.push_back(
+        {"--budget", "SECONDS", "The time to spend on each function; in a dump, on average", &tune_.seconds});
     options.push_back({"--trials", "N", "The most candidates to try for each function; 0 for no limit", &trials_});
     options.push_back({"-j,--jobs", "N", "Candidates to build at once; 0 chooses by the device", &jobs_});
     inputs_.declare(options);
@@ -90,9 +95,11 @@ class TuneCommand : public Command {
       if (program_.explain) print_diagnostics(implementation.source, result.notes);
       if (!json_) fmt::print("{}: {}\n", styled(stdout, Style::Bold, result.function), summary(result));
     }
-    if (json_)
-      fmt::print("{{\"format\": 1, \"functions\": [\n{}\n]}}\n",
-                 runtime::join(tuned.results, ",\n", [](const TuneResult& result) { return to_json(result); }));
+    if (json_) {
+      runtime::Json document{{"format", 1}};
+      for (const TuneResult& result : tuned.results) document["functions"].push_back(to_json(result));
+      fmt::print("{}", runtime::json_text(document, {"functions"}));
+    }
     if (!json_ && !tuned.results[0].device.empty()) fmt::print("  on {}\n", tuned.results[0].device);
     if (!json_ && std::ranges::any_of(tuned.results, &TuneResult::is_half_emulated))
       fmt::print("  {}\n", kEmulatedHalfCaveat);

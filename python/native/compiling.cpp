@@ -23,7 +23,7 @@ Texts texts_of(const std::vector<runtime::KernelSource>& kernels) {
 void construct_options(CompileOptions* self, const std::string& function, int level, const std::string& target,
                        bool keep_launches, bool tvm_memory, bool explain, const std::string& build_options,
                        const Path& records) {
-  if (level < 0 || level > 2) throw UsageError(fmt::format("`level` is 0, 1 or 2, and not {}", level));
+  if (level < 0 || level > 3) throw UsageError(fmt::format("`level` is from 0 to 3, and not {}", level));
   new (self) CompileOptions{
       {target.empty() ? codegen::adreno() : codegen::find_target(target), level, keep_launches, explain, tvm_memory},
       function,

@@ -3,7 +3,7 @@
 
 #include "driver/check/report.h"
 #include "driver/check/request.h"
-#include "driver/tune/tune.h"
+#include "driver/tune.h"
 #include "ir/render.h"
 #include "python/native/binding.h"
 #include "runtime/remote/fleet.h"

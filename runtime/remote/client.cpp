@@ -94,10 +94,18 @@ class RemoteDevice final : public Device {
 
   KernelInfo build(const BuildRequest& request) override {
     const std::lock_guard lock(mutex_);
-    KernelInfo info = send({fmt::format("building kernel `{}`", request.kernel), to_bytes(Request::Build, request)},
-                           parse_as<KernelInfo>);
+    if (!connection_) reconnect();
+    const std::chrono::duration<double> left = builds_end_ - std::chrono::steady_clock::now();
+    KernelInfo info = exchange(connection_, std::min(options_.timeout_seconds, left.count()),
+                               {fmt::format("building kernel `{}`", request.kernel), to_bytes(Request::Build, request)},
+                               parse_as<KernelInfo>);
     kernels_of_[info.handle] = {request.kernel};
     return info;
+  }
+
+  void limit_builds(std::chrono::steady_clock::time_point end) {
+    const std::lock_guard lock(mutex_);
+    builds_end_ = end;
   }
 
   std::string binary(Handle kernel) override {
@@ -226,6 +234,7 @@ class RemoteDevice final : public Device {
   std::recursive_mutex mutex_;
   std::unique_ptr<Connection> connection_;
   uint64_t starts_ = 0;
+  std::chrono::steady_clock::time_point builds_end_ = std::chrono::steady_clock::time_point::max();
   /// The name behind a kernel's handle, or one for each launch of a sequence.
   std::map<Handle, std::vector<std::string>> kernels_of_;
   DeviceInfo info_;
@@ -235,6 +244,10 @@ class RemoteDevice final : public Device {
 
 std::shared_ptr<Device> open_device(const DeviceOptions& options, std::vector<std::string> launcher) {
   return std::make_shared<RemoteDevice>(options, std::move(launcher));
+}
+
+void limit_builds(Device& device, std::chrono::steady_clock::time_point end) {
+  if (auto* remote = dynamic_cast<RemoteDevice*>(&device)) remote->limit_builds(end);
 }
 
 std::vector<DeviceInfo> list_devices(const DeviceOptions& options) {

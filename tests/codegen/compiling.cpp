@@ -75,7 +75,7 @@ size_t occurrences(const std::string& text, const std::string& part) {
   for (auto& kernel : program.kernels) kernel.source = edit != nullptr ? edit(kernel.source) : kernel.source;
   // With only the barriers that were inserted, the sanitiser sees a race that this device's timing would hide.
   ir::Diagnostics ignored;
-  const ir::Function last = codegen::advance_to("final", implementation, {options, ignored});
+  const ir::Function last = driver::advance_to("final", implementation, {options, ignored});
   const verify::Reference sanitised(last);
   for (const auto& finding : sanitised.outcome().findings) {
     if (finding.kind == ir::interpreter::Finding::Race || finding.kind == ir::interpreter::Finding::DivergentBarrier)

@@ -1,8 +1,8 @@
 // Files of tuning records.
-#include "driver/records.h"
 #include "tests/fuzz/fuzzing.h"
+#include "tune/records.h"
 
 void tir2cl::fuzz(std::string_view bytes) {
-  const driver::Records records = driver::Records::parse(bytes);
-  if (const driver::Record* record = records.find({}, {})) driver::tuned_function(record->tir, {});
+  const tune::Records records = tune::Records::parse(bytes);
+  if (const tune::Record* record = records.find({}, {})) tune::tuned_function(record->tir, {});
 }

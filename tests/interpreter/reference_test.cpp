@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "driver/check/timing.h"
 #include "tests/interpreter/program.h"
+#include "tune/timing.h"
 
 namespace tir2cl::testing {
 namespace {
@@ -100,11 +100,11 @@ TEST(Reference, AnOutputThatIsReadGetsValues) {
 }
 
 TEST(Timing, ASpreadInterpolatesAndNoiseIsNotARatio) {
-  const driver::Spread spread = driver::spread_of({50, 0, 100});
+  const tune::Spread spread = tune::spread_of({50, 0, 100});
   EXPECT_THAT((std::vector{spread.low, spread.median, spread.high}), ::testing::ElementsAre(10, 50, 90));
-  EXPECT_TRUE((driver::SpeedRatio{.ratio = 1.3, .low = 0.9, .high = 1.5}.is_noise()));
-  EXPECT_TRUE((driver::SpeedRatio{.ratio = 1.01, .low = 1.005, .high = 1.015}.is_noise()));
-  EXPECT_FALSE((driver::SpeedRatio{.ratio = 0.9, .low = 0.85, .high = 0.95}.is_noise()));
+  EXPECT_TRUE((tune::SpeedRatio{.ratio = 1.3, .low = 0.9, .high = 1.5}.is_noise()));
+  EXPECT_TRUE((tune::SpeedRatio{.ratio = 1.01, .low = 1.005, .high = 1.015}.is_noise()));
+  EXPECT_FALSE((tune::SpeedRatio{.ratio = 0.9, .low = 0.85, .high = 0.95}.is_noise()));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "driver/check/report.h"
-#include "driver/tune/tune.h"
+#include "driver/tune.h"
 #include "support/file.h"
 #include "support/parallel.h"
 #include "tests/random/generator.h"

@@ -6,7 +6,7 @@
 #include "runtime/function.h"
 #include "support/monitor.h"
 
-namespace tir2cl::driver {
+namespace tir2cl::tune {
 
 struct TimingOptions {
   /// Calls are made and ignored for this long, so that clocks and caches settle.
@@ -53,4 +53,4 @@ struct SpeedRatio {
 SpeedRatio race(runtime::Function& old_function, runtime::Function& new_function, const TimingOptions& options,
                 const Monitor& monitor = {});
 
-}  // namespace tir2cl::driver
+}  // namespace tir2cl::tune

@@ -1,10 +1,10 @@
-#include "driver/check/timing.h"
+#include "tune/timing.h"
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 
-namespace tir2cl::driver {
+namespace tir2cl::tune {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -107,4 +107,4 @@ SpeedRatio race(runtime::Function& old_function, runtime::Function& new_function
           ratios.size()};
 }
 
-}  // namespace tir2cl::driver
+}  // namespace tir2cl::tune

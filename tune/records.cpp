@@ -1,4 +1,4 @@
-#include "driver/records.h"
+#include "tune/records.h"
 
 #include <fmt/core.h>
 
@@ -13,20 +13,18 @@
 #include "support/file.h"
 #include "verify/equivalence/exact.h"
 
-namespace tir2cl::driver {
+namespace tir2cl::tune {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int64_t kFormat = 1;
+/// A function's record has the first format, and a kernel's the second.
+constexpr int64_t kFunctionFormat = 1;
+constexpr int64_t kKernelFormat = 2;
 constexpr std::string_view kOpening = R"({"tir2cl_record":)";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-Record record_from(const Json& json) {
-  if (const int64_t format = json.at("tir2cl_record"); format != kFormat) {
-    throw InputError(
-        fmt::format("this record has format {}, and this release of tir2cl reads format {}", format, kFormat));
-  }
+Record function_record_from(const Json& json) {
   Record record{json.at("key"), json.at("function"), json.at("device"),   json.at("driver"),  json.at("build_options"),
                 json.at("tir"), json.at("plain_us"), json.at("tuned_us"), json.at("complete")};
   record.is_proved = json.value("proved", false);
@@ -34,20 +32,27 @@ Record record_from(const Json& json) {
   record.sizes = json.value("sizes", record.sizes);
   record.spent_seconds = json.value("spent_s", 0.0);
   record.tried = json.value("tried", record.tried);
-  record.history = json.value("history", "");
   return record;
 }
 
-/// Nothing for a blank, or for what is left of a record whose write was cut off.
-std::optional<Record> parse_record(std::string_view text, bool may_be_any_part) {
+KernelRecord kernel_record_from(const Json& json) {
+  return {json.at("kernel"), json.at("device"),   json.at("driver"),  json.at("build_options"), json.at("target"),
+          json.at("sizes"),  json.at("complete"), json.at("spent_s"), json.at("measured")};
+}
+
+/// Adds nothing for a blank, or for what is left of a record whose write was cut off.
+void parse_record(std::string_view text, bool may_be_any_part, Records& records) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.find_first_not_of(" \t\r") == std::string::npos) return std::nullopt;
+  if (text.find_first_not_of(" \t\r") == std::string::npos) return;
   const Json json = Json::parse(text, nullptr, false);
-  if (!json.is_object() && (may_be_any_part || text.starts_with(kOpening) || kOpening.starts_with(text)))
-    return std::nullopt;
+  if (!json.is_object() && (may_be_any_part || text.starts_with(kOpening) || kOpening.starts_with(text))) return;
   if (!json.contains("tir2cl_record")) throw InputError("this is not a tuning record");
   try {
-    return record_from(json);
+    const int64_t format = json.at("tir2cl_record");
+    if (format == kFunctionFormat) return records.add(function_record_from(json));
+    if (format == kKernelFormat) return records.add(kernel_record_from(json));
+    throw InputError(fmt::format("this record has format {}, and this release of tir2cl reads formats {} and {}",
+                                 format, kFunctionFormat, kKernelFormat));
   } catch (const Json::exception& error) {
     throw InputError(fmt::format("this tuning record is damaged: {}", error.what()));
   }
@@ -78,6 +83,11 @@ bool passes_exact_test(const Record& record, const ir::Function& function, bool 
   return test.run(call).verdict == verify::ExactResult::Same;
 }
 
+void append_line(const std::filesystem::path& path, const Json& json) {
+  // The first line break ends whatever a killed process left unfinished.
+  append_durably(path, "\n" + json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
 }  // namespace
 
 std::string record_key(ir::Function function) {
@@ -100,9 +110,7 @@ Records Records::parse(std::string_view text) {
       // After a power cut, the blocks of a file that never reached the disk read as zeros.
       const bool has_hole = line.find('\0') != std::string::npos && text.find(kOpening) != std::string::npos;
       std::istringstream pieces(line);
-      for (std::string piece; std::getline(pieces, piece, '\0');) {
-        if (auto record = parse_record(piece, has_hole)) records.add(std::move(*record));
-      }
+      for (std::string piece; std::getline(pieces, piece, '\0');) parse_record(piece, has_hole, records);
     } catch (const InputError& error) {
       throw InputError(fmt::format("line {}: {}", number, error.what()));
     }
@@ -140,8 +148,17 @@ const Record* Records::find(const ir::Function& function, const RecordOrigin& or
   return nullptr;
 }
 
+const KernelRecord* Records::find(const KernelRecord& like) const {
+  const auto identity = [](const KernelRecord& record) {
+    return std::tie(record.key, record.device, record.driver, record.build_options, record.target, record.sizes);
+  };
+  const auto latest = std::find_if(kernels_.rbegin(), kernels_.rend(),
+                                   [&](const KernelRecord& record) { return identity(record) == identity(like); });
+  return latest != kernels_.rend() ? &*latest : nullptr;
+}
+
 void append_record(const std::filesystem::path& path, const Record& record) {
-  const Json json = {{"tir2cl_record", kFormat},
+  const Json json = {{"tir2cl_record", kFunctionFormat},
                      {"function", record.function},
                      {"key", record.key},
                      {"device", record.device},
@@ -155,10 +172,21 @@ void append_record(const std::filesystem::path& path, const Record& record) {
                      {"tried", record.tried},
                      {"plain_us", record.plain_microseconds},
                      {"tuned_us", record.tuned_microseconds},
-                     {"tir", record.tir},
-                     {"history", record.history}};
-  // The first line break ends whatever a killed process left unfinished.
-  append_durably(path, "\n" + json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+                     {"tir", record.tir}};
+  append_line(path, json);
+}
+
+void append_record(const std::filesystem::path& path, const KernelRecord& record) {
+  append_line(path, {{"tir2cl_record", kKernelFormat},
+                     {"kernel", record.key},
+                     {"device", record.device},
+                     {"driver", record.driver},
+                     {"build_options", record.build_options},
+                     {"target", record.target},
+                     {"sizes", record.sizes},
+                     {"complete", record.is_complete},
+                     {"spent_s", record.spent_seconds},
+                     {"measured", record.measured}});
 }
 
 ir::Function tuned_function(const std::string& tir, const ir::Function& original) {
@@ -179,4 +207,4 @@ ir::Function tuned_function(const std::string& tir, const ir::Function& original
   return function;
 }
 
-}  // namespace tir2cl::driver
+}  // namespace tir2cl::tune

@@ -10,6 +10,7 @@
 #include "driver/compile.h"
 #include "runtime/device.h"
 #include "support/monitor.h"
+#include "tune/task.h"
 
 namespace tir2cl::driver {
 
@@ -18,7 +19,7 @@ struct TuneOptions {
   CompileOptions compile;
   /// Several share out the functions, and should be of one model.
   std::vector<runtime::DeviceOptions> devices{{}};
-  /// For each function. The search ends sooner once it stops gaining.
+  /// For each function on average: those that take longest get most. A search ends sooner once it stops gaining.
   double seconds = 20;
   /// The most candidates to try for each function; 0 for no limit.
   size_t trials = 0;
@@ -33,30 +34,12 @@ struct TuneOptions {
   std::optional<ArgumentFile> arguments;
 };
 
-struct TuneResult {
+struct TuneResult : tune::Outcome {
   std::string function;
+  /// Empty if the function was not reached.
   std::string device;
-  /// Kernel time per call in microseconds; both 0 if the function was not reached.
-  double plain_time = 0;
-  double tuned_time = 0;
-  size_t tried = 0;
-  /// Of those tried: gave wrong results or failed the exact test; or failed to build or run, crashed or hung.
-  size_t wrong = 0;
-  size_t failed = 0;
   bool is_from_records = false;
-  /// The winner, to be compiled at -O1. Empty if nothing beat the plain compile.
-  std::string tir;
-  /// What became of each kernel.
-  ir::Diagnostics notes;
-  /// What the user should know whether or not they asked for notes: where a NaN no longer spreads, or time ran out.
-  ir::Diagnostics warnings;
   bool is_half_emulated = false;
-  /// The symbolic sizes that it was timed at.
-  std::map<std::string, int64_t> sizes;
-  /// The search has nothing left to try, so more time would not help.
-  bool is_complete = false;
-  /// What a later search needs in order to go on from here.
-  std::string history;
 };
 
 struct Tuned {
@@ -70,8 +53,8 @@ struct Tuned {
   std::exception_ptr failure;
 };
 
-/// Searches equivalent kernels on the device. Each is checked against the reference interpreter before it is timed, and
-/// a winner is given only once the exact test has proved it. `monitor.progress` counts in hundredths of a function.
+/// Searches equivalent kernels on the device. A winner is given only once its results were checked and
+/// the exact test has proved it. `monitor.progress` counts in hundredths of a function.
 /// When it cancels, the best so far is given, and nothing thrown.
 Tuned tune(const Source& source, const TuneOptions& options = {}, const Monitor& monitor = {});
 

@@ -1,0 +1,156 @@
+// fit_cost_model PROFILE RECORDS FILE.tir...
+//
+// Fits the costs in schedule/machine.cpp to the measurements that `tune --records RECORDS` made of those files, on the
+// device whose profile `tir2cl devices -o PROFILE` saved. It prints the new figures, and for each kernel how much
+// slower than the fastest measured schedule the one is that the model prefers, before and after.
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "driver/compile.h"
+#include "runtime/device_profile.h"
+#include "schedule/planner.h"
+#include "support/parallel.h"
+#include "tune/kernels.h"
+#include "tune/records.h"
+
+namespace tir2cl {
+namespace {
+
+using schedule::Machine;
+
+constexpr int kSteps = 6000;
+/// The weights of getting a kernel's time right, beside the order of its schedules, and of staying near the old
+/// figures.
+constexpr double kLevelWeight = 0.1;
+constexpr double kPriorWeight = 1e-5;
+/// The model's choice is blurred over the schedules whose estimates are within about this share of the lowest.
+constexpr double kBlur = 0.04;
+constexpr double kRegretWeight = 0.1;
+constexpr size_t kFewestSamples = 12;
+
+struct Sample {
+  schedule::Features features;
+  double microseconds = 0;
+};
+
+/// The measurements of one kernel at one set of sizes.
+struct Series {
+  std::string name;
+  std::vector<Sample> samples;
+};
+
+struct Score {
+  double loss = 0;
+  /// The time of the schedule with the lowest estimate, over the lowest time.
+  double regret = 1;
+};
+
+Score score(const Series& series, const Machine& machine) {
+  const double fastest = std::ranges::min(series.samples, {}, &Sample::microseconds).microseconds;
+  std::vector<double> estimates;
+  for (const Sample& sample : series.samples) estimates.push_back(estimate(sample.features, machine).microseconds);
+  const auto chosen = std::ranges::min_element(estimates);
+  double weights = 0, sum = 0, squares = 0, chances = 0, regret = 0;
+  for (size_t i = 0; i < estimates.size(); ++i) {
+    const double time = series.samples[i].microseconds;
+    // A schedule matters if it is fast, or if the model takes it to be.
+    const double weight = std::max(fastest / time, *chosen / estimates[i]);
+    const double error = std::log(estimates[i] / time);
+    const double chance = std::exp((1 - estimates[i] / *chosen) / kBlur);
+    weights += weight;
+    sum += weight * error;
+    squares += weight * error * error;
+    chances += chance;
+    regret += chance * std::log(time / fastest);
+  }
+  const double level = std::pow(sum / weights, 2);
+  return {squares / weights - level + kLevelWeight * level + kRegretWeight * regret / chances,
+          series.samples[chosen - estimates.begin()].microseconds / fastest};
+}
+
+Machine fit(const std::vector<Series>& all, const Machine& start) {
+  const auto loss_of = [&](const Machine& machine) {
+    double loss = 0;
+    for (const Series& series : all) loss += score(series, machine).loss / static_cast<double>(all.size());
+    for (const auto& figure : schedule::fitted_figures())
+      loss += kPriorWeight * std::pow(std::log(machine.*figure.value / start.*figure.value), 2);
+    return loss;
+  };
+  schedule::Random random;
+  Machine best = start;
+  double lowest = loss_of(best);
+  for (int step = 0; step < kSteps; ++step) {
+    Machine next = best;
+    std::normal_distribution<double> change(0, step % 2 == 0 ? 0.4 : 0.08);
+    const auto figures = schedule::fitted_figures();
+    do {
+      next.*figures[random() % figures.size()].value *= std::exp(change(random));
+    } while (random() % 2 == 0);
+    if (const double loss = loss_of(next); loss < lowest) std::tie(lowest, best) = std::pair(loss, next);
+  }
+  fmt::print("loss {:.5f} -> {:.5f}\n", loss_of(start), lowest);
+  return best;
+}
+
+void add_series(const ir::Function& function, const codegen::Target& target, const tune::Records& records,
+                std::map<std::string, Series>& all) {
+  const std::vector<schedule::Sizes> sizes = schedule::typical_sizes(function);
+  ir::Diagnostics ignored;
+  const graph::Graph graph = schedule::prepare_graph(function, sizes, {{.target = target}, ignored});
+  for (const tune::KernelUnit& unit : tune::kernels_of(graph)) {
+    const auto problem = unit.stage != nullptr ? schedule::Problem::of(*unit.stage, sizes, target) : std::nullopt;
+    const tune::KernelRecord* record = records.find({unit.key(), target.name, target.driver});
+    if (!problem || record == nullptr || all.contains(unit.key() + "0")) continue;
+    for (const auto& [text, times] : record->measured) {
+      const auto features = problem->features(schedule::parse_schedule(text).value());
+      for (size_t i = 0; i < features.size(); ++i) {
+        Series& series = all[unit.key() + std::to_string(i)];
+        series.name = function.name;
+        series.samples.push_back({features[i], times.at(i)});
+      }
+    }
+  }
+}
+
+void run(const std::vector<std::string>& words) {
+  const codegen::Target target = codegen::target_of(parse_file(words.at(1), runtime::parse_profile));
+  const tune::Records records = tune::Records::load(words.at(2));
+  std::map<std::string, Series> by_key;
+  for (size_t i = 3; i < words.size(); ++i) {
+    ir::Diagnostics ignored;
+    for (ir::Function& function : driver::parse(driver::read_source(words[i]), "", ignored)) {
+      if (function.name == "main") function.name = std::filesystem::path(words[i]).parent_path().filename();
+      add_series(function, target, records, by_key);
+    }
+  }
+  std::vector<Series> all;
+  for (auto& entry : by_key) {
+    if (entry.second.samples.size() >= kFewestSamples) all.push_back(std::move(entry.second));
+  }
+  std::ranges::sort(all, {}, &Series::name);
+  const Machine before = schedule::machine_of(target);
+  const Machine after = fit(all, before);
+  for (const Series& series : all) {
+    const Score now = score(series, after);
+    fmt::print("{:50} {:4} schedules, best {:7.1f} us, regret {:.2f} -> {:.2f}, loss {:.3f}\n", series.name,
+               series.samples.size(), std::ranges::min(series.samples, {}, &Sample::microseconds).microseconds,
+               score(series, before).regret, now.regret, now.loss);
+  }
+  for (const auto& figure : schedule::fitted_figures()) fmt::print(".{} = {:.3g},\n", figure.name, after.*figure.value);
+}
+
+}  // namespace
+}  // namespace tir2cl
+
+int main(int count, char** words) {
+  try {
+    tir2cl::parallel_for(1, [&](size_t) { tir2cl::run({words, words + count}); });
+    return 0;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}\nusage: fit_cost_model PROFILE RECORDS FILE.tir...\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,17 @@
+# What `tune` found, and how kernels are timed. Compiling and checking use these too.
+tir2cl_library(records SOURCES records.cpp timing.cpp LINKS tir2cl_frontend tir2cl_runtime tir2cl_verify)
+target_link_libraries(tir2cl_records PRIVATE nlohmann_json::nlohmann_json)
+
+# The search on a device.
+tir2cl_library(search
+  SOURCES
+    function_tuner.cpp
+    group_search.cpp
+    kernels.cpp
+    proving.cpp
+    search.cpp
+    stage_search.cpp
+    testbed.cpp
+    whole_check.cpp
+    workers.cpp
+  LINKS tir2cl_records tir2cl_reference tir2cl_schedule)

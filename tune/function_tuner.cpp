@@ -1,0 +1,384 @@
+// Each worker takes the kernel that has most time to win, builds that kernel's next candidate alone, and times it. A
+// candidate that takes the lead is also checked. Meanwhile the interpreter runs the whole function. At the end, the
+// best schedules are proved and put together, and that function is checked and raced against the plain compile.
+
+#include "tune/function_tuner.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <deque>
+
+#include "codegen/launch.h"
+#include "graph/walk.h"
+#include "ir/print/printer.h"
+#include "runtime/remote/client.h"
+#include "schedule/planner.h"
+#include "support/parallel.h"
+#include "tune/proving.h"
+#include "tune/search.h"
+#include "tune/whole_check.h"
+
+namespace tir2cl::tune {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// The interpreter and the proofs are stopped at this share of the time, plus a grace that lets a short search end.
+constexpr double kLastShare = 1.05;
+constexpr double kGraceSeconds = 2;
+/// An interpreter that needs more than this share of the time would leave too little for a proof at the full size.
+constexpr double kInterpreterShare = 0.08;
+constexpr double kInterpreterSeconds = 0.4;
+/// The search leaves at least this share for the ending, and at most the next.
+constexpr double kLeastEnding = 0.06;
+constexpr double kMostEnding = 0.5;
+constexpr size_t kExplainedRejects = 3;
+/// After this many wrong winners, a kernel is not tuned at all.
+constexpr int kProofAttempts = 3;
+/// A kernel counts as having had this many candidates at the start, so that each soon gets its first.
+constexpr double kHeadStart = 0.25;
+
+/// The search of one kernel. One that cannot be searched has only its `unit`.
+struct Slot {
+  KernelUnit unit;
+  std::unique_ptr<Search> search;
+  std::optional<Testbed> testbed;
+  /// The lowest time so far, which a candidate that is still being checked may hold.
+  double lead = HUGE_VAL;
+  bool is_dry = false;
+  /// An earlier search has given the kernel all that this one could.
+  bool is_done = false;
+  size_t tried = 0;
+};
+
+class FunctionTuner {
+ public:
+  FunctionTuner(const Task& task, Workers& workers)
+      : task_(task),
+        target_(task.toolchain.target),
+        workers_(workers),
+        sizes_(schedule::typical_sizes(task.function, task.sizes)),
+        whole_(task, workers.turn(), [this] { return elapsed() > deadline_; }) {}
+
+  Outcome run() {
+    try {
+      find_kernels();
+      search();
+      decide();
+      outcome_.is_complete = !task_.cancelled() && std::ranges::all_of(slots_, &Slot::is_dry);
+    } catch (const Cancelled&) {
+      if (task_.cancelled() && outcome_.tried == 0) throw;
+      outcome_.has_used_its_time = !task_.cancelled();
+      outcome_.warnings.push_back({ir::Diagnostic::Warning, task_.function.location,
+                                   "the time ran out while this function was checked, so it is compiled plainly",
+                                   "a larger `--budget` goes on from what `--records` has kept"});
+    }
+    for (const Slot& slot : slots_) keep_record(slot);
+    return std::move(outcome_);
+  }
+
+ private:
+  double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+  void find_kernels() {
+    const codegen::Options options{.target = target_, .explain = true};
+    ir::Diagnostics said;
+    graph_ = schedule::prepare_graph(task_.function, sizes_, {options, said});
+    std::ranges::copy_if(said, std::back_inserter(outcome_.notes),
+                         [](const ir::Diagnostic& each) { return each.severity == ir::Diagnostic::Note; });
+    graph::for_each_opaque(graph_.nodes, [&](const graph::Opaque& opaque) {
+      ir::visit({opaque.stmt},
+                [&](const ir::Stmt& stmt) { outcome_.kernels += stmt->as<ir::Kernel>() != nullptr ? 1 : 0; });
+    });
+    graph::for_each_stage(graph_.nodes, [&](const graph::Stage&) { ++outcome_.raised; });
+    outcome_.kernels += outcome_.raised;
+    for (KernelUnit& unit : kernels_of(graph_)) slots_.emplace_back().unit = std::move(unit);
+    parallel_for(slots_.size(), [&](size_t i) { start_search(slots_[i]); });
+    // A call that alone takes longer than the budget cannot be timed.
+    if (best_time() > 1e6 * (task_.seconds + kGraceSeconds)) throw Cancelled();
+  }
+
+  void start_search(Slot& slot) {
+    const uint64_t seed = task_.reference.inputs.seed;
+    slot.is_dry = true;
+    try {
+      slot.testbed.emplace(slot.unit, sizes_, seed, workers_.turn());
+    } catch (const ir::ProgramError&) {
+      // The size of one of its tensors depends on a variable of the host, so the kernel cannot run alone.
+    }
+    if (slot.unit.stage != nullptr) {
+      auto problem = schedule::Problem::of(*slot.unit.stage, sizes_, target_);
+      if (problem) slot.search = search_schedules(std::move(*problem), seed);
+    } else if (const ir::Kernel& kernel = *slot.unit.opaque->stmt->as<ir::Kernel>();
+               slot.testbed && !slot.testbed->data_steers() && codegen::can_regroup(kernel) &&
+               codegen::group_shape(kernel)) {
+      slot.search = search_groups(slot.unit.opaque->stmt, target_, seed);
+    }
+    if (!slot.search || !slot.testbed) return;
+    slot.is_dry = false;
+    const std::optional<KernelRecord> record = task_.find_record(slot.unit.key());
+    if (!record) return;
+    for (const auto& [text, times] : record->measured) {
+      if (const auto schedule = schedule::parse_schedule(text)) slot.search->record(*schedule, times);
+    }
+    if (slot.search->history().empty()) return;
+    slot.lead = slot.search->best().microseconds;
+    slot.is_dry = record->is_complete;
+    slot.is_done = record->spent_seconds >= task_.budget;
+    const std::lock_guard lock(state_);
+    tried_before_ += slot.search->proposals();
+  }
+
+  void keep_record(const Slot& slot) {
+    if (slot.tried == 0) return;
+    KernelRecord& record = outcome_.records.emplace_back(KernelRecord{.key = slot.unit.key()});
+    record.is_complete = slot.is_dry;
+    record.spent_seconds = outcome_.has_used_its_time ? task_.budget : 0;
+    for (const auto& [schedule, times] : slot.search->history())
+      record.measured.emplace_back(to_string(schedule), times);
+  }
+
+  double best_time() const {
+    double total = 0;
+    for (const Slot& slot : slots_) total += slot.search ? slot.search->best().microseconds : 0;
+    return total;
+  }
+
+  /// The first worker checks the plain compile before it joins the search.
+  void search() {
+    const auto interpret = [&] {
+      const double before = elapsed();
+      const double allowed = std::max(task_.seconds * kInterpreterShare, kInterpreterSeconds);
+      whole_.interpret(outcome_.raised == outcome_.kernels, [&] { return elapsed() > before + allowed; });
+    };
+    // Builds would slow the interpreter down, but the workers' processes can start meanwhile.
+    for_each_worker([&](size_t worker) { worker == 0 ? interpret() : static_cast<void>(workers_[worker]); });
+    for_each_worker([&](size_t worker) {
+      if (worker == 0) check_plain();
+      while (workers_[worker] && try_next(worker)) {
+      }
+    });
+  }
+
+  void for_each_worker(const std::function<void(size_t)>& work) {
+    parallel_for(
+        workers_.size(),
+        [&](size_t worker) {
+          try {
+            work(worker);
+          } catch (...) {
+            has_failed_ = true;
+            throw;
+          }
+        },
+        workers_.size());
+  }
+
+  void check_plain() {
+    plain_.emplace(workers_[0], task_.plain, "", runtime::FunctionOptions{.filler = kNaN});
+    const double time = whole_.check_plain(*plain_, sizes_.back());
+    const std::lock_guard lock(state_);
+    outcome_.plain_time = outcome_.tuned_time = time;
+    for (const auto& [name, value] : whole_.timed_arguments().bindings) {
+      if (!is_float(value.dtype)) outcome_.sizes[name] = value.to_integer();
+    }
+  }
+
+  /// When the last candidate must be done, so that the ending fits in what is left.
+  double search_end() const {
+    const double ending = std::max(whole_.proof_seconds(), build_seconds_ * static_cast<double>(slots_.size())) +
+                          task_.seconds * kLeastEnding;
+    return task_.seconds - std::min(ending, task_.seconds * kMostEnding);
+  }
+
+  /// The kernel with most time for each candidate that it has had, and its next candidate.
+  std::optional<std::pair<Slot*, Schedule>> next(size_t worker) {
+    const std::lock_guard lock(state_);
+    if (has_failed_ || task_.cancelled() || (task_.trials != 0 && tried_before_ + outcome_.tried >= task_.trials))
+      return std::nullopt;
+    // The first worker's process must live to the end, so its builds are not cut off. It stops earlier.
+    const double margin = build_seconds_ * (worker == 0 && workers_.size() > 1 ? 3 : 0.8);
+    if (outcome_.tried > 0 && elapsed() + margin > search_end()) {
+      outcome_.has_used_its_time = true;
+      return std::nullopt;
+    }
+    task_.progress(elapsed() / task_.seconds, outcome_.plain_time / best_time());
+    const auto priority = [](const Slot& slot) {
+      if (slot.is_dry || slot.is_done) return 0.0;
+      return slot.search->best().microseconds / (static_cast<double>(slot.search->proposals()) + kHeadStart);
+    };
+    while (std::ranges::any_of(slots_, priority)) {
+      Slot& slot = *std::ranges::max_element(slots_, {}, priority);
+      if (std::optional<Schedule> schedule = slot.search->propose()) {
+        ++slot.tried;
+        ++outcome_.tried;
+        const std::chrono::duration<double> end(search_end());
+        if (worker != 0) limit_builds(worker, start_ + std::chrono::duration_cast<Clock::duration>(end));
+        return std::pair(&slot, std::move(*schedule));
+      }
+      slot.is_dry = true;
+    }
+    return std::nullopt;
+  }
+
+  void limit_builds(size_t worker, Clock::time_point end) { runtime::remote::limit_builds(*workers_[worker], end); }
+
+  bool try_next(size_t worker) {
+    const auto candidate = next(worker);
+    if (!candidate) return false;
+    const auto& [slot, schedule] = *candidate;
+    try {
+      measure_candidate(*slot, schedule, worker);
+    } catch (const runtime::DeviceLost&) {
+      throw;
+    } catch (const InputError& error) {
+      fail(*slot, schedule, error);
+    } catch (const DeviceError& error) {
+      fail(*slot, schedule, error);
+    }
+    return true;
+  }
+
+  void measure_candidate(Slot& slot, const Schedule& schedule, size_t worker) {
+    const double before = elapsed();
+    const runtime::Program program =
+        task_.toolchain.generate(schedule::tidy(slot.unit.around(slot.search->build(schedule)), target_));
+    runtime::Function function(workers_[worker], program, {}, {.cache = false});
+    std::vector<double> times = slot.testbed->time(function);
+    std::unique_lock lock(state_);
+    build_seconds_ = build_seconds_ == 0 ? elapsed() - before : std::lerp(build_seconds_, elapsed() - before, 0.1);
+    if (geometric_mean(times) < slot.lead) {
+      slot.lead = geometric_mean(times);
+      // The ending checks whatever wins, so a late leader need not hold it up.
+      const bool has_time = elapsed() + build_seconds_ < search_end() || slot.search->history().empty();
+      lock.unlock();
+      const bool is_suitable = !task_.suits_target || task_.suits_target(program);
+      const bool is_right = !is_suitable || !has_time || slot.testbed->check(function);
+      // One lucky measurement must not make a winner.
+      const std::vector<double> again = slot.testbed->time(function);
+      std::ranges::transform(times, again, times.begin(), [](double a, double b) { return (a + b) / 2; });
+      lock.lock();
+      if (is_suitable && is_right) slot.search->record(schedule, times);
+      slot.lead = slot.search->history().empty() ? HUGE_VAL : slot.search->best().microseconds;
+      if (!is_right) reject(slot, schedule, outcome_.wrong, "gave wrong results");
+    } else if (!task_.suits_target || !slot.search->history().empty()) {
+      slot.search->record(schedule, times);
+    }
+  }
+
+  void fail(const Slot& slot, const Schedule& schedule, const std::exception& error) {
+    const std::string_view reason = error.what();
+    const std::lock_guard lock(state_);
+    // A build that was cut off at the end of the search is no fault.
+    if (elapsed() < search_end())
+      reject(slot, schedule, outcome_.failed, fmt::format("failed ({})", reason.substr(0, reason.find('\n'))));
+  }
+
+  /// The first few are explained, since they point to a fault in the driver or in the compiler.
+  void reject(const Slot& slot, const Schedule& schedule, size_t& counter, const std::string& fault) {
+    if (++counter <= kExplainedRejects)
+      note(slot.unit.location(), fmt::format("a candidate {}: {}", fault, slot.search->describe(schedule)));
+  }
+
+  void note(ir::Location location, std::string text) {
+    outcome_.notes.push_back({ir::Diagnostic::Note, location, std::move(text)});
+  }
+
+  /// Gives up the best schedules of the slot until the exact test accepts one. False if it accepts none.
+  bool prove(Slot& slot) {
+    if (!slot.search || slot.unit.stage == nullptr || !slot.testbed || whole_.proves_every_kernel()) return true;
+    for (int attempt = 0; attempt < kProofAttempts; ++attempt) {
+      const Schedule schedule = slot.search->best().schedule;
+      const auto doubt =
+          doubt_about_schedule(slot.unit, schedule, sizes_.back(), target_, whole_.interpreter_options());
+      if (!doubt) return true;
+      const std::lock_guard lock(state_);
+      reject(slot, schedule, outcome_.wrong, "is not used, since " + *doubt);
+      slot.search->discard(schedule);
+    }
+    return false;
+  }
+
+  std::string best_text() const {
+    const auto kernel = [&](size_t i) {
+      const Slot& slot = slots_[i];
+      return slot.search ? slot.search->build(slot.search->best().schedule) : slot.unit.baseline();
+    };
+    return to_string(schedule::tidy(assemble(graph_, kernel), target_));
+  }
+
+  /// The winner is compiled from its text, as a record would be. It is built and run while it is proved.
+  void decide() {
+    // One slow build must not cost all that was found.
+    deadline_ = std::max(deadline_, elapsed() + kGraceSeconds);
+    std::string text = best_text();
+    std::optional<SpeedRatio> speed;
+    std::optional<std::string> doubt;
+    std::atomic<bool> are_schedules_proved = true;
+    for (std::string tested; tested != text && are_schedules_proved; text = best_text()) {
+      const ir::Function tuned = tuned_function(tested = text, task_.function);
+      const std::array<std::function<void()>, 3> parts{
+          [&] { speed = check_and_race(tuned); }, [&] { doubt = whole_.doubt(tuned); },
+          [&] { are_schedules_proved = std::ranges::all_of(slots_, [&](Slot& slot) { return prove(slot); }); }};
+      // On a processor, the proofs would disturb the race.
+      parallel_for(
+          parts.size(), [&](size_t i) { parts[parts.size() - 1 - i](); }, target_.is_gpu ? parts.size() : 1);
+    }
+    if (doubt) {
+      ++outcome_.wrong;
+      note(task_.function.location, "the new schedules are not used, since " + *doubt);
+    }
+    if (doubt || !are_schedules_proved || !speed || speed->is_noise() || speed->ratio < 1) return;
+    outcome_.plain_time = speed->old_time.median;
+    outcome_.tuned_time = speed->old_time.median / speed->ratio;
+    outcome_.tir = text;
+    for (const Slot& slot : slots_) explain_winner(slot);
+  }
+
+  std::optional<SpeedRatio> check_and_race(const ir::Function& tuned) {
+    runtime::Function function(workers_[0], task_.toolchain.generate(tuned), {}, {.filler = kNaN});
+    if (!whole_.has_right_results(function)) {
+      const std::lock_guard lock(state_);
+      ++outcome_.wrong;
+      note(task_.function.location, "the new schedules are not used, since together they give wrong results");
+      return std::nullopt;
+    }
+    // The driver's process may have died with a candidate since the plain compile was loaded.
+    plain_.emplace(workers_[0], task_.plain);
+    plain_->load(whole_.timed_arguments());
+    function.load(whole_.timed_arguments());
+    return race(*plain_, function, {0.01, 0.06});
+  }
+
+  void explain_winner(const Slot& slot) {
+    if (!slot.search) return;
+    note(slot.unit.location(), fmt::format("the winner has: {}", slot.search->describe(slot.search->best().schedule)));
+  }
+
+  const Clock::time_point start_ = Clock::now();
+  const Task& task_;
+  const codegen::Target& target_;
+  Workers& workers_;
+  const std::vector<schedule::Sizes> sizes_;
+  /// When the interpreter is stopped.
+  double deadline_ = task_.seconds * kLastShare + kGraceSeconds;
+  WholeCheck whole_;
+  graph::Graph graph_;
+  std::optional<runtime::Function> plain_;
+  std::atomic<bool> has_failed_ = false;
+
+  /// Guards the members below while the workers run.
+  std::mutex state_;
+  std::deque<Slot> slots_;
+  /// About how long a candidate takes to build and time.
+  double build_seconds_ = 0;
+  size_t tried_before_ = 0;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome tune_function(const Task& task, Workers& workers) { return FunctionTuner(task, workers).run(); }
+
+}  // namespace tir2cl::tune

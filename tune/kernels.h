@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "graph/graph.h"
+
+namespace tir2cl::tune {
+
+/// One kernel of a graph, cut out so that it can be built, run and proved without the others.
+struct KernelUnit {
+  /// The kernel is one of these, and the other is null. They point into the graph.
+  const graph::Stage* stage = nullptr;
+  const graph::Opaque* opaque = nullptr;
+  /// A function whose parameters are the kernel's tensors and the scalars, and whose body binds the host's variables.
+  ir::Function shell;
+
+  ir::Location location() const { return stage != nullptr ? stage->location : opaque->stmt->location; }
+
+  /// The stage's plain kernel, or the kernel as it is.
+  ir::Stmt baseline() const;
+
+  /// The shell with `kernel` at its end.
+  ir::Function around(ir::Stmt kernel) const;
+
+  /// A hash of what the kernel computes, whatever its names are.
+  std::string key() const;
+};
+
+/// The stages, and the other kernels that stand in no loop of the host, in order.
+std::vector<KernelUnit> kernels_of(const graph::Graph& graph);
+
+/// The graph's function, with `kernel(i)` in the place of each of `kernels_of(graph)`.
+ir::Function assemble(graph::Graph graph, const std::function<ir::Stmt(size_t)>& kernel);
+
+}  // namespace tir2cl::tune

@@ -1,0 +1,143 @@
+#include "tune/whole_check.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "ir/walk.h"
+#include "runtime/text.h"
+#include "tune/proving.h"
+#include "verify/comparison/interpret.h"
+#include "verify/widen.h"
+
+namespace tir2cl::tune {
+namespace {
+
+/// A proof runs two functions on fingerprints, each a little slower than the reference runs.
+constexpr double kProofCost = 4;
+/// Without the interpreter, which counts them, the terms of a sum are taken to be this many.
+constexpr double kLongSum = 4096;
+
+ir::Diagnostics reasons_not_to_tune(const verify::Reference& reference) {
+  ir::Diagnostics diagnostics = verify::diagnostics_of(reference.outcome());
+  if (const auto& needed = reference.needed_inputs()) {
+    diagnostics.push_back({ir::Diagnostic::Note, reference.function().location, needed->reason,
+                           fmt::format("give `{}` with --in, or in an argument file",
+                                       runtime::join(needed->names, "`, `", std::identity()))});
+  }
+  return diagnostics;
+}
+
+}  // namespace
+
+WholeCheck::WholeCheck(const Task& task, std::mutex& turn, std::function<bool()> is_overdue)
+    : task_(task), turn_(turn), is_overdue_(std::move(is_overdue)) {
+  const verify::ParamSet steering = verify::ExactTest(task.function, task.function).concrete();
+  for (size_t i = 0; i < task.function.parameters.size(); ++i) data_steers_ |= steering.contains(i);
+}
+
+/// After Ctrl-C the winner is still proved, or nothing of the search could be kept.
+ir::interpreter::Options WholeCheck::interpreter_options() const {
+  ir::interpreter::Options options = task_.reference.interpreter;
+  options.cancelled = is_overdue_;
+  return options;
+}
+
+void WholeCheck::interpret(bool is_all_raised, const std::function<bool()>& is_late) {
+  const bool may_give_up = is_all_raised && !data_steers_;
+  verify::ReferenceOptions options = task_.reference;
+  options.interpreter.cancelled = [this] { return is_overdue_() || (gives_up_ && gives_up_()); };
+  // The exact test sees to the formulas. Only in `float16` could a driver's wrong sum pass for rounding.
+  options.tries_small_integers = verify::rounding_of(task_.function, 1).has_half_sums();
+  const auto start = std::chrono::steady_clock::now();
+  gives_up_ = [&] { return task_.cancelled() || (may_give_up && is_late()); };
+  try {
+    reference_.emplace(task_.function, options);
+  } catch (const Cancelled&) {
+    if (!may_give_up || task_.cancelled()) throw;
+  }
+  gives_up_ = nullptr;
+  if (!reference_) {
+    const auto floats = options.tries_small_integers ? verify::FloatInputs::SmallIntegers : verify::FloatInputs::Signed;
+    const verify::InputMaker inputs(verify::signature_of(task_.function), options.inputs);
+    trials_ = {{.arguments = inputs.make(floats), .floats = floats}};
+    return;
+  }
+  if (reference_->outcome().failed()) throw Undefined(reasons_not_to_tune(*reference_));
+  trials_ = reference_->trials();
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  proof_seconds_ = kProofCost * taken.count() / static_cast<double>(trials_.size());
+}
+
+verify::Comparisons WholeCheck::compare(const verify::Trial& trial, const verify::Tensors& expected,
+                                        const verify::Tensors& actual) const {
+  return verify::compare_params(verify::signature_of(task_.function), expected, actual, trial.floats,
+                                reference_ ? reference_->rounding() : verify::rounding_of(task_.function, kLongSum),
+                                task_.reference.tolerance);
+}
+
+double WholeCheck::check_plain(runtime::Function& plain, const schedule::Sizes& sizes) {
+  for (verify::Trial& trial : trials_) {
+    verify::Tensors actual = run(plain, trial.arguments, turn_);
+    if (reference_ && all_passed(compare(trial, trial.expected, actual))) continue;
+    if (reference_ && !all_passed(reference_->judge(trial, trial.expected, actual))) {
+      throw InputError(fmt::format("`{}` gives wrong results on {} before any tuning\nhelp: `tir2cl check` shows where",
+                                   task_.function.name, plain.device().info().name));
+    }
+    // The function magnifies the device's own rounding, so candidates are held to what the device gives.
+    trial.expected = std::move(actual);
+  }
+  verify::InputOptions typical = task_.reference.inputs;
+  const runtime::FunctionPlan signature = verify::signature_of(task_.function);
+  const verify::ChosenSizes made_up = verify::InputMaker(signature, typical).chosen_sizes();
+  if (!data_steers_ && !made_up.empty()) {
+    runtime::Bindings values = bindings_of(task_.function, sizes);
+    for (const auto& size : made_up) typical.sizes.insert(values.extract(size.first));
+    try {
+      timed_ = verify::InputMaker(signature, typical).make(verify::FloatInputs::Signed);
+      plain.load(*timed_);
+    } catch (const InputError&) {
+      // The function asserts something of its sizes that typical ones break.
+      timed_.reset();
+      plain.load(timed_arguments());
+    }
+  }
+  const std::lock_guard lock(turn_);
+  return kernel_time(measure(plain, {0.01, 0.01}).back());
+}
+
+verify::Tensors WholeCheck::precise(const verify::Trial& trial) const {
+  const verify::Tensors wide =
+      verify::interpret_widened(verify::to_float64(task_.function), trial.arguments, interpreter_options());
+  verify::Tensors results = trial.expected;
+  for (size_t param = 0; param < results.size(); ++param) {
+    for (size_t i = 0, size = results[param].size(); i < size; ++i) results[param].set(i, wide[param].get(i));
+  }
+  return results;
+}
+
+bool WholeCheck::has_right_results(runtime::Function& tuned) {
+  return std::ranges::all_of(trials_, [&](const verify::Trial& trial) {
+    const verify::Tensors actual = run(tuned, trial.arguments, turn_);
+    if (all_passed(compare(trial, trial.expected, actual))) return true;
+    // A new schedule may add a long `float16` sum far more accurately than the function as written.
+    return reference_ &&
+           (all_passed(reference_->judge(trial, trial.expected, actual)) ||
+            (reference_->rounding().has_half_sums() && all_passed(compare(trial, precise(trial), actual))));
+  });
+}
+
+bool WholeCheck::proves_every_kernel() const {
+  const auto always_runs = [](const ir::Stmt& stmt) {
+    return stmt->as<ir::Kernel>() != nullptr || !(ir::holds<ir::Kernel>({stmt}) || ir::holds<ir::Jump>({stmt}));
+  };
+  return reference_ && !data_steers_ && task_.function.sizes.empty() &&
+         std::ranges::all_of(task_.function.body, always_runs);
+}
+
+std::optional<std::string> WholeCheck::doubt(const ir::Function& tuned) const {
+  if (!reference_) return std::nullopt;
+  return doubt_about_function(task_.function, tuned, verify::call_of(trials_[0].arguments), interpreter_options());
+}
+
+}  // namespace tir2cl::tune
