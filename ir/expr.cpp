@@ -97,7 +97,15 @@ Expr with_args(const Expr& expr, Exprs args) {
 
 Expr constant(Type type, int64_t value) {
   if (type.is_float()) return float_constant(type, static_cast<double>(value));
-  return broadcast(make({.op = Op::Const, .type = type.element(), .int_value = wrap(type, value)}), type.lanes);
+  const auto make_scalar = [&] {
+    return make({.op = Op::Const, .type = type.element(), .int_value = wrap(type, value)});
+  };
+  // Index arithmetic asks for the same few again and again.
+  thread_local std::vector<Expr> small_int32s(1024);
+  if (type != kInt32 || value < 0 || value >= std::ssize(small_int32s)) return broadcast(make_scalar(), type.lanes);
+  Expr& known = small_int32s[value];
+  if (!known) known = make_scalar();
+  return known;
 }
 
 Expr float_constant(Type type, double value) {

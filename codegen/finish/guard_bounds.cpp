@@ -267,8 +267,9 @@ class StoreChecker : public StatementMutator {
     const Exprs limits = memory->scope == Scope::Texture ? Exprs{image.width, image.height, image.layers}
                                                          : Exprs{size_of(memory, store->value->type)};
     for (size_t i = 0; i < limits.size(); ++i) {
-      const Interval values = facts.range(facts.simplify(store->indices[i]));
       const int64_t limit = as_int(limits[i]).value_or(INT64_MAX);
+      if (facts.range(store->indices[i]).within({0, limit - 1})) continue;
+      const Interval values = facts.range(facts.simplify(store->indices[i]));
       if (values.overlaps({0, limit - 1}) || limit == 0) continue;
       throw ProgramError(
           stmt->location,

@@ -176,11 +176,19 @@ class Legalizer : public Mutator {
     return {dense(make(Op::Mul, {mutate(position), constant(base->type, lanes)}), lanes)};
   }
 
+  bool is_inside(const Image& image, const Exprs& at) {
+    const auto is_below = [&](const Expr& position, const Expr& extent) {
+      if (as_int(extent)) return facts.range(position).within({0, extent->int_value - 1});
+      return facts.decide(within(position, extent)) == true;
+    };
+    return is_below(at[1], image.height) && is_below(at[0], image.width) && is_below(at[2], image.layers);
+  }
+
   Expr read_texture(const Expr& expr) {
     const int lanes = expr->memory->image.lanes;
     Expr texel = load(expr->memory, indices_of(expr->memory, expr->args), expr->type.element(), expr->location);
     // An Adreno's sampler takes its coordinates as floats, which costs two conversions for each read.
-    if (target_.adreno_model != 0 && facts.decide(is_in_image(expr->memory->image, expr->args)) == true) {
+    if (target_.adreno_model != 0 && is_inside(expr->memory->image, expr->args)) {
       ExprNode node = *texel;
       node.int_value = kInsideImage;
       texel = make(std::move(node));

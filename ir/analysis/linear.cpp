@@ -1,6 +1,7 @@
 #include "ir/analysis/linear.h"
 
 #include <compare>
+#include <numeric>
 
 #include "ir/build.h"
 #include "ir/fold.h"
@@ -11,7 +12,11 @@ namespace {
 
 constexpr Wide kUnbounded = Interval::kUnbounded;
 
+/// Nearly all values are this small, and a processor multiplies and divides those many times faster.
+bool is_int32(Wide value) { return value == static_cast<int32_t>(value); }
+
 Wide product(Wide a, Wide b) {
+  if (is_int32(a) && is_int32(b)) return static_cast<int64_t>(a) * static_cast<int64_t>(b);
   if (a == 0 || b == 0) return 0;
   const Wide far = (a < 0) == (b < 0) ? kUnbounded : -kUnbounded;
   if (std::max({a, -a, b, -b}) >= kUnbounded) return far;
@@ -42,11 +47,13 @@ bool precedes(const Linear::Term& a, const Linear::Term& b) {
 }  // namespace
 
 Interval Interval::of(Type type) {
+  if (type.element() == kInt32) return {INT32_MIN, INT32_MAX};
   const Wide count = type.is_bool() ? 2 : Wide{1} << type.bits;
   return type.kind == Type::Int ? Interval{-count / 2, count / 2 - 1} : Interval{0, count - 1};
 }
 
 bool Interval::fits(Type type) const {
+  if (type.kind == Type::Int && type.bits >= 32 && is_int32(low) && is_int32(high)) return true;
   const Interval all = of(type);
   if (type.kind != Type::Int || type.bits < 32) return within(all);
   return (low == -kUnbounded || low >= all.low) && (high == kUnbounded || high <= all.high);
@@ -55,17 +62,27 @@ bool Interval::fits(Type type) const {
 Interval operator+(Interval a, Interval b) { return {sum(a.low, b.low, -kUnbounded), sum(a.high, b.high, kUnbounded)}; }
 
 Interval operator*(Interval a, Interval b) {
+  if (b.is_point() && b.low > 0 && a.low <= a.high) return {product(a.low, b.low), product(a.high, b.low)};
   const auto [low, high] =
       std::minmax({product(a.low, b.low), product(a.low, b.high), product(a.high, b.low), product(a.high, b.high)});
   return {low, high};
 }
 
 Interval floor_div(Interval a, Wide divisor) {
+  if (is_int32(a.low) && is_int32(a.high) && is_int32(divisor)) {
+    const auto quotient = [&](Wide end) {
+      return floor_quotient(static_cast<int64_t>(end), static_cast<int64_t>(divisor));
+    };
+    return {quotient(a.low), quotient(a.high)};
+  }
   return {a.low == -kUnbounded ? a.low : floor_quotient(a.low, divisor),
           a.high == kUnbounded ? a.high : floor_quotient(a.high, divisor)};
 }
 
-Wide gcd(Wide a, Wide b) { return b == 0 ? std::max(a, -a) : gcd(b, a % b); }
+Wide gcd(Wide a, Wide b) {
+  if (is_int32(a) && is_int32(b)) return std::gcd(static_cast<int64_t>(a), static_cast<int64_t>(b));
+  return b == 0 ? std::max(a, -a) : gcd(b, a % b);
+}
 
 Linear::Linear(const Expr& atom) : terms{{atom}} {
   // Searching each level of a very deep expression would take quadratic time.
