@@ -36,6 +36,7 @@ tir2cl_library(codegen
     opencl/storage.cpp
     opencl/sub_groups.cpp
     optimize/fuse.cpp
+    optimize/lone_items.cpp
     optimize/producer.cpp
     optimize/regroup.cpp
     optimize/simplify_kernels.cpp

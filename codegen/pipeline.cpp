@@ -93,6 +93,7 @@ Function optimize(Function function, const Context& context) {
     passes.run(simplify_kernels, context, /*unroll=*/false);
     passes.run(fuse_producers, context, /*always=*/false);
   }
+  if (context.options.level >= 1) passes.run(free_lone_items);
   passes.run(regroup, context);
   return std::move(passes.function);
 }

@@ -14,6 +14,9 @@ ir::Function simplify_kernels(ir::Function function, const Context& context, boo
 /// or `always` is set. The kernels must be simplified.
 ir::Function fuse_producers(ir::Function function, const Context& context, bool always = false);
 
+/// Takes barriers, all-reduces and small shared memories out of the kernels whose groups have one work-item.
+ir::Function free_lone_items(ir::Function function);
+
 /// Forms new work-groups for kernels whose groups exceed the target's limits, and as far as the level allows for
 /// those that would run faster.
 ir::Function regroup(ir::Function function, const Context& context);

@@ -48,6 +48,7 @@ constexpr Pass kPasses[] = {
     {"expand_virtual_threads", expand_virtual_threads},
     {"simplify_kernels", [](Function f, const Context& c) { return simplify_kernels(std::move(f), c, true); }},
     {"fuse_producers", [](Function f, const Context& c) { return fuse_producers(std::move(f), c); }},
+    {"free_lone_items", alone<free_lone_items>},
     {"regroup", regroup},
     {"fit_groups_to_registers", fit_groups_to_registers},
     {"guard_bounds", [](Function f, const Context& c) { return guard_bounds(std::move(f), c); }},
