@@ -22,6 +22,7 @@ tir2cl_library(frontend
     script/threads.cpp
     script/typing.cpp
     script/unit.cpp
+    script/unscheduled.cpp
     syntax/layout.cpp
     syntax/lexer.cpp
     syntax/parser.cpp

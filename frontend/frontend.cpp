@@ -60,8 +60,8 @@ std::vector<Unit*> find_entry_points(const Program& program, const std::vector<U
   std::vector<Unit*> threadless;
   for (Unit* unit : units) {
     if (unit->is_called) continue;
-    (!unit->def || unit->has_threads || unit->is_packed || callers.contains(unit) ? launching : threadless)
-        .push_back(unit);
+    const bool launches = unit->has_threads || unit->is_unscheduled || unit->is_packed || callers.contains(unit);
+    (!unit->def || launches ? launching : threadless).push_back(unit);
   }
   // Reading them finds the statement to blame. If all are called, they call each other.
   if (launching.empty()) return threadless.empty() ? units : threadless;

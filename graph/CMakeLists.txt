@@ -2,17 +2,16 @@ tir2cl_library(graph
   SOURCES
     plain.cpp
     print.cpp
-    raise/bounds.cpp
     raise/history.cpp
     raise/kernel.cpp
     raise/outputs.cpp
     raise/raise.cpp
-    raise/reroll.cpp
     raise/updates.cpp
     raise/write.cpp
     rewrite/inline.cpp
     rewrite/split_reduction.cpp
     symbolic/axes.cpp
+    symbolic/bounds.cpp
     symbolic/context.cpp
     symbolic/definition.cpp
     symbolic/formula.cpp
@@ -21,6 +20,8 @@ tir2cl_library(graph
     symbolic/inverse.cpp
     symbolic/prover.cpp
     symbolic/reductions.cpp
+    symbolic/reroll.cpp
+    symbolic/siblings.cpp
     symbolic/stage_writer.cpp
     symbolic/stages.cpp
     symbolic/translate.cpp

@@ -15,6 +15,8 @@
 #include "frontend/script/textures.h"
 #include "frontend/script/threads.h"
 #include "frontend/script/typing.h"
+#include "frontend/script/unscheduled.h"
+#include "ir/build.h"
 #include "ir/verify.h"
 #include "ir/walk.h"
 
@@ -231,6 +233,7 @@ std::optional<ir::Function> read_entry_point(const Program& program, const Unit&
   context.location = def.target->location;
   ir::Function function{.name = unit.name, .location = context.location};
   std::vector<Slot> slots(def.value->children.size());
+  const bool is_unscheduled = unit.is_unscheduled && !unit.is_kernel && unit.callees.empty();
   function.body = context.collect([&] {
     if (unit.is_packed) {
       throw ProgramError(
@@ -242,6 +245,8 @@ std::optional<ir::Function> read_entry_point(const Program& program, const Unit&
     for_each_parameter(context, def, [&](size_t i, const std::string& name, const Value& annotation) {
       return bind_entry_parameter(context, slots[i], name, annotation);
     });
+    // Its statements may touch memory anywhere, so they are read as one kernel, which is taken apart below.
+    if (is_unscheduled) enter_kernel(context);
     read_body(context, body, slots, {});
   });
   if (context.has_failed()) return std::nullopt;
@@ -253,6 +258,12 @@ std::optional<ir::Function> read_entry_point(const Program& program, const Unit&
                                                    : argument_memory(context, *std::get<0>(slot), def.location));
     }
     function.sizes = find_sizes(context, function);
+    if (is_unscheduled) {
+      ir::Block statements = function.body.back()->as<ir::Kernel>()->body;
+      drop_last_return(statements);
+      function.body.pop_back();
+      ir::append(function.body, launch_unscheduled(function, statements));
+    }
     check_channels(context, function);
     recover_scalar_scopes(function, context.scalars_without_scope);
     function.body = sink_into_virtual_threads(function.body, context.virtual_thread_loops);

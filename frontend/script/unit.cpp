@@ -151,6 +151,7 @@ void read_unit(Unit& unit) {
   unit.is_tir = unit.source.import == FunctionText::Tir || mentions({".block(", ".allocate(", ".Buffer[", ".Ptr["});
   unit.is_legacy = mentions({"# body\n", ".Buffer[", ".Ptr[", ".buffer_decl(", ".var("});
   unit.has_threads = mentions({"Idx.", "vthread", "launch_thread", "thread_binding", "device_scope"});
+  unit.is_unscheduled = !unit.has_threads && mentions({".block(", ".sblock("});
   any_statement(body, [&](const Statement& statement) {
     if (statement.kind == Statement::Expression) note_call(unit, *statement.value);
     return false;

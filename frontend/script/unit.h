@@ -31,6 +31,8 @@ struct Unit {
   /// A host function after MakePackedAPI.
   bool is_packed = false;
   bool has_threads = false;
+  /// TensorIR that has blocks and binds no threads.
+  bool is_unscheduled = false;
   /// The order of the extents that follow a kernel's arguments in a packed call.
   std::vector<std::string> launch_tags;
   /// Whether its texture calls are those of image arrays. Nothing if it has none.

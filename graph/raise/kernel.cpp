@@ -7,8 +7,9 @@
 #include <algorithm>
 
 #include "graph/raise/outputs.h"
-#include "graph/raise/reroll.h"
 #include "graph/raise/updates.h"
+#include "graph/symbolic/reductions.h"
+#include "graph/symbolic/reroll.h"
 #include "graph/symbolic/stages.h"
 #include "graph/walk.h"
 #include "ir/build.h"
@@ -245,29 +246,24 @@ class Executor : public Translator {
   }
 
   void execute(const ir::AllReduce& reduce) {
-    Node reduction{.kind = Node::Reduce};
+    Atoms counters;
     Substitution others;
     for (const ir::Var& thread : reduce.threads) {
-      for (const Index::Term& term : value_of(ir::ref(thread))->index.terms) {
+      const Formula position = value_of(ir::ref(thread));
+      for (const Index::Term& term : position->index.terms) {
         if (uses(guard_, term.atom)) throw Refusal{"only some work-items of a group reach an all-reduce"};
-        others.set(term.atom, Index::of(reduction.counters.emplace_back(make_counter(extent_of(term.atom)))));
+        others.set(term.atom, Index::of(counters.emplace_back(make_counter(extent_of(term.atom)))));
       }
     }
-    if (reduce.values[0]->type.is_vector() && reduce.values.size() > 1) throw Refusal{"it all-reduces several vectors"};
-    const Reducer reducer{reduce.left, reduce.right, reduce.combined, reduce.identities};
-    const auto op = commutative_operator(reducer);
-    if (op) reduction.op = *op;
-    if (!op) reduction.reducer = selections_.share(reducer);
     const Formula condition = context_.simplify(value_of(reduce.condition));
-    reduction.args = {truth(true)};
+    Formulas terms;
     for (size_t i = 0; i < reduce.values.size(); ++i)
-      reduction.args.push_back(
+      terms.push_back(
           substitute(choose(condition, value_of(reduce.values[i]), value_of(reduce.identities[i])), others));
-    for (const Expr& result : reduce.results) {
-      reduction.type = result->type.element();
-      record(result->memory, result->args, make(reduction), false);
-      ++reduction.component;
-    }
+    const auto reducer = selections_.share({reduce.left, reduce.right, reduce.combined, reduce.identities});
+    const Formulas results = reduction_results(reducer, counters, truth(true), terms);
+    for (size_t i = 0; i < results.size(); ++i)
+      record(reduce.results[i]->memory, reduce.results[i]->args, results[i], false);
   }
 
   void execute(const Selection& selection) {

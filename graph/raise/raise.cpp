@@ -3,6 +3,8 @@
 #include "codegen/lower/passes.h"
 #include "graph/raise/kernel.h"
 #include "graph/walk.h"
+#include "ir/build.h"
+#include "ir/unscheduled.h"
 
 namespace tir2cl::graph {
 namespace {
@@ -11,16 +13,35 @@ bool is_private(const ir::Memory& memory) {
   return memory->scope == ir::Scope::Local || memory->scope == ir::Scope::Shared;
 }
 
+/// As `ir::visit` for kernels, without the cost of looking into them.
+void for_each_kernel(const ir::Block& block, const std::function<void(const ir::Stmt&)>& function) {
+  for (const ir::Stmt& stmt : block) {
+    if (stmt->as<ir::Kernel>() != nullptr) {
+      function(stmt);
+    } else {
+      ir::for_each_block(stmt, [&](const ir::Block& inner) { for_each_kernel(inner, function); });
+    }
+  }
+}
+
 /// Whether two kernels use one local or shared memory, so that the later one may count on what the earlier one left.
 bool shares_private_memory(const ir::Function& function) {
   std::unordered_set<ir::Memory> seen;
   bool is_shared = false;
-  ir::visit(function.body, [&](const ir::Stmt& stmt) {
-    if (stmt->as<ir::Kernel>() == nullptr) return;
+  for_each_kernel(function.body, [&](const ir::Stmt& stmt) {
     for (const ir::Memory& memory : ir::footprint({stmt}).all)
       is_shared |= is_private(memory) && !seen.insert(memory).second;
   });
   return is_shared;
+}
+
+/// A kernel that stays opaque must not make the scheduled function look unscheduled.
+ir::Kernel without_mark(ir::Kernel kernel, ir::Location /*location*/) {
+  if (!ir::is_unscheduled(kernel)) return kernel;
+  ir::Var& group = kernel.axes[0].var;
+  const ir::Var marked = std::exchange(group, ir::make_var("group", group->type));
+  kernel.body = ir::substitute(kernel.body, {{marked, ir::ref(group)}});
+  return kernel;
 }
 
 class Raiser {
@@ -87,7 +108,7 @@ void drop_unused_memory(Nodes& nodes, const std::unordered_set<ir::Memory>& used
 Graph raise(const ir::Function& parsed, const RaiseOptions& options) {
   // This pass reports a kernel that needs another's local memory, which would go unseen once that other is a stage.
   if (shares_private_memory(parsed)) codegen::compact_memory(parsed);
-  Graph graph{codegen::settle_size_overflow(parsed)};
+  Graph graph{ir::map_kernels(codegen::settle_size_overflow(parsed), without_mark)};
   graph.nodes = Raiser(graph.signature, options).raise(graph.signature.body);
   graph.signature.body.clear();
   std::unordered_set<ir::Memory> used;
@@ -96,6 +117,12 @@ Graph raise(const ir::Function& parsed, const RaiseOptions& options) {
   });
   drop_unused_memory(graph.nodes, used);
   return graph;
+}
+
+bool is_unscheduled(const ir::Function& parsed) {
+  bool found = false;
+  for_each_kernel(parsed.body, [&](const ir::Stmt& launch) { found |= ir::is_unscheduled(*launch->as<ir::Kernel>()); });
+  return found;
 }
 
 }  // namespace tir2cl::graph

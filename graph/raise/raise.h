@@ -18,4 +18,7 @@ struct RaiseOptions {
 /// that has a race, or whose meaning cannot be established, stays as it is, in an Opaque that says why.
 Graph raise(const ir::Function& parsed, const RaiseOptions& options = {});
 
+/// Whether the function was unscheduled TensorIR, whose kernels are the front end's and are only meant to be right.
+bool is_unscheduled(const ir::Function& parsed);
+
 }  // namespace tir2cl::graph

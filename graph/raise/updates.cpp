@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/symbolic/index.h"
+#include "graph/symbolic/siblings.h"
 #include "ir/analysis/tabulate.h"
 #include "ir/build.h"
 #include "ir/intrinsic.h"
@@ -14,6 +15,9 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 using ir::Op;
+
+/// Whether the result is one of the last two operands.
+bool is_choice(Op op) { return op == Op::Select || op == Op::IfThenElse || op == Op::Min || op == Op::Max; }
 
 /// `value` with a difference or a call written as the operator to reduce by, where it is one.
 Expr as_operator(const Expr& value) {
@@ -40,9 +44,7 @@ std::optional<unsigned> selection_order(const Reducer& reducer) {
   bool only_compares = true;
   const auto as_ranks = [&](const Expr& part) {
     if (part->var && ranks.contains(part->var)) return ranks[part->var];
-    const bool is_choice =
-        part->op == Op::Select || part->op == Op::IfThenElse || part->op == Op::Min || part->op == Op::Max;
-    only_compares &= is_choice || ir::is_comparison(part->op) || (part->op >= Op::And && part->op <= Op::Not);
+    only_compares &= is_choice(part->op) || ir::is_comparison(part->op) || (part->op >= Op::And && part->op <= Op::Not);
     return only_compares ? ir::make(part->op, part->args) : part;
   };
   const auto is_paired = [&](const Expr& a, const Expr& b, size_t i) {
@@ -91,14 +93,6 @@ std::optional<Update> find_update(const Expr& value, const std::function<bool(co
   return std::nullopt;
 }
 
-std::optional<Op> commutative_operator(const Reducer& reducer) {
-  const Expr step = as_operator(reducer.combined[0]);
-  const bool is_plain =
-      reducer.combined.size() == 1 && ir::identity_of(step->op, step->type.element()) &&
-      std::minmax(step->args[0]->var, step->args[1]->var) == std::minmax(reducer.left[0], reducer.right[0]);
-  return is_plain ? std::optional(step->op) : std::nullopt;
-}
-
 /// The constants in two stores that stand side by side and set `elements`, if no third statement writes either memory.
 std::optional<Exprs> Selections::initial_values(const Exprs& elements) const {
   size_t writes = 0;
@@ -132,8 +126,7 @@ std::optional<Selection> Selections::find(std::span<const ir::Stmt> statements) 
     const auto* let = statements[i]->as<ir::Let>();
     if (store == nullptr || (lets > 0 && (let == nullptr || store->value->var != let->var))) return std::nullopt;
     const Expr& value = lets > 0 ? let->value : store->value;
-    if (value->type.is_vector() || (value->op != Op::Select && value->op != Op::Min && value->op != Op::Max))
-      return std::nullopt;
+    if (value->type.is_vector() || !is_choice(value->op)) return std::nullopt;
     const Expr element = ir::load(store->memory, store->indices, value->type);
     const auto sides = std::span(value->args).last(2);
     if (!ir::equal(sides[0], element) && !ir::equal(sides[1], element)) return std::nullopt;
@@ -171,6 +164,7 @@ std::optional<Selection> Selections::find(std::span<const ir::Stmt> statements) 
 }
 
 std::shared_ptr<const Reducer> Selections::share(const Reducer& reducer) {
+  if (!separate_operators(reducer).empty()) return std::make_shared<const Reducer>(reducer);
   const auto is_foreign = [&](const Expr& part) {
     const bool is_operand =
         std::ranges::count(reducer.left, part->var) + std::ranges::count(reducer.right, part->var) > 0;

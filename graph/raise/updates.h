@@ -1,10 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <span>
-#include <unordered_map>
 
 #include "graph/graph.h"
 
@@ -20,9 +18,6 @@ struct Update {
 
 /// Reads `value` as an update of a load for which `is_element` holds.
 std::optional<Update> find_update(const ir::Expr& value, const std::function<bool(const ir::Expr&)>& is_element);
-
-/// The operator of a reducer that only applies an associative and commutative one to its operands, in either order.
-std::optional<ir::Op> commutative_operator(const Reducer& reducer);
 
 /// One step of an argmax or an argmin: two stores, which keep either two elements or two terms.
 struct Selection {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "graph/raise/reroll.h"
+#include "graph/symbolic/reroll.h"
 
 namespace tir2cl::graph::symbolic {
 namespace {

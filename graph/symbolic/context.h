@@ -18,6 +18,8 @@ class Context {
 
   bool proves(const Formula& condition) const { return is_true(simplify(condition)); }
   const Prover& prover() const { return prover_; }
+  /// The number of conditions.
+  size_t size() const { return prover_.facts.size() + others_.size(); }
 
  private:
   void assume(const Formula& condition);

@@ -56,7 +56,8 @@ std::optional<Index> exact_value(Op op, ir::Type type, const Index& a, const Ind
   switch (op) {
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
-    case Op::Mul: return is_small(a) && is_small(b) ? std::optional(a * b) : std::nullopt;
+    case Op::Mul:
+      return is_small(a) && is_small(b) && (a.is_uniform() || b.is_uniform()) ? std::optional(a * b) : std::nullopt;
     case Op::Min: return minimum(a, b, prover);
     case Op::Max: return -minimum(-a, -b, prover);
     case Op::Div:
@@ -223,6 +224,9 @@ Formula operation(Op op, ir::Type type, Formulas args, const ir::Expr& origin, c
   if (op == Op::Select || op == Op::IfThenElse) {
     if (is_true(args[0]) || is_false(args[0])) return args[is_true(args[0]) ? 1 : 2];
     if (args[0]->is_arithmetic_condition && equal(args[1], args[2])) return args[1];
+    // A constant, such as the zero of padding, goes last.
+    if (op == Op::IfThenElse && args[0]->kind == Node::Test && args[1]->is(Op::Const) && !args[2]->is(Op::Const))
+      return choose(negate(args[0]), args[2], args[1]);
     if (op == Op::IfThenElse && args[1]->is(op) && equal(args[1]->args[2], args[2]))
       return choose(all_of({args[0], args[1]->args[0]}), args[1]->args[1], args[2]);
   }

@@ -198,6 +198,11 @@ Index floor_div(const Index& dividend, const Index& divisor, const Prover& prove
   if (divisor == 1) return dividend;
   const auto [whole, rest] = take_multiples(dividend, divisor);
   if (const auto carry = fixed_quotient(rest, divisor, prover)) return whole + *carry;
+  // Any function of a counter that has two values is affine.
+  if (divisor.is_constant() && rest.terms.size() == 1 && rest.terms[0].atom->kind == AtomNode::Counter &&
+      extent_of(rest.terms[0].atom) == 2)
+    return whole +
+           Index::of(rest.terms[0].atom, ir::floor_quotient(rest.constant + rest.terms[0].factor, divisor.constant));
   // (8 * a + b) // 32 is a // 4 when b < 8.
   for (const Index& unit : partial_divisors(rest, divisor)) {
     if (const auto high = plain_quotient(rest, unit, prover))

@@ -7,6 +7,9 @@
 #include <algorithm>
 
 #include "graph/symbolic/axes.h"
+#include "graph/symbolic/reroll.h"
+#include "graph/symbolic/siblings.h"
+#include "ir/build.h"
 
 namespace tir2cl::graph::symbolic {
 namespace {
@@ -137,15 +140,79 @@ Formula without_needless_start(const Formula& formula) {
   return is_extremum && rest->is(formula->op) && equal(rest->args[0], start) ? rest : formula;
 }
 
-}  // namespace
+void add_operands(const Formula& formula, Op op, Formulas& operands) {
+  if (!formula->is(op)) return operands.push_back(formula);
+  for (const Formula& arg : formula->args) add_operands(arg, op, operands);
+}
 
-Formula normalize_reductions(const Formula& formula, const Context& context) {
+/// Rolls the reductions in a chain of their own operator into one, if they are copies of each other. Otherwise null.
+Formula roll_chain(const Formula& chain) {
+  Formulas operands, others;
+  add_operands(chain, chain->op, operands);
+  // The chain may be a tree that took the copies in any order, so they are sorted by the constants in their indices.
+  std::vector<std::pair<std::vector<int64_t>, Formula>> sorted;
+  for (const Formula& operand : operands) {
+    if (operand->kind != Node::Reduce || operand->op != chain->op) {
+      others.push_back(operand);
+      continue;
+    }
+    auto& constants = sorted.emplace_back(std::vector<int64_t>(), operand).first;
+    visit(operand->args[1], [&](const Formula& part) {
+      if (part->kind == Node::Number) constants.push_back(part->index.constant);
+    });
+  }
+  std::ranges::stable_sort(
+      sorted, {}, [](const auto& entry) -> const auto& { return entry.first; });
+  std::vector<Guarded> copies;
+  for (const auto& entry : sorted) copies.push_back({truth(true), {entry.second}});
+  const auto rolled = copies.size() > 1 ? reroll(copies) : std::nullopt;
+  if (!rolled) return nullptr;
+  Formula result = make({.kind = Node::Reduce,
+                         .op = chain->op,
+                         .type = chain->type,
+                         .args = {truth(true), rolled->body.parts[0]},
+                         .counters = rolled->digits});
+  for (const Formula& other : others) result = operation(chain->op, chain->type, {other, result});
+  return result;
+}
+
+Formula normalize_within(const Formula& formula, Op parent, const Context& context) {
   if (!formula->kinds.contains(Node::Reduce)) return formula;
+  const bool starts_chain =
+      formula->kind == Node::Operation && formula->op != parent && ir::identity_of(formula->op, formula->type);
+  if (const Formula rolled = starts_chain ? roll_chain(formula) : nullptr)
+    return normalize_within(rolled, formula->op, context);
+  const Op own = formula->kind == Node::Operation ? formula->op : Op::Const;
   const Context inner = context.inside(formula->counters);
-  const Formula mapped = map_args(formula, [&](const Formula& arg) { return normalize_reductions(arg, inner); });
+  const Formula mapped = map_args(formula, [&](const Formula& arg) { return normalize_within(arg, own, inner); });
   if (formula->kind != Node::Reduce || mapped->kind != Node::Reduce) return without_needless_start(mapped);
   if (mapped->reducer) return normalize_tuple(*mapped, context);
   return Builder(*mapped, context).reduce(mapped->counters, mapped->args[0], mapped->args[1]);
+}
+
+}  // namespace
+
+Formulas reduction_results(const std::shared_ptr<const Reducer>& reducer, const Atoms& counters,
+                           const Formula& condition, const Formulas& terms) {
+  const std::vector<Op> operators = separate_operators(*reducer);
+  Formulas results;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    Node node{.kind = Node::Reduce, .type = terms[i]->type, .args = {condition}, .counters = counters};
+    if (!operators.empty()) {
+      node.op = operators[i];
+      node.args.push_back(terms[i]);
+    } else {
+      node.reducer = reducer;
+      node.component = i;
+      node.args.insert(node.args.end(), terms.begin(), terms.end());
+    }
+    results.push_back(make(std::move(node)));
+  }
+  return results;
+}
+
+Formula normalize_reductions(const Formula& formula, const Context& context) {
+  return normalize_within(formula, Op::Const, context);
 }
 
 }  // namespace tir2cl::graph::symbolic

@@ -4,7 +4,13 @@
 
 namespace tir2cl::graph::symbolic {
 
-/// Joins each reduction with those inside it, as a sum of partial sums is one sum, and normalises its axes.
+/// The results of reducing `terms` over the points of `counters` at which `condition` holds. A value that the reducer
+/// combines on its own is a reduction of its own.
+Formulas reduction_results(const std::shared_ptr<const Reducer>& reducer, const Atoms& counters,
+                           const Formula& condition, const Formulas& terms);
+
+/// Joins each reduction with those inside it, or beside it, as a sum of partial sums is one sum, and normalises its
+/// axes.
 Formula normalize_reductions(const Formula& formula, const Context& context);
 
 }  // namespace tir2cl::graph::symbolic

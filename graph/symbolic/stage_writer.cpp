@@ -31,6 +31,18 @@ std::string result_name(const Node& reduction) {
   return reduction.op == Op::Max ? "highest" : reduction.op == Op::Min ? "lowest" : "total";
 }
 
+bool may_divide_by_zero(const Formula& formula) {
+  bool found = false;
+  visit(formula, [&](const Formula& part) {
+    if (part->kind != Node::Operation || part->op < Op::Div || part->op > Op::FloorMod || part->type.is_float()) return;
+    const Node& divisor = *part->args[1];
+    const bool is_constant =
+        divisor.is(Op::Const) ? divisor.origin->int_value != 0 : divisor.index.is_constant() && divisor.index != 0;
+    found |= !is_constant;
+  });
+  return found;
+}
+
 class StageWriter {
  public:
   explicit StageWriter(Translator& translator) : translator_(translator), indices_(translator.saw_wide_sizes()) {}
@@ -104,6 +116,8 @@ class StageWriter {
   Expr write_operation(const Node& node, const Context& context) {
     if (node.op == Op::And || node.op == Op::Or) return write_connective(node, context);
     if (node.args.empty()) return node.origin;
+    if (node.op == Op::Cast && node.args[0]->kind == Node::Number)
+      return ir::cast(node.type, indices_.write(node.args[0]->index, context.prover()));
     ir::ExprNode written{.op = node.op, .type = node.type};
     if (node.origin) {
       written.location = node.origin->location;
@@ -155,7 +169,8 @@ class StageWriter {
           const auto partner = spatial_.find(term.atom);
           const auto stride = static_cast<double>(std::abs(term.factor));
           const bool overlaps = stride >= own && stride < own * typical_magnitude(extent_of(counter));
-          if (partner != spatial_.end() && overlaps) return "r" + partner->second->name;
+          if (partner != spatial_.end() && overlaps && partner->second->name.size() == 1)
+            return "r" + partner->second->name;
         }
       }
     }
@@ -193,7 +208,10 @@ class StageWriter {
         return ir::cast(formula->type, indices_.write(formula->index, context.prover()));
       case Node::Test: return indices_.write_test(formula->index, false, context.prover());
       case Node::Operation: return write_operation(*formula, context);
-      case Node::Reduce: return write_reduction(formula);
+      case Node::Reduce:
+        if (context.size() > spatial_context_.size() && may_divide_by_zero(formula))
+          throw Refusal{"a reduction that divides integers stands under a condition"};
+        return write_reduction(formula);
       default: throw Refusal{formula->reason};
     }
   }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "graph/symbolic/reductions.h"
+#include "graph/symbolic/siblings.h"
 #include "graph/symbolic/stage_writer.h"
 #include "graph/walk.h"
 
@@ -23,19 +25,15 @@ Atoms bind_axes(const std::vector<Axis>& axes, Translator& translator) {
 }
 
 void bind_results(const Reduction& reduction, const Context& outer, Translator& translator) {
-  FormulaNode node{.kind = FormulaNode::Reduce, .counters = bind_axes(reduction.axes, translator)};
-  const Context context = outer.inside(node.counters);
-  node.args = {translator.translate(reduction.condition, 0, context)};
+  const Atoms counters = bind_axes(reduction.axes, translator);
+  const Context context = outer.inside(counters);
+  const Formula condition = translator.translate(reduction.condition, 0, context);
+  Formulas terms;
   for (const ir::Expr& term : reduction.terms)
-    node.args.push_back(translator.translate(term, 0, context.assuming(node.args[0])));
-  const auto op = operator_of(reduction.reducer);
-  if (op) node.op = *op;
-  if (!op) node.reducer = std::make_shared<const Reducer>(reduction.reducer);
-  for (const ir::Var& result : reduction.results) {
-    node.type = result->type;
-    translator.bind(result, make(node));
-    ++node.component;
-  }
+    terms.push_back(translator.translate(term, 0, context.assuming(condition)));
+  const Formulas results =
+      reduction_results(std::make_shared<const Reducer>(reduction.reducer), counters, condition, terms);
+  for (size_t i = 0; i < results.size(); ++i) translator.bind(reduction.results[i], results[i]);
 }
 
 /// Checks that a load in `reader`, which is one of `own`, gets from the stages what it would get before all of them.
@@ -111,7 +109,7 @@ std::vector<Stage> to_stages(const Definitions& definitions, ir::Location locati
   std::vector<Stage> stages;
   for (const Definitions& group : groups) {
     check_reads(group, definitions);
-    stages.push_back(write_stage(group, translator));
+    stages.push_back(join_siblings(write_stage(group, translator)));
     stages.back().location = location;
   }
   return stages;

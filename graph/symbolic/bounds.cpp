@@ -6,7 +6,7 @@
 // The candidates are the tightest bounds, over all copies, on each run of terms with neighbouring strides in an index.
 // Every copy's condition implies them. They are the answer if they also imply every copy's condition.
 
-#include "graph/raise/bounds.h"
+#include "graph/symbolic/bounds.h"
 
 #include <algorithm>
 
@@ -89,13 +89,17 @@ std::vector<int64_t> digit_values(const Atoms& digits, size_t number) {
   return values;
 }
 
+Substitution digit_substitution(const Atoms& digits, size_t number) {
+  Substitution substitution;
+  const std::vector<int64_t> values = digit_values(digits, number);
+  for (size_t k = 0; k < digits.size(); ++k) substitution.set(digits[k], values[k]);
+  return substitution;
+}
+
 Formula fit_bounds(const Formulas& conditions, const Atoms& digits, const Formulas& body, const Context& context) {
   std::vector<Copy> copies;
   for (size_t i = 0; i < conditions.size(); ++i) {
-    if (!conditions[i]) continue;
-    copies.push_back({conditions[i]});
-    const std::vector<int64_t> values = digit_values(digits, i);
-    for (size_t k = 0; k < digits.size(); ++k) copies.back().digits.set(digits[k], values[k]);
+    if (conditions[i]) copies.push_back({conditions[i], digit_substitution(digits, i)});
   }
   Formulas bounds;
   const auto add = [&](const Index& excess) {

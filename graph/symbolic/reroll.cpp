@@ -7,12 +7,12 @@
 // A first walk over the copies collects how their indices differ, which decides the radices of the new counters.
 // A second walk builds the body, and checks that it gives every copy back.
 
-#include "graph/raise/reroll.h"
+#include "graph/symbolic/reroll.h"
 
 #include <algorithm>
 
-#include "graph/raise/bounds.h"
 #include "graph/symbolic/axes.h"
+#include "graph/symbolic/bounds.h"
 
 namespace tir2cl::graph::symbolic {
 namespace {
@@ -112,7 +112,8 @@ class Roller {
   std::optional<Index> fit(const Column& column, const Formula& first) {
     Offsets offsets(column.size());
     for (size_t i = 0; i < column.size(); ++i) {
-      if (column[i] && !(offsets[i] = uniform_difference(column[i]->index, first->index))) return std::nullopt;
+      if (!column[i] || (offsets[i] = uniform_difference(column[i]->index, first->index))) continue;
+      return is_building() ? fit_shifted(column) : varying_.empty() ? std::nullopt : std::optional(first->index);
     }
     if (!is_building()) {
       if (std::ranges::count(varying_, offsets) == 0) varying_.push_back(std::move(offsets));
@@ -134,7 +135,36 @@ class Roller {
       if (!start) start = rest;
       if (*start != rest) return std::nullopt;
     }
+    if (!guide_) guide_ = {first->index, steps};
     return first->index + start.value_or(0) + moving;
+  }
+
+  /// For copies that differ inside quotients, such as `t // 96` and `(t + 12) // 96 + 1`. It tries each copy, with one
+  /// counter moved along as it would have to be to explain the first index that varies, which is where a store goes.
+  std::optional<Index> fit_shifted(const Column& column) const {
+    constexpr size_t kMaxCopies = 32;
+    if (!guide_ || column.size() > kMaxCopies) return std::nullopt;
+    const auto gives_all_copies = [&](const Index& candidate, bool is_test) {
+      for (size_t i = 0; i < column.size(); ++i) {
+        const Index copy = digit_substitution(digits_, i)(candidate);
+        if (column[i] && uniform_difference(is_test ? same_sign(copy) : copy, column[i]->index) != Index())
+          return false;
+      }
+      return true;
+    };
+    for (const auto& [counter, stride] : guide_->first.terms) {
+      Index moved;
+      for (size_t k = 0; k < digits_.size(); ++k)
+        moved.add(exact_quotient(guide_->second[k], stride).value_or(0) * Index::of(digits_[k]));
+      for (size_t model = 0; counter->kind == AtomNode::Counter && model < column.size(); ++model) {
+        if (!column[model] || !column[model]->index.uses(counter)) continue;
+        Substitution shift;
+        shift.set(counter, Index::of(counter) + moved - digit_substitution(digits_, model)(moved));
+        Index candidate = shift(column[model]->index);
+        if (gives_all_copies(candidate, column[model]->kind == Node::Test)) return candidate;
+      }
+    }
+    return std::nullopt;
   }
 
   /// The condition that each entry is a copy of. The indices in `body` suggest what it may compare.
@@ -236,6 +266,8 @@ class Roller {
   const std::vector<Guarded>& copies_;
   std::vector<Offsets> varying_;
   Atoms digits_;
+  /// The first index that varies, in the first copy, and its step for each digit.
+  std::optional<std::pair<Index, Indices>> guide_;
 };
 
 }  // namespace
