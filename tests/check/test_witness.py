@@ -94,6 +94,13 @@ class Witness(ProgramCase):
             ("(X[i] + 1.0) * gain", "gain + gain * X[i]", "proved"),
             ("X[i] / 6.0 - gain", "X[i] * 0.16666667 - gain", "differs"),
             ("X[i] / T.float16(6)", "X[i] * T.float16(0.1667)", "differs", "float16"),
+            (
+                'T.Cast("float32", X[i]) * 0.00392156863 - 0.5 + T.Cast("float32", gain // 128) * 0.00392156863',
+                'T.Cast("float32", X[i]) / 255.0 - 0.5 + T.Cast("float32", gain // 128) * 0.00392156863',
+                "differs",
+                "uint8",
+                "float32",
+            ),
             ("T.exp(X[i])", "T.exp2(X[i] * 1.442695041)", "differs"),
             ("T.max(X[i], 0.0)", "T.Select(X[i] > 0.0, X[i], 0.0)", "differs"),
             ("X[i] // 4", "T.shift_right(X[i], 2)", "differs", "int32"),

@@ -51,8 +51,8 @@ runtime::Arguments map_floats(const runtime::FunctionPlan& signature, runtime::A
   return arguments;
 }
 
-std::set<double> float_constants(const ir::Function& function) {
-  std::set<double> values;
+std::multiset<double> float_constants(const ir::Function& function) {
+  std::multiset<double> values;
   ir::visit_exprs(function.body, [&](const ir::Expr& expr) {
     if (expr->op == ir::Op::Const && std::isfinite(expr->float_value)) values.insert(expr->float_value);
   });
@@ -224,17 +224,19 @@ Comparisons Arbiter::compare_formulas(const Probe& probe, const Results& results
   return all_passed(comparisons) ? comparisons : compare_beyond(spread_of_constants(probe, precise));
 }
 
-/// How far the results move when the constants that only one side has move by what rounding may have done to them.
+/// How far the results move when the constants that one side has more often move by their own rounding error.
 Slack Arbiter::spread_of_constants(const Probe& probe, const Results& precise) const {
   Slack spread(precise[0].size());
   for (const size_t side : {0, 1}) {
-    const std::set<double> others = float_constants(*sides_[1 - side].tir);
+    const std::multiset<double> own = float_constants(*sides_[side].tir);
+    const std::multiset<double> others = float_constants(*sides_[1 - side].tir);
     for (const auto& [first_sign, alternates] : {std::pair(1, false), {-1, false}, {1, true}}) {
       std::map<double, int> signs;
       const ir::Function nudged = to_float64(
           *sides_[side].tir, [&, first_sign = first_sign, alternates = alternates](const ir::ExprNode& constant) {
             const double value = constant.float_value;
-            if (others.contains(value) || !std::isfinite(value) || !looks_rounded(constant)) return value;
+            if (!std::isfinite(value) || own.count(value) <= others.count(value) || !looks_rounded(constant))
+              return value;
             const int sign =
                 signs.try_emplace(value, alternates && signs.size() % 2 == 1 ? -first_sign : first_sign).first->second;
             return value * (1 + sign * epsilon(constant.type.bits));
