@@ -134,7 +134,7 @@ Job start_tune(const Source& source, const CompileOptions& compile, const runtim
     const TuneOptions options{
         compile,        runtime::remote::expand(where).members, seconds, trials, jobs, inputs, compile.records,
         keeps_to_target};
-    Tuned tuned = tune(source, options, monitor);
+    Tuned tuned = driver::tune(source, options, monitor);
     const std::function<void()> raise_failure = [failure = tuned.failure] {
       if (failure) std::rethrow_exception(failure);
     };
