@@ -73,7 +73,7 @@ void WrittenElements::enumerate() {
     for (int lane = 0; !is_off[point] && lane < lanes_; ++lane)
       all.push_back({(*firsts)[point] + lane, (*writers)[point]});
   }
-  std::ranges::sort(all);
+  std::ranges::sort(all, {}, &Write::element);
   std::vector<Write>& merged = writes_.emplace();
   for (const Write& write : all) {
     if (merged.empty() || merged.back().element != write.element) merged.push_back(write);

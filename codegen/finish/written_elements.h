@@ -27,7 +27,6 @@ class WrittenElements {
     int64_t element = 0;
     /// The work-item, or kSeveral.
     int64_t writer = 0;
-    auto operator<=>(const Write&) const = default;
   };
   static constexpr int64_t kSeveral = -1;
 

@@ -76,11 +76,10 @@ struct HalfHelper {
   std::string fill(const char* pattern) const {
     std::string pairs = "both.pairs[0]";
     for (int pair = 1; pair < lanes / 2; ++pair) pairs += fmt::format(", both.pairs[{}]", pair);
-    const std::string text =
-        fmt::format(fmt::runtime(pattern), fmt::arg("pairs", pairs), fmt::arg("n", lane_suffix(lanes)),
-                    fmt::arg("name", name()), fmt::arg("round", HalfHelper{HalfOp::Round, lanes}.name()),
-                    fmt::arg("space", is_shared ? "__local" : "__global"),
-                    fmt::arg("words", lanes == 2 ? "ushort2" : "uint" + lane_suffix(lanes / 2)));
+    std::string text = fmt::format(fmt::runtime(pattern), fmt::arg("pairs", pairs), fmt::arg("n", lane_suffix(lanes)),
+                                   fmt::arg("name", name()), fmt::arg("round", HalfHelper{HalfOp::Round, lanes}.name()),
+                                   fmt::arg("space", is_shared ? "__local" : "__global"),
+                                   fmt::arg("words", lanes == 2 ? "ushort2" : "uint" + lane_suffix(lanes / 2)));
     const size_t open = text.find('<');
     if (open == std::string::npos) return text;
     const size_t close = text.find('>', open);
