@@ -59,6 +59,18 @@ constexpr HalfSpelling kHalfSpellings[] = {
      "#define {name}(image, at, x) write_imagef(image, at, f16_to_float4(x))"},
 };
 
+// NVIDIA's optimiser joins neighbouring reads of shared memory into a vector, which for eight halves its back end then
+// refuses. So each half passes through an instruction that the optimiser cannot see into, and is read as an integer.
+constexpr const char* kSharedScalarLoad =
+    "half {name}(size_t i, __local const half* p) {{\n"
+    "  union {{ half x; ushort h; }} both;\n"
+    "  both.x = p[i];\n"
+    "  __asm__(\"mov.b16 %0, %0;\" : \"+h\"(both.h));\n"
+    "  return both.x;\n"
+    "}}";
+constexpr const char* kSharedVectorLoad =
+    "half{n} {name}(size_t i, __local const half* p) {{ return (half{n})(<f16_local_load(i * {n} + $, p)>); }}";
+
 /// One HalfOp at one width, and for a load or a store in one address space.
 struct HalfHelper {
   HalfOp op;
@@ -97,6 +109,9 @@ struct HalfHelper {
 
   /// What must be defined where `half` is written plainly. Null if there is a built-in.
   const char* own_definition(HalfStyle style) const {
+    if (style == HalfStyle::NativeArithmetic && op == HalfOp::Load && is_shared)
+      return lanes == 1 ? kSharedScalarLoad : kSharedVectorLoad;
+    if (is_subscript()) return nullptr;
     if (style == HalfStyle::NativeArithmetic && spelling().without_built_ins != nullptr)
       return spelling().without_built_ins;
     return spelling().native[0] == '#' ? spelling().native : nullptr;
@@ -131,10 +146,10 @@ std::string Preamble::half(HalfOp op, int lanes, bool is_shared) {
   if (is_portable && op == HalfOp::Convert) half(HalfOp::Round, lanes);
   if (half_style == HalfStyle::NativeArithmetic && op == HalfOp::ReadImage) half(HalfOp::Convert, lanes);
   if (half_style == HalfStyle::NativeArithmetic && op == HalfOp::WriteImage) half(HalfOp::ToFloat, lanes);
+  if (half_style == HalfStyle::NativeArithmetic && op == HalfOp::Load && is_shared) half_ops_.emplace(op, 1, true);
   half_ops_.emplace(op, lanes, is_shared);
-  if (!is_portable && helper.is_subscript()) return "";
-  return is_portable || helper.own_definition(half_style) != nullptr ? helper.name()
-                                                                     : helper.fill(helper.spelling().native);
+  if (is_portable || helper.own_definition(half_style) != nullptr) return helper.name();
+  return helper.is_subscript() ? "" : helper.fill(helper.spelling().native);
 }
 
 std::string Preamble::floor_division(Op op, Type scalar) {
@@ -214,7 +229,7 @@ std::string Preamble::text() const {
     if (half_style == HalfStyle::Portable) {
       native += helper.native_definition() + "\n";
       emulated += helper.fill(helper.spelling().emulated) + "\n";
-    } else if (const char* own = helper.own_definition(half_style); own != nullptr && !helper.is_subscript()) {
+    } else if (const char* own = helper.own_definition(half_style); own != nullptr) {
       native += helper.fill(own) + "\n";
     }
   }
