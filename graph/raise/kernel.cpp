@@ -21,6 +21,10 @@ using ir::Expr;
 using ir::Op;
 using Node = FormulaNode;
 
+constexpr const char* kStrays = "an index into local or shared memory may reach into another row";
+
+bool is_constant_index(const Expr& expr) { return expr->op == Op::Const; }
+
 /// A uniform bound on an index.
 Index uniform_ceiling(const Index& index) {
   Index ceiling = index.constant;
@@ -95,33 +99,23 @@ class Executor : public Translator {
   Index lane_of(ir::Type type) { return type.is_vector() ? Index::of(lane_counter(type)) : 0; }
   Formula value_of(const Expr& expr) { return translate(expr, lane_of(expr->type), context_); }
 
-  Formula is_inside(const Formula& load, const Indices& element) {
-    const ir::MemoryNode& memory = *load->origin->memory;
-    const auto size = [&](const Expr& extent) {
-      const auto index = to_index(extent, {});
-      if (!index) throw Refusal{"the size of a memory that it reads back is not index arithmetic"};
-      return *index;
-    };
-    if (memory.scope == ir::Scope::Texture) {
-      return all_of({is_within(element[0], size(memory.image.width)), is_within(element[1], size(memory.image.height)),
-                     is_within(element[2], size(memory.image.layers)), is_within(element[3], memory.image.lanes)});
-    }
-    Index bits = memory.type.bits;
-    for (const Expr& extent : memory.shape) bits = bits * size(extent);
-    return is_within(element[0], floor_div(bits, load->type.bits));
+  /// A flat index with a symbolic stride hides which work-item wrote an element, since the stride may be small.
+  bool keeps_axes(const ir::Memory& memory) const override {
+    const ir::Exprs& shape = memory->shape;
+    return !history_.is_tensor(memory) && shape.size() > 1 &&
+           !std::all_of(shape.begin() + 1, shape.end(), is_constant_index);
   }
 
   Formula read(Formula load, const Context& context) override {
     const ir::Memory& memory = load->origin->memory;
     if (history_.is_tensor(memory) && !history_.is_written(memory)) return load;
-    const auto element = as_indices(load->args);
-    if (!element || (element->size() > 1 && memory->scope != ir::Scope::Texture))
-      return unknown(load->type, "it reads memory back at places that depend on data");
-    const Formula inside = context.simplify(is_inside(load, *element));
+    const auto element = as_element(memory, load->args);
+    if (!element) return unknown(load->type, "it reads memory back at places that depend on data");
+    const Formula inside = context.simplify(is_inside(memory, load->type, *element));
     const Formula value = history_.read(load, *element, is_true(inside) ? context : context.assuming(inside));
     // A tensor's own load gives zero outside already.
     if (value->kind == Node::Provided && value->args[0] == load) return value;
-    return choose(inside, value, leaf(ir::constant(load->type, 0)));
+    return choose(inside, value, keeps_axes(memory) ? unknown(load->type, kStrays) : leaf(ir::constant(load->type, 0)));
   }
 
   Formula pick(const Index& position, const Formulas& options) override {
@@ -152,9 +146,9 @@ class Executor : public Translator {
   }
 
   Indices place_of(const ir::Memory& memory, const ir::Exprs& indices) {
-    auto place = as_indices(translate_indices(memory, indices, lane_of(indices.back()->type), context_));
-    if (!place || (place->size() > 1 && memory->scope != ir::Scope::Texture))
-      throw Refusal{"it stores to places that depend on data, or on arithmetic that may wrap"};
+    auto place = as_element(memory, translate_indices(memory, indices, lane_of(indices.back()->type), context_));
+    if (!place) throw Refusal{"it stores to places that depend on data, or on arithmetic that may wrap"};
+    if (keeps_axes(memory) && !context_.proves(is_inside(memory, memory->type, *place))) throw Refusal{kStrays};
     return std::move(*place);
   }
 

@@ -14,7 +14,6 @@
 
 #include "graph/symbolic/stages.h"
 #include "graph/walk.h"
-#include "ir/build.h"
 
 namespace tir2cl::graph {
 namespace {
@@ -30,7 +29,16 @@ ir::Footprint footprint(const Node& node) {
     all.written.insert(part.written.begin(), part.written.end());
   };
   for_each_stage({node}, [&](const Stage& stage) { add(graph::footprint(stage)); });
-  for_each_opaque({node}, [&](const Opaque& opaque) { add(ir::footprint({opaque.stmt})); });
+  for_each_opaque({node}, [&](const Opaque& opaque) {
+    add(ir::footprint({opaque.stmt}));
+    // A kernel that was a function of its own needs its arguments to exist, even those that it does not use.
+    ir::visit({opaque.stmt}, [&](const ir::Stmt& stmt) {
+      if (stmt->as<ir::Kernel>() == nullptr) return;
+      for (const ir::Parameter& argument : stmt->as<ir::Kernel>()->arguments) {
+        if (const auto* memory = std::get_if<ir::Memory>(&argument)) all.read.insert(*memory);
+      }
+    });
+  });
   return all;
 }
 
@@ -64,32 +72,19 @@ class Inliner : public Translator {
     return to_stages(definitions, old.location, *this);
   }
 
-  Formula is_inside(const Indices& element) {
-    const ir::Image& image = temporary_->image;
-    const ir::Exprs extents = temporary_->scope == ir::Scope::Texture
-                                  ? ir::Exprs{image.width, image.height, image.layers, ir::int32(image.lanes)}
-                                  : ir::Exprs{ir::element_count(temporary_)};
-    Formulas tests;
-    for (size_t i = 0; i < extents.size(); ++i) {
-      const auto extent = to_index(extents[i], {});
-      if (!extent) throw Refusal{"the temporary's size is not index arithmetic"};
-      tests.push_back(is_within(element[i], *extent));
-    }
-    return all_of(tests);
-  }
-
   Formula read(Formula load, const Context& context) override {
     if (load->origin->memory != temporary_) return load;
-    const auto element = as_indices(load->args);
-    if (!element || element->size() != sources_[0].indices.size()) throw Refusal{"the place of a read depends on data"};
+    const auto element = as_element(temporary_, load->args);
+    if (!element) throw Refusal{"the place of a read depends on data"};
     Formula value = leaf(ir::constant(load->type, 0));
     for (size_t i = 0; i < sources_.size(); ++i) {
       if (load->type != temporary_->type || sources_[i].value->type != load->type)
         throw Refusal{"the temporary has several types"};
       const Preimage point = inverses_[i].at(*element, context);
       // The producer's stores outside the temporary were dropped.
-      const bool may_stray = !sources_[i].context().proves(is_inside(sources_[i].indices));
-      const Formula is_stored = may_stray ? all_of({point.condition, is_inside(*element)}) : point.condition;
+      const bool may_stray = !sources_[i].context().proves(is_inside(temporary_, load->type, sources_[i].indices));
+      const Formula is_stored =
+          may_stray ? all_of({point.condition, is_inside(temporary_, load->type, *element)}) : point.condition;
       if (!is_false(is_stored)) value = choose(is_stored, substitute(sources_[i].value, point.values), value);
     }
     return value;

@@ -15,6 +15,7 @@ using Node = FormulaNode;
 
 // Counted as a tree, since a stage has no lets.
 constexpr uint32_t kMaxSize = 100'000;
+constexpr uint32_t kMaxDepth = 2000;
 
 size_t mix(size_t hash, size_t value) { return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15ULL; }
 
@@ -120,18 +121,20 @@ Formula make(Node node) {
   node.kinds = {};
   node.kinds.add(node.kind);
   node.is_arithmetic_condition = node.kind == Node::Test || node.is(Op::And) || node.is(Op::Or);
-  node.size = 1;
+  node.size = node.depth = 1;
   node.counter_mask = node.index.counter_mask();
   node.hash = mix(node.kind << 8 | static_cast<int>(node.op), node.index.hash());
   for (const Formula& arg : node.args) {
     node.kinds.add(arg->kinds);
     node.is_arithmetic_condition &= arg->is_arithmetic_condition;
     node.size += arg->size;
+    node.depth = std::max(node.depth, arg->depth + 1);
     node.counter_mask |= arg->counter_mask;
     // A reduction's hash must not depend on which counters it binds.
     if (node.kind != Node::Reduce) node.hash = mix(node.hash, arg->hash);
   }
-  if (node.size > kMaxSize) throw Refusal{"its formula is too long to write without variables"};
+  if (node.size > kMaxSize || node.depth > kMaxDepth)
+    throw Refusal{"its formula is too long to write without variables"};
   return std::make_shared<const Node>(std::move(node));
 }
 

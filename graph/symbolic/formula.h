@@ -46,7 +46,7 @@ struct FormulaNode {
   ir::SmallSet<Kind> kinds;
   /// It is made of tests alone, with And and Or.
   bool is_arithmetic_condition = false;
-  uint32_t size = 1;
+  uint32_t size = 1, depth = 1;
   uint64_t counter_mask = 0;
   size_t hash = 0;
 

@@ -228,7 +228,11 @@ class StageWriter {
 }  // namespace
 
 Stage write_stage(const Definitions& definitions, Translator& translator) {
-  return StageWriter(translator).run(definitions);
+  try {
+    return StageWriter(translator).run(definitions);
+  } catch (const ir::ProgramError&) {
+    throw Refusal{"its formula is larger than an expression may be"};
+  }
 }
 
 }  // namespace tir2cl::graph::symbolic

@@ -84,9 +84,9 @@ Definitions to_definitions(const Stage& stage, Translator& translator) {
   for (const Output& output : stage.outputs) {
     const Formula guard = translator.translate(output.condition, 0, context);
     const Context guarded = context.assuming(guard);
-    const auto indices = as_indices(translator.translate_indices(output.tensor, output.indices, 0, guarded));
-    if (!indices || (indices->size() > 1 && output.tensor->scope != ir::Scope::Texture))
-      throw Refusal{"it stores to places that depend on data"};
+    const auto indices =
+        translator.as_element(output.tensor, translator.translate_indices(output.tensor, output.indices, 0, guarded));
+    if (!indices) throw Refusal{"it stores to places that depend on data"};
     definitions.push_back({output.tensor, counters, guard, *indices, translator.translate(output.value, 0, guarded)});
   }
   return definitions;

@@ -131,7 +131,7 @@ Formulas Translator::translate_indices(const ir::Memory& memory, const ir::Exprs
   for (size_t i = 0; i < translated.size(); ++i) {
     if (translated[i]->type != ir::kInt32) translated[i] = number((*numbers)[i]);
   }
-  if (memory->scope == ir::Scope::Texture || indices.size() == 1) return translated;
+  if (memory->scope == ir::Scope::Texture || indices.size() == 1 || keeps_axes(memory)) return translated;
   Index flat = (*numbers)[0];
   for (size_t axis = 1; axis < indices.size(); ++axis) {
     const auto extent = to_index(memory->shape[axis], {});
@@ -139,6 +139,31 @@ Formulas Translator::translate_indices(const ir::Memory& memory, const ir::Exprs
     flat = flat * *extent + (*numbers)[axis];
   }
   return {number(flat)};
+}
+
+std::optional<Indices> Translator::as_element(const ir::Memory& memory, const Formulas& indices) const {
+  const size_t count = memory->scope == ir::Scope::Texture ? 4 : keeps_axes(memory) ? memory->shape.size() : 1;
+  return indices.size() == count ? as_indices(indices) : std::nullopt;
+}
+
+Formula Translator::is_inside(const ir::Memory& memory, ir::Type type, const Indices& element) {
+  const ir::Image& image = memory->image;
+  const bool is_texture = memory->scope == ir::Scope::Texture;
+  Indices extents;
+  for (const Expr& extent :
+       is_texture ? ir::Exprs{image.width, image.height, image.layers, ir::int32(image.lanes)} : memory->shape) {
+    const auto index = to_index(extent, {});
+    if (!index) throw Refusal{"the size of a memory that it reads back is not index arithmetic"};
+    extents.push_back(*index);
+  }
+  if (element.size() == 1) {
+    Index bits = memory->type.bits;
+    for (const Index& extent : extents) bits = bits * extent;
+    extents = {floor_div(bits, type.bits)};
+  }
+  Formulas tests;
+  for (size_t axis = 0; axis < element.size(); ++axis) tests.push_back(is_within(element[axis], extents[axis]));
+  return all_of(tests);
 }
 
 std::optional<Indices> as_indices(const Formulas& formulas) {

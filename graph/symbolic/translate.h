@@ -32,6 +32,12 @@ class Translator {
   Formulas translate_indices(const ir::Memory& memory, const ir::Exprs& indices, const Index& lane,
                              const Context& context);
 
+  /// The translated indices of an access as numbers, unless they depend on data or could not be flattened.
+  std::optional<Indices> as_element(const ir::Memory& memory, const Formulas& indices) const;
+
+  /// Whether an element of `type` lies inside the memory. Throws Refusal if its size is not index arithmetic.
+  Formula is_inside(const ir::Memory& memory, ir::Type type, const Indices& element);
+
   /// Gives a variable its value. For a vector, `lane` is the counter in `value` that picks the lane.
   void bind(const ir::Var& var, Formula value, Atom lane = nullptr) { bound_[var] = {std::move(value), lane}; }
 
@@ -41,6 +47,9 @@ class Translator {
  protected:
   /// The value of `load`, which by default is that load.
   virtual Formula read(Formula load, const Context& /*context*/) { return load; }
+
+  /// Whether accesses to a buffer keep one index for each of its axes.
+  virtual bool keeps_axes(const ir::Memory& /*memory*/) const { return false; }
 
   /// One of `options`, as `position` says.
   virtual Formula pick(const Index& position, const Formulas& options);
