@@ -31,9 +31,9 @@ bool has_opaque_kernel(const graph::Graph& graph) { return outline(graph).find("
 
 /// One run of the interpreter, on small integers, whose sums are exact in any order.
 struct Run {
-  explicit Run(const ir::Function& function) {
+  Run(const ir::Function& function, int64_t size) {
     ir::interpreter::Options options{.threads = 1};
-    for (const ir::Var& size : function.sizes) options.sizes[size] = ir::constant(size->type, 13);
+    for (const ir::Var& var : function.sizes) options.sizes[var] = ir::constant(var->type, size);
     random::Choices choices(1);
     std::vector<ir::interpreter::Argument> arguments;
     for (const ir::Parameter& parameter : function.parameters) {
@@ -71,6 +71,12 @@ struct Run {
     });
   }
 
+  /// Whether every finding is an access outside a memory, which has a meaning.
+  bool only_strays() const {
+    return std::ranges::all_of(
+        outcome.findings, [](const ir::interpreter::Finding& finding) { return finding.kind <= finding.StoreOutside; });
+  }
+
   std::deque<runtime::Tensor> tensors;
   ir::interpreter::Outcome outcome;
 };
@@ -80,17 +86,18 @@ class Tally {
  public:
   /// `meaning` is a function with the meaning that `text` should have.
   void add(const std::string& text, const ir::Function& meaning) {
-    graph::Graph graph = graph::raise(parsed(text));
-    const Run expected(meaning);
-    if (expected.races_on_a_tensor()) {
-      EXPECT_TRUE(has_opaque_kernel(graph)) << text << graph::to_string(graph);
-      return;
+    std::vector<graph::Graph> graphs{graph::raise(parsed(text))};
+    for (const ir::Memory& temporary : graph::temporaries(graphs[0])) {
+      if (auto inlined = graph::inline_producer(graphs.back(), temporary)) graphs.push_back(std::move(*inlined));
     }
-    proved += is_same_formula(graph, meaning, expected, text) && !has_opaque_kernel(graph) ? 1 : 0;
-    for (const ir::Memory& temporary : graph::temporaries(graph)) {
-      if (auto inlined = graph::inline_producer(graph, temporary))
-        is_same_formula(graph = std::move(*inlined), meaning, expected, text);
+    bool is_proved = !has_opaque_kernel(graphs[0]);
+    for (const graph::Graph& graph : graphs) {
+      SCOPED_TRACE(text + graph::to_string(graph));
+      graph::verify(graph);
+      for (const int64_t size : meaning.sizes.empty() ? std::vector<int64_t>{13} : std::vector<int64_t>{0, 1, 2, 5})
+        is_proved &= is_same_formula(graph, meaning, size);
     }
+    proved += is_proved ? 1 : 0;
   }
 
   uint64_t proved = 0;
@@ -98,12 +105,12 @@ class Tally {
  private:
   /// The exact test knows neither that `max(x, x)` is `x`, nor what a function gives for a constant that went through
   /// memory. Where it sees a difference, the values decide.
-  static bool is_same_formula(const graph::Graph& graph, const ir::Function& meaning, const Run& expected,
-                              const std::string& text) {
-    graph::verify(graph);
-    if (graph::agreement(graph, meaning, {13, 6}, {.threads = 1}).verdict == ExactResult::Same) return true;
-    EXPECT_TRUE(expected.outcome.failed() || Run(graph::plain_function(graph)).has_values_of(expected))
-        << text << graph::to_string(graph);
+  static bool is_same_formula(const graph::Graph& graph, const ir::Function& meaning, int64_t size) {
+    const Run expected(meaning, size);
+    EXPECT_TRUE(!expected.races_on_a_tensor() || has_opaque_kernel(graph)) << "at size " << size;
+    if (expected.outcome.failed() && !expected.only_strays()) return false;
+    if (graph::agreement(graph, meaning, {size}, {.threads = 1}).verdict == ExactResult::Same) return true;
+    EXPECT_TRUE(Run(graph::plain_function(graph), size).has_values_of(expected)) << "at size " << size;
     return false;
   }
 };
@@ -113,7 +120,7 @@ class Tangle {
  public:
   /// Each of `arrays` is a format for an access, given its index.
   Tangle(uint64_t seed, std::vector<std::string> arrays, std::vector<std::string> counters)
-      : choices_(seed), arrays_(std::move(arrays)), counters_(std::move(counters)) {}
+      : choices_(seed), has_size_(seed % 3 == 0), arrays_(std::move(arrays)), counters_(std::move(counters)) {}
 
   std::string block(int depth) {
     std::string text;
@@ -122,15 +129,22 @@ class Tangle {
   }
 
  private:
+  /// A small constant, or in every third program sometimes the symbolic size.
+  std::string number(int low, int high) {
+    if (!has_size_ || !choices_.one_in(3)) return std::to_string(choices_.between(low, high));
+    return choices_.pick<std::string>({"n", "n", "(n + 1)", "((n + 1) // 2)", "(n - 1)", "T.min(n, 3)"});
+  }
+
   std::string index() {
     std::string text = std::to_string(choices_.weighted({6, 2, 1, 1}));
     for (int count = counters_.empty() ? 0 : choices_.weighted({2, 5, 3}); count > 0; --count) {
       const std::string counter = choices_.pick(counters_);
-      text += fmt::format(" + {} * {}", counter, choices_.pick({1, 1, 1, 2, 3, 4, -1}));
+      text += fmt::format(" + {} * {}", counter, choices_.one_in(2) ? number(-1, 4) : "1");
     }
     if (!choices_.one_in(8)) return text;
     const char* op = choices_.pick({"//", "%"});
-    return fmt::format("({}) {} {}", text, op, choices_.between(2, 4));
+    return fmt::format("({}) {} {}", text, op,
+                       has_size_ && choices_.one_in(3) ? "(n + 1)" : std::to_string(choices_.between(2, 4)));
   }
 
   std::string element() {
@@ -142,7 +156,7 @@ class Tangle {
     if (choices_.one_in(6)) return fmt::format("A[{}] > 0.0", index());
     const char* op = choices_.pick({"<", "<", ">=", "==", "!="});
     const std::string left = index();
-    return fmt::format("{} {} {}", left, op, choices_.between(0, 5));
+    return fmt::format("{} {} {}", left, op, number(0, 5));
   }
 
   std::string value() {
@@ -185,7 +199,7 @@ class Tangle {
     }
     const std::string counter = fmt::format("k{}", ++names_);
     const bool is_triangular = !counters_.empty() && choices_.one_in(8);
-    const std::string extent = is_triangular ? choices_.pick(counters_) : std::to_string(choices_.between(2, 4));
+    const std::string extent = is_triangular ? choices_.pick(counters_) : number(2, 4);
     counters_.push_back(counter);
     const std::string body = block(depth + 1);
     counters_.pop_back();
@@ -193,12 +207,13 @@ class Tangle {
   }
 
   random::Choices choices_;
+  bool has_size_;
   std::vector<std::string> arrays_, counters_;
   int names_ = 0;
 };
 
 constexpr const char* kHead =
-    "@T.prim_func\ndef main(A: T.Buffer((64,)), B: T.Buffer((3, 8)), C: T.Buffer((3, 16))):\n";
+    "@T.prim_func\ndef main(A: T.Buffer((64,)), B: T.Buffer((3, 8)), C: T.Buffer((3, 16))):\n    n = T.int32()\n";
 
 TEST(RandomGraphs, WellDefinedProgramsKeepTheirFormulas) {
   Tally tally;
