@@ -45,7 +45,9 @@ ir::Function tidy(ir::Function function, const codegen::Target& target) {
   return eliminate_common_subexpressions(simplify_kernels(std::move(function), context, /*unroll=*/false), context);
 }
 
-bool needs_schedule(const ir::Function&, const codegen::Options& options) { return options.level >= 3; }
+bool needs_schedule(const ir::Function& function, const codegen::Options& options) {
+  return options.level >= 3 || graph::is_unscheduled(function);
+}
 
 ir::Function schedule_anew(const ir::Function& function, const codegen::Context& context) {
   if (context.options.keep_launches) {

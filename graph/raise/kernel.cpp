@@ -43,6 +43,24 @@ Index uniform_ceiling(const Index& index) {
   return ceiling;
 }
 
+/// Refuses stages that are right, but so unwieldy that no schedule would match the kernel that they came from.
+void require_compact(const std::vector<Stage>& stages, const ir::Stmt& launch) {
+  constexpr size_t kMaxAccumulators = 16;
+  constexpr size_t kMaxGrowth = 8;
+  constexpr size_t kSmallSize = 2000;
+  size_t accumulators = 0;
+  size_t size = 0;
+  for (const Stage& stage : stages) {
+    for (const Reduction& reduction : stage.reductions) accumulators += reduction.terms.size();
+    for_each_expr(stage, [&](const Expr& expr) { size += expr->size; });
+  }
+  if (accumulators > kMaxAccumulators) throw Refusal{"its unrolled sums could not be rolled up"};
+  if (size <= kSmallSize) return;
+  size_t original = 0;
+  ir::visit_exprs({launch}, [&](const Expr&) { ++original; });
+  if (size > original * kMaxGrowth) throw Refusal{"each output would repeat work that its work-items now share"};
+}
+
 class Executor : public Translator {
  public:
   Executor(const ir::Kernel& kernel, const Host& host)
@@ -305,7 +323,9 @@ class Executor : public Translator {
 }  // namespace
 
 std::vector<Stage> raise_kernel(const ir::Stmt& launch, const Host& host) {
-  return Executor(*launch->as<ir::Kernel>(), host).run(launch->location);
+  std::vector<Stage> stages = Executor(*launch->as<ir::Kernel>(), host).run(launch->location);
+  require_compact(stages, launch);
+  return stages;
 }
 
 }  // namespace tir2cl::graph::symbolic
