@@ -11,6 +11,7 @@ tir2cl_library(codegen
     finish/hazards.cpp
     finish/merge_loads.cpp
     finish/reducers.cpp
+    finish/row_major.cpp
     finish/share_temporaries.cpp
     finish/texture_borders.cpp
     finish/uniformity.cpp
@@ -24,6 +25,7 @@ tir2cl_library(codegen
     lower/flatten_memory.cpp
     lower/reductions.cpp
     lower/single_assignments.cpp
+    lower/size_limits.cpp
     lower/size_overflow.cpp
     lower/vectorize.cpp
     lower/virtual_threads.cpp

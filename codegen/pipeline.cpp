@@ -68,6 +68,8 @@ Function lower(Function function, const Context& context) {
   if (context.options.level >= 1) passes.run(bind_single_assignments);
   // Once all arithmetic is in sight, and before every pass that looks at ranges, since those rely on it.
   passes.run(settle_size_overflow);
+  // TVM's own host would not test these assertions.
+  if (context.options.level >= 1 && !context.options.keep_launches) passes.run(limit_sizes);
   // Before reductions are lowered, since their axes say where an accumulator starts.
   passes.run(compact_memory);
   passes.run(lower_reductions);

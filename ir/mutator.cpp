@@ -9,6 +9,21 @@ namespace {
 // A chain of lets could otherwise double in size at each step.
 constexpr uint32_t kMaxInlinedSize = 100;
 
+/// Where the function starts with `assert n <= 4096` for an int64 size, arithmetic on that size can be done in 32 bits.
+void narrow_bounded_sizes(const Function& function, Simplifier& facts) {
+  for (const Stmt& stmt : function.body) {
+    const auto* assertion = stmt->as<Assert>();
+    if (assertion == nullptr) return;
+    if (assertion->condition->op != Op::LessEqual) continue;
+    const Expr& size = assertion->condition->args[0];
+    const Interval values =
+        meet(facts.range(size), {.high = as_int(assertion->condition->args[1]).value_or(INT64_MAX)});
+    if (!size->var || size->type != kInt64 || !values.within({0, INT32_MAX}) || values.high < 0) continue;
+    facts.declare(size->var, values);
+    facts.bind(size->var, cast(kInt64, cast(kInt32, size)));
+  }
+}
+
 }  // namespace
 
 void declare_sizes(const Function& function, Facts& facts) {
@@ -23,6 +38,7 @@ void declare_sizes(const Function& function, Facts& facts) {
 
 Function Mutator::mutate(Function function) {
   declare_sizes(function, facts);
+  narrow_bounded_sizes(function, facts);
   function.body = mutate(function.body);
   return function;
 }
@@ -60,6 +76,10 @@ void Mutator::enter(const Kernel& launch) {
   // A kernel whose arguments are fixed cannot be rewritten in terms of what they were computed from.
   for (const Parameter& argument : launch.arguments) {
     if (const auto* var = std::get_if<Var>(&argument)) facts.unbind(*var);
+  }
+  // No work-item runs unless every axis has one.
+  for (const auto& axis : launch.axes) {
+    if (!as_int(axis.extent)) facts.assume(facts.simplify(at_least(axis.extent, 1)));
   }
   kernel = &launch;
 }

@@ -26,6 +26,11 @@ constexpr uint32_t kMaxPrintedDepth = 48;
 // TVM's names for fused loops are too long to repeat.
 constexpr size_t kMaxCounterInName = 8;
 
+/// As in `(int)length`, which nearly every index of a kernel with a symbolic size holds.
+bool is_narrowed_variable(const Expr& expr) {
+  return expr->op == Op::Cast && expr->type == kInt32 && expr->args[0]->var && expr->args[0]->type == kInt64;
+}
+
 /// Whether a name would say no less than the expression, or would only hold a register for one addition.
 bool is_trivial(const Expr& expr) {
   const Exprs& args = expr->args;
@@ -33,7 +38,7 @@ bool is_trivial(const Expr& expr) {
   if (args.empty() || expr->op == Op::Ramp || expr->op == Op::Broadcast || expr->op == Op::Lane || expr->op == Op::Not)
     return true;
   if (expr->op == Op::Vector) return std::ranges::all_of(args, [](const Expr& arg) { return arg->args.empty(); });
-  if (expr->op == Op::Cast) return !expr->type.is_float() && args[0]->args.empty();
+  if (expr->op == Op::Cast) return !expr->type.is_float() && args[0]->args.empty() && !is_narrowed_variable(expr);
   // The printer also needs to see the product by which a vector's index is aligned.
   return args.size() == 2 && as_int(args[1]) &&
          (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || is_comparison(expr->op));
@@ -47,6 +52,7 @@ struct Purpose {
   std::string name(const Expr& value) const {
     if (value->op == Op::Load)
       return stem(*value->memory) + (value->memory->scope == Scope::Texture ? "_texel" : "_value");
+    if (is_narrowed_variable(value)) return value->args[0]->var->name + "_32";
     if (value->type.is_bool()) return "inside";
     if (memory == nullptr || value->type.is_float()) return value->type.is_float() ? "value" : "index";
     return stem(*memory) +

@@ -12,6 +12,7 @@
 #include <random>
 
 #include "codegen/finish/passes.h"
+#include "codegen/finish/row_major.h"
 #include "codegen/launch.h"
 #include "ir/analysis/tabulate.h"
 #include "ir/build.h"
@@ -153,12 +154,19 @@ class Guard : public Mutator {
     if (fixed_size && facts.range(index).within({0, *fixed_size - 1})) return {boolean(true)};
     const int lanes = access.type.lanes;
     const Expr base = dense_base(index);
+    const auto is_proved = [&](const Expr& first, int count) {
+      return !fixed_size && access.type.bits == memory->type.bits && is_inside_each_axis(memory, first, count, facts);
+    };
+    if (base && is_proved(base, lanes)) return {boolean(true)};
     if (base && (lanes == 1 || (facts.sum_of(base).common_factor() % lanes == 0 &&
                                 facts.sum_of(size).common_factor() % lanes == 0))) {
       return {check(access, {base, size, "index"}, lanes - 1)};
     }
     Exprs each(lanes);
-    for (int lane = lanes - 1; lane >= 0; --lane) each[lane] = check(access, {lane_of(index, lane), size, "index"});
+    for (int lane = lanes - 1; lane >= 0; --lane) {
+      const Expr element = lane_of(index, lane);
+      each[lane] = is_proved(element, 1) ? boolean(true) : check(access, {element, size, "index"});
+    }
     return std::ranges::all_of(each, [](const Expr& inside) { return is_constant(inside, 1); }) ? Exprs{each[0]} : each;
   }
 

@@ -13,6 +13,9 @@ ir::Function bind_single_assignments(ir::Function function);
 /// wraps, and the host refuses sizes at which the rest would overflow. Later passes may then take it to fit.
 ir::Function settle_size_overflow(ir::Function function);
 
+/// Starts the function with an assertion for each int64 size, of the bound that the limit on a tensor's size gives it.
+ir::Function limit_sizes(ir::Function function);
+
 /// Shrinks each local and shared memory that has the shape of a whole tensor to the tile that a work-item or a group
 /// uses at a time, as far as that keeps every value that is read later. Throws if a kernel needs another's.
 ir::Function compact_memory(ir::Function function);

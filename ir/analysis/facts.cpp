@@ -1,5 +1,6 @@
 #include "ir/analysis/facts.h"
 
+#include <array>
 #include <bit>
 
 #include "ir/fold.h"
@@ -13,6 +14,7 @@ constexpr Wide kUnbounded = Interval::kUnbounded;
 constexpr uint32_t kMaxAnalysedSize = 512;
 constexpr size_t kMaxAssumptions = 64;
 constexpr size_t kMaxCombined = 6;
+constexpr ptrdiff_t kMaxExtremes = 2;
 constexpr size_t kMaxSteps = 2000;
 
 bool is_small(const Linear& sum) {
@@ -30,6 +32,11 @@ Interval difference_where(Op op, bool truth) {
     case Op::GreaterEqual: return difference_where(Op::Less, !truth);
     default: return truth == (op == Op::Equal) ? Interval{0, 0} : Interval{};
   }
+}
+
+/// The range of the lesser of two values, or else of the greater.
+Interval extreme_of(Interval a, Interval b, bool is_lesser) {
+  return is_lesser ? Interval{join(a, b).low, meet(a, b).high} : Interval{meet(a, b).low, join(a, b).high};
 }
 
 }  // namespace
@@ -73,6 +80,16 @@ void Facts::assume(const Linear& sum, Interval values) {
   values = values - Interval{sum.constant, sum.constant};
   values = meet(floor_div(values, common), floor_div(values * -1, common) * -1);
   assumed_.push_back({terms, values});
+
+  // A product of counts is positive only if both are.
+  if (const auto& [atom, factor, rank] = terms.terms[0];
+      terms.terms.size() == 1 && atom->op == Op::Mul && (values * factor).low > 0) {
+    const Interval a = range(linear(atom->args[0]));
+    const Interval b = range(linear(atom->args[1]));
+    if (a.low >= 0 && b.low >= 0 && a.fits(atom->type) && b.fits(atom->type)) {
+      for (const Expr& operand : atom->args) assume(linear(operand), {.low = 1});
+    }
+  }
 
   // TVM writes `b * 256 + t < 500` as `b * 64 + t // 4 < 125`. Multiplying out gives the first back.
   for (const auto& [atom, factor, rank] : terms.terms) {
@@ -126,6 +143,42 @@ Interval Facts::range(const Expr& expr) const {
 Interval Facts::range(const Linear& sum, size_t first_assumption) const {
   Interval values{sum.constant, sum.constant};
   for (const auto& term : sum.terms) values = values + range_of_atom(term.atom) * term.factor;
+  // `min(i, n - 1) - n` is `min(i - n, -1)`, which has better bounds since something cancels.
+  const auto is_extreme = [](const auto& term) { return term.atom->op == Op::Min || term.atom->op == Op::Max; };
+  if (sum.terms.size() > 1 && std::ranges::count_if(sum.terms, is_extreme) <= kMaxExtremes) {
+    for (const auto& term : sum.terms) {
+      if (!is_extreme(term) || term.atom->size > kMaxAnalysedSize) continue;
+      const std::array chosen{linear(term.atom->args[0]), linear(term.atom->args[1])};
+      const auto cancels = [&](const Linear& operand) {
+        return std::ranges::any_of(operand.terms, [&](const auto& part) {
+          const Wide other = sum.factor_of(part.atom);
+          return other != 0 && (other > 0) != ((part.factor > 0) == (term.factor > 0));
+        });
+      };
+      const auto is_exact = [&](const Linear& operand) {
+        return is_small(operand) && range(operand, assumed_.size()).fits(term.atom->type);
+      };
+      if (std::ranges::none_of(chosen, cancels) || !is_small(sum) || !std::ranges::all_of(chosen, is_exact)) continue;
+      const Linear rest = sum - Linear(term.atom) * term.factor;
+      const Interval a = range(rest + chosen[0] * term.factor, first_assumption);
+      const Interval b = range(rest + chosen[1] * term.factor, first_assumption);
+      values = meet(values, extreme_of(a, b, (term.atom->op == Op::Min) == (term.factor > 0)));
+      break;
+    }
+  }
+  // What is assumed of `i - 4 * n` bounds `i // 4 - n` too, which four times that shows.
+  for (size_t i = 0; i < sum.terms.size() && sum.terms.size() == 2 && first_assumption == 0; ++i) {
+    const auto& [atom, factor, rank] = sum.terms[i];
+    const Wide divisor = atom->op == Op::FloorDiv ? as_int(atom->args[1]).value_or(0) : 0;
+    if (divisor <= 0 || atom->args[0]->op != Op::Var || !is_small(sum) || divisor > INT32_MAX) continue;
+    const auto relates = [&, &dividend = atom->args[0], &other = sum.terms[1 - i].atom](const Assumption& assumption) {
+      return assumption.sum.factor_of(dividend) != 0 && assumption.sum.factor_of(other) != 0;
+    };
+    if (std::ranges::none_of(assumed_, relates)) continue;
+    const Linear scaled = (sum - Linear(atom) * factor) * divisor + Linear(atom->args[0]) * factor;
+    const Interval multiples = range(scaled, 0) - Interval{0, divisor - 1} * factor;
+    values = meet(values, meet(floor_div(multiples, divisor), floor_div(multiples * -1, divisor) * -1));
+  }
   size_t combined = 0;
   for (size_t i = first_assumption; i < assumed_.size() && sum.terms.size() > 1 && combined < kMaxCombined; ++i) {
     const auto& [part, known] = assumed_[i];
@@ -188,13 +241,7 @@ Interval Facts::range_by_operands(const Expr& atom) const {
     case Op::FloorDiv:
     case Op::FloorMod: values = range_of_quotient(atom); break;
     case Op::Min:
-    case Op::Max: {
-      const Interval a = of(0);
-      const Interval b = of(1);
-      values =
-          atom->op == Op::Min ? Interval{join(a, b).low, meet(a, b).high} : Interval{meet(a, b).low, join(a, b).high};
-      break;
-    }
+    case Op::Max: values = extreme_of(of(0), of(1), atom->op == Op::Min); break;
     case Op::ShiftLeft: values = of(0) * powers(); break;
     case Op::ShiftRight: {
       const Interval a = of(0);

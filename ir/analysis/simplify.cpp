@@ -114,7 +114,18 @@ Expr Simplifier::simplify_index(const Expr& index) {
   };
   Expr result = simplify(index);
   if (result->type.element() != kInt64) return result;
-  if (result->op != Op::Ramp) return narrowed(result);
+  if (!result->type.is_vector()) return narrowed(result);
+  if (result->op != Op::Ramp) {
+    // A gather is read lane by lane anyway.
+    if (result->reads_memory || result->size > kMaxIndexSize) return result;
+    const Expr spelt_out = rewrite(result, [](const Expr& part) {
+      return part->op == Op::Ramp ? per_lane(part->type.lanes, [&](int lane) { return lane_of(part, lane); }) : part;
+    });
+    Exprs lanes;
+    for (int lane = 0; lane < result->type.lanes; ++lane) lanes.push_back(narrowed(simplify(lane_of(spelt_out, lane))));
+    const bool all_fit = std::ranges::all_of(lanes, [](const Expr& lane) { return lane->type == kInt32; });
+    return all_fit ? make(Op::Vector, std::move(lanes)) : result;
+  }
   const Expr base = narrowed(result->args[0]);
   const Expr stride = narrowed(result->args[1]);
   const bool fits = base->type == kInt32 && stride->type == kInt32 && range(result).within(Interval::of(kInt32));

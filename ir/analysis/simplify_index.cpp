@@ -159,6 +159,9 @@ Linear Simplifier::canonical_operator(const Expr& expr) {
     if (op == Op::Mul && a.is_constant()) return b * a.constant;
     if (op == Op::ShiftLeft && is_count) return a * (Wide{1} << number);
   }
+  if (op == Op::Mul && type == kInt64 && is_narrow(a) && is_narrow(b) &&
+      (range(a) * range(b)).within(Interval::of(kInt32)))
+    return Linear(make(op, {express(a, kInt32), express(b, kInt32)}));
   if (op == Op::Mul || !range(a).fits(type) || !range(b).fits(type)) {
     return Linear(make(op, {express(a, type), express(b, type)}));
   }

@@ -30,6 +30,43 @@ TEST(Bounds, AGuardInTheFormOfTvmsSimplifierNeedsNoOther) {
   EXPECT_EQ(occurrences(opencl(source), "<"), 1);
 }
 
+/// Copies `A[place]` for each row `i` of tiles of 16 that cover `n`, each column `j` below `n`, and each `b` below 3.
+driver::Source symbolic_read(const std::string& place) {
+  return function_of("a: T.handle, out: T.handle", R"(
+    n = T.int64()
+    A = T.match_buffer(a, (3, n, n), "float32")
+    B = T.match_buffer(out, (3, (n + 15) // 16 * 16, n), "float32")
+    tile = T.launch_thread("blockIdx.x", (n + 15) // 16)
+    b = T.launch_thread("blockIdx.y", 3)
+    quarter = T.launch_thread("blockIdx.z", n * 4)
+    t = T.launch_thread("threadIdx.x", 16)
+    i = tile * 16 + t
+    j = quarter // 4
+    if quarter % 4 == 0:
+        B[b, i, j] = A[)" + place + "]");
+}
+
+TEST(Bounds, ClampedIndicesIntoSymbolicShapesNeedNoGuardAndOnly32Bits) {
+  for (const char* inside : {"b, T.min(i, n - 1), j", "2, j, T.max(n - 1 - i, 0)", "b, n - 1, 0"}) {
+    const std::string text = opencl(symbolic_read(inside));
+    EXPECT_THAT(text, ::testing::Not(HasSubstr(" ? "))) << inside;
+    EXPECT_THAT(text, ::testing::Not(HasSubstr("(long)"))) << inside;
+    EXPECT_TRUE(is_right(symbolic_read(inside))) << inside;
+  }
+  for (const char* straying : {"b, i, j", "b, T.min(i, n), j", "b + 1, T.min(i, n - 1), j", "b, j, j + 1",
+                               "b, T.min(i, n - 2), j", "b, T.max(i, n - 1), j", "b, (quarter + 1) // 4, j"}) {
+    EXPECT_THAT(opencl(symbolic_read(straying)), HasSubstr(" ? ")) << straying;
+    EXPECT_TRUE(is_right(symbolic_read(straying))) << straying;
+  }
+}
+
+TEST(Bounds, SizesAreLimitedOnlyWhereOurHostTestsThem) {
+  const auto source = symbolic_read("b, j, j");
+  const auto plan_of = [&](const codegen::Options& options) { return to_json(compiled(source, options).program.plan); };
+  EXPECT_THAT(plan_of({}), HasSubstr("`n` may be at most 18918"));
+  EXPECT_THAT(plan_of({.keep_launches = true}), ::testing::Not(HasSubstr("may be at most")));
+}
+
 TEST(Bounds, AnIndexFromMemoryIsGuardedWithoutAWarning) {
   const auto source =
       function_of(R"(I: T.Buffer((8,), "int32"), A: T.Buffer((8,), "float32"), B: T.Buffer((8,), "float32"))", R"(

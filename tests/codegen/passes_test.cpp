@@ -37,6 +37,7 @@ Function for_target(Function function, const Context& context) {
 constexpr Pass kPasses[] = {
     {"bind_single_assignments", alone<bind_single_assignments>},
     {"settle_size_overflow", alone<settle_size_overflow>},
+    {"limit_sizes", alone<limit_sizes>},
     {"compact_memory", alone<compact_memory>},
     {"lower_reductions", alone<lower_reductions>},
     {"inline_host_values", alone<inline_host_values>},
