@@ -21,6 +21,7 @@ using ir::Expr;
 using ir::Op;
 using Node = FormulaNode;
 
+constexpr const char* kOpenBounds = "a loop's bounds depend on data";
 constexpr const char* kStrays = "an index into local or shared memory may reach into another row";
 
 bool is_constant_index(const Expr& expr) { return expr->op == Op::Const; }
@@ -28,6 +29,8 @@ bool is_constant_index(const Expr& expr) { return expr->op == Op::Const; }
 /// A uniform bound on an index.
 Index uniform_ceiling(const Index& index) {
   Index ceiling = index.constant;
+  if (const ir::Wide high = Prover().range(index).high; std::max(high, -high) <= INT32_MAX && !index.is_uniform())
+    return static_cast<int64_t>(high);
   for (const auto& [atom, factor] : index.terms) {
     const ir::Wide end = factor > 0 ? atom->range.high : atom->range.low;
     if (atom->counter_mask == 0) {
@@ -41,6 +44,31 @@ Index uniform_ceiling(const Index& index) {
     }
   }
   return ceiling;
+}
+
+/// One value that an integer may have, and when.
+struct Case {
+  Formula condition;
+  Index value;
+};
+
+/// The cases of a loop's extent, which may choose between indices, as the window of an adaptive pool does.
+std::vector<Case> cases_of(const Formula& extent) {
+  if (extent->kind == Node::Number) return {{truth(true), extent->index}};
+  const Formulas& args = extent->args;
+  std::vector<Case> cases;
+  if ((extent->is(Op::Select) || extent->is(Op::IfThenElse)) && args[0]->is_arithmetic_condition) {
+    for (const auto& [condition, value] : cases_of(args[1])) cases.push_back({all_of({args[0], condition}), value});
+    for (const auto& [condition, value] : cases_of(args[2]))
+      cases.push_back({all_of({negate(args[0]), condition}), value});
+    return cases;
+  }
+  if ((!extent->is(Op::Add) && !extent->is(Op::Sub)) || args[1]->kind != Node::Number) throw Refusal{kOpenBounds};
+  for (Case& one : cases = cases_of(args[0])) {
+    one.value.add(args[1]->index, extent->is(Op::Add) ? 1 : -1);
+    if (!rough_range(one.value).fits(extent->type)) throw Refusal{kOpenBounds};
+  }
+  return cases;
 }
 
 /// Refuses stages that are right, but so unwieldy that no schedule would match the kernel that they came from.
@@ -130,7 +158,8 @@ class Executor : public Translator {
     const auto element = as_element(memory, load->args);
     if (!element) return unknown(load->type, "it reads memory back at places that depend on data");
     const Formula inside = context.simplify(is_inside(memory, load->type, *element));
-    const Formula value = history_.read(load, *element, is_true(inside) ? context : context.assuming(inside));
+    Formula value = history_.read(load, *element, is_true(inside) ? context : context.assuming(inside));
+    if (memory->scope == ir::Scope::Shared && memory != growing_tree_) value = roll_tree(value);
     // A tensor's own load gives zero outside already.
     if (value->kind == Node::Provided && value->args[0] == load) return value;
     return choose(inside, value, keeps_axes(memory) ? unknown(load->type, kStrays) : leaf(ir::constant(load->type, 0)));
@@ -178,7 +207,9 @@ class Executor : public Translator {
   }
 
   Formula accumulation(const Update& update) {
+    growing_tree_ = update.element->memory;
     const Formula term = value_of(update.term);
+    growing_tree_ = nullptr;
     return make({.kind = Node::Reduce, .op = update.op, .type = term->type, .args = {truth(true), term}});
   }
 
@@ -237,21 +268,31 @@ class Executor : public Translator {
   void execute(const ir::For& loop) {
     require_index_type(loop.var);
     const auto first = to_index(loop.min, context_);
-    const auto extent = to_index(loop.extent, context_);
-    if (!first || !extent) throw Refusal{"a loop's bounds depend on data"};
-    if (!context_.prover().range(*first + *extent - 1).fits(loop.var->type))
-      throw Refusal{"a loop's variable may wrap"};
-    if (extent->is_constant() && extent->constant <= 1) {
-      bind(loop.var, number(*first, loop.var->type));
-      return execute_if(truth(*extent == 1), loop.body);
+    if (!first) throw Refusal{kOpenBounds};
+    const std::vector<Case> extents = cases_of(value_of(loop.extent));
+    Index ceiling = uniform_ceiling(extents[0].value);
+    for (const Case& extent : extents) {
+      if (!context_.prover().range(*first + extent.value - 1).fits(loop.var->type))
+        throw Refusal{"a loop's variable may wrap"};
+      ceiling = -minimum(-ceiling, -uniform_ceiling(extent.value));
     }
-    const Atom counter = make_counter(uniform_ceiling(*extent));
+    const auto reaches = [&](const Index& iteration) {
+      Formulas ways;
+      for (const auto& [condition, extent] : extents)
+        ways.push_back(all_of({condition, is_nonnegative(extent - 1 - iteration)}));
+      return context_.simplify(any_of(ways));
+    };
+    if (ceiling.is_constant() && ceiling.constant <= 1) {
+      bind(loop.var, number(*first, loop.var->type));
+      return execute_if(reaches(0), loop.body);
+    }
+    const Atom counter = make_counter(ceiling);
     bind(loop.var, number(*first + Index::of(counter), loop.var->type));
     const bool is_serial = loop.kind != ir::For::VirtualThread;
     if (is_serial) history_.enter_loop(counter, ir::written_memories(loop.body));
     if (!is_serial) together_.push_back(counter);
     Context outer = std::exchange(context_, context_.inside({counter}));
-    execute_if(context_.simplify(is_nonnegative(*extent - 1 - Index::of(counter))), loop.body);
+    execute_if(reaches(Index::of(counter)), loop.body);
     context_ = std::move(outer);
     if (is_serial) history_.leave_loop();
     if (!is_serial) together_.pop_back();
@@ -318,6 +359,8 @@ class Executor : public Translator {
   std::unordered_map<int, Atom> lanes_;
   std::unordered_map<ir::Var, PendingUpdate> updates_;
   std::vector<ir::Memory> outputs_;
+  /// The memory that the current statement accumulates into. A tree in it is rolled up only once it is whole.
+  ir::Memory growing_tree_;
 };
 
 }  // namespace

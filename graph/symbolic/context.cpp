@@ -12,6 +12,16 @@ void Context::assume(const Formula& condition) {
       others_.push_back(part);
     } else if (std::ranges::count(prover_.facts, part->index) == 0) {
       prover_.facts.push_back(part->index);
+      assume_factors_positive(part->index);
+    }
+  }
+}
+
+void Context::assume_factors_positive(const Index& fact) {
+  for (const auto& [atom, factor] : fact.terms) {
+    if (atom->kind != AtomNode::Product || rough_range(fact - Index::of(atom, factor)).high >= 0) continue;
+    for (const Atom part : atom->factors) {
+      if (part->range.low == 0) assume(is_nonnegative(Index::of(part) - 1));
     }
   }
 }

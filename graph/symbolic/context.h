@@ -23,6 +23,8 @@ class Context {
 
  private:
   void assume(const Formula& condition);
+  /// From `m * n >= 1`, which the prover cannot take apart, concludes `m >= 1` and `n >= 1`.
+  void assume_factors_positive(const Index& fact);
   Formula simplify_conjunction(const Formulas& conditions) const;
 
   Prover prover_;

@@ -94,13 +94,18 @@ class Search {
   }
 
   /// The inequalities that bound an atom by its meaning: from below if `sign` is positive, and otherwise from above.
-  static Indices own_bounds(Atom atom, int sign) {
+  Indices own_bounds(Atom atom, int sign) const {
     const Index self = Index::of(atom);
     if (atom->kind == AtomNode::Counter) return {sign > 0 ? self : extent_of(atom) - 1 - self};
     Indices bounds;
     if (atom->kind == AtomNode::Quotient) {
       const Index remainder = atom->left - self * atom->right;
       bounds.push_back(sign > 0 ? atom->right - 1 - remainder : remainder);
+      // From `x < 3 * n` follows `x // n < 3`, which elimination would miss, since it cannot divide by `n`.
+      for (size_t i = 0; i < facts_.size() && sign < 0 && !atom->right.is_constant(); ++i) {
+        const auto count = exact_quotient(facts_[i] + atom->left + 1, atom->right);
+        if (count && count->is_uniform()) bounds.push_back(*count - 1 - self);
+      }
     }
     if (atom->kind == AtomNode::Min && sign < 0) bounds = {atom->left - self, atom->right - self};
     const Wide end = sign > 0 ? atom->range.low : atom->range.high;
@@ -235,6 +240,11 @@ Index same_sign(Index index) {
     // Terms that are too small to change the sign go.
     const auto high = std::abs(factor) > 1 ? plain_quotient(index, std::abs(factor), {}) : std::nullopt;
     if (high) return same_sign(*high);
+    for (const Atom size : atom->factors) {
+      const auto rows =
+          size->counter_mask == 0 ? plain_quotient(index, Index::of(size, std::abs(factor)), {}) : std::nullopt;
+      if (rows) return same_sign(*rows);
+    }
     // a // d + b >= 0 just where a + d * b >= 0.
     if (atom->kind != AtomNode::Quotient || std::abs(factor) != 1) continue;
     if (largest_number(atom->right) * largest_number(index) > INT32_MAX) continue;

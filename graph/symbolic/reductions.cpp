@@ -145,27 +145,32 @@ void add_operands(const Formula& formula, Op op, Formulas& operands) {
   for (const Formula& arg : formula->args) add_operands(arg, op, operands);
 }
 
-/// Rolls the reductions in a chain of their own operator into one, if they are copies of each other. Otherwise null.
-Formula roll_chain(const Formula& chain) {
+/// Rolls the operands of a chain of one operator for which `is_copy` holds into a reduction. Null if they are not
+/// alike.
+template <class F>
+Formula roll_operands(const Formula& chain, size_t min_copies, const F& is_copy) {
   Formulas operands, others;
   add_operands(chain, chain->op, operands);
+  const Formula identity = leaf(ir::identity_of(chain->op, chain->type));
   // The chain may be a tree that took the copies in any order, so they are sorted by the constants in their indices.
   std::vector<std::pair<std::vector<int64_t>, Formula>> sorted;
   for (const Formula& operand : operands) {
-    if (operand->kind != Node::Reduce || operand->op != chain->op) {
-      others.push_back(operand);
+    if (!is_copy(operand)) {
+      const bool is_repeat = is_idempotent(chain->op) && !others.empty() && equal(others.back(), operand);
+      if (!is_repeat && !equal(operand, identity)) others.push_back(operand);
       continue;
     }
     auto& constants = sorted.emplace_back(std::vector<int64_t>(), operand).first;
-    visit(operand->args[1], [&](const Formula& part) {
+    visit(operand->kind == Node::Reduce ? operand->args[1] : operand, [&](const Formula& part) {
       if (part->kind == Node::Number) constants.push_back(part->index.constant);
     });
   }
   std::ranges::stable_sort(
       sorted, {}, [](const auto& entry) -> const auto& { return entry.first; });
   std::vector<Guarded> copies;
+  copies.reserve(sorted.size());
   for (const auto& entry : sorted) copies.push_back({truth(true), {entry.second}});
-  const auto rolled = copies.size() > 1 ? reroll(copies) : std::nullopt;
+  const auto rolled = copies.size() >= min_copies ? reroll(copies) : std::nullopt;
   if (!rolled) return nullptr;
   Formula result = make({.kind = Node::Reduce,
                          .op = chain->op,
@@ -176,11 +181,17 @@ Formula roll_chain(const Formula& chain) {
   return result;
 }
 
+bool is_chain(const Formula& formula) {
+  return formula->kind == Node::Operation && ir::identity_of(formula->op, formula->type);
+}
+
 Formula normalize_within(const Formula& formula, Op parent, const Context& context) {
   if (!formula->kinds.contains(Node::Reduce)) return formula;
-  const bool starts_chain =
-      formula->kind == Node::Operation && formula->op != parent && ir::identity_of(formula->op, formula->type);
-  if (const Formula rolled = starts_chain ? roll_chain(formula) : nullptr)
+  const auto is_partial = [&](const Formula& operand) {
+    return operand->kind == Node::Reduce && operand->op == formula->op;
+  };
+  if (const Formula rolled =
+          formula->op != parent && is_chain(formula) ? roll_operands(formula, 2, is_partial) : nullptr)
     return normalize_within(rolled, formula->op, context);
   const Op own = formula->kind == Node::Operation ? formula->op : Op::Const;
   const Context inner = context.inside(formula->counters);
@@ -209,6 +220,13 @@ Formulas reduction_results(const std::shared_ptr<const Reducer>& reducer, const 
     results.push_back(make(std::move(node)));
   }
   return results;
+}
+
+Formula roll_tree(const Formula& formula) {
+  constexpr size_t kMinLeaves = 4;
+  const auto is_leaf = [](const Formula& operand) { return !operand->is(Op::Const); };
+  const Formula rolled = is_chain(formula) ? roll_operands(formula, kMinLeaves, is_leaf) : nullptr;
+  return rolled ? rolled : formula;
 }
 
 Formula normalize_reductions(const Formula& formula, const Context& context) {

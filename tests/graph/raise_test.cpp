@@ -247,6 +247,34 @@ TEST(Raise, WhatTvmPrintedIsRaised) {
   }
 }
 
+TEST(Raise, AnExpandedAllReduceIsOneReduction) {
+  std::string tree;
+  for (const char* half : {"8", "4", "2", "1"})
+    tree += std::string("\n    if t < ") + half + ": S[t] = T.max(S[t], S[t + " + half + "])";
+  EXPECT_EQ(raised("A: T.Buffer((3, 13)), B: T.Buffer((3, 13))", R"(
+    b = T.launch_thread("blockIdx.x", 3)
+    S = T.alloc_buffer((16,), scope="shared")
+    t = T.launch_thread("threadIdx.x", 16)
+    S[t] = T.if_then_else(t < 13, A[b, t], T.float32("-inf")))" + tree +
+                                                                     "\n    if t < 13: B[b, t] = A[b, t] - S[0]"),
+            R"(
+stage B(m: 3, n: 13):
+  highest = max(k: 13) of A[m, k]
+  B[m, n] = A[m, n] - highest
+)");
+}
+
+TEST(Unscheduled, SymbolicSquaresAndUnevenWindowsAreRaised) {
+  ir::Diagnostics diagnostics;
+  const std::vector<ir::Function> functions = frontend::parse(read_file("tests/graph/unscheduled.tir"), diagnostics);
+  ASSERT_EQ(functions.size(), 3);
+  for (const ir::Function& function : functions) {
+    const graph::Graph graph = graph::raise(function);
+    EXPECT_EQ(outline(graph).find("opaque") != std::string::npos, function.name == "scan") << outline(graph);
+    EXPECT_TRUE(agrees(graph, function));
+  }
+}
+
 TEST(Unscheduled, TheMarkSurvivesPrintingButNotRaising) {
   const ir::Function function = parsed("A: T.Buffer((4, 8)), B: T.Buffer((4, 8))", R"(
     for i, j in T.grid(4, 8):
