@@ -83,7 +83,14 @@ std::optional<Index> exact_value(Op op, ir::Type type, const Index& a, const Ind
 /// Null unless the operation on numbers gives a number or a condition.
 Formula fold_numbers(Op op, ir::Type type, const Formulas& args, const Prover& prover) {
   const Index& a = args[0]->index;
-  if (ir::is_comparison(op)) return comparison(op, a - args[1]->index);
+  if (ir::is_comparison(op)) {
+    const Index difference = a - args[1]->index;
+    // To the exact test, a scalar parameter that is no size is data, and `0 < x` and `x >= 1` are different formulas.
+    const auto is_data = [](const Index::Term& term) {
+      return term.atom->kind == AtomNode::Symbol && term.atom->range.low < 0;
+    };
+    return std::ranges::any_of(difference.terms, is_data) ? nullptr : comparison(op, difference);
+  }
   if (op == Op::Cast && a.is_constant() && !is_index_type(type))
     return leaf(ir::Simplifier().simplify(ir::cast(type, ir::constant(args[0]->type, a.constant))));
   if (!is_index_type(type)) return nullptr;

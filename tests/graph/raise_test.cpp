@@ -207,6 +207,13 @@ stage B(i: 32):
 )");
 }
 
+TEST(Raise, ATestOfAScalarParameterKeepsItsForm) {
+  EXPECT_THAT(raised("A: T.Buffer((8,)), B: T.Buffer((8,)), mode: T.int32", R"(
+    t = T.launch_thread("threadIdx.x", 8)
+    B[t] = T.if_then_else(0 < mode, A[t], A[7 - t]))"),
+              HasSubstr("0 < mode"));
+}
+
 TEST(Raise, RacesAndCarriedValuesStayOpaque) {
   for (const auto& [statements, reason] : std::vector<std::pair<std::string, std::string>>{
            {"B[0] = A[t]", "store different values"},
