@@ -4,6 +4,7 @@ tir2cl_library(graph
     print.cpp
     raise/history.cpp
     raise/kernel.cpp
+    raise/loop_bounds.cpp
     raise/outputs.cpp
     raise/raise.cpp
     raise/updates.cpp

@@ -6,12 +6,12 @@
 
 #include <algorithm>
 
+#include "graph/raise/loop_bounds.h"
 #include "graph/raise/outputs.h"
 #include "graph/raise/updates.h"
 #include "graph/symbolic/reductions.h"
 #include "graph/symbolic/reroll.h"
 #include "graph/symbolic/stages.h"
-#include "graph/walk.h"
 #include "ir/build.h"
 
 namespace tir2cl::graph::symbolic {
@@ -21,73 +21,9 @@ using ir::Expr;
 using ir::Op;
 using Node = FormulaNode;
 
-constexpr const char* kOpenBounds = "a loop's bounds depend on data";
 constexpr const char* kStrays = "an index into local or shared memory may reach into another row";
 
 bool is_constant_index(const Expr& expr) { return expr->op == Op::Const; }
-
-/// A uniform bound on an index.
-Index uniform_ceiling(const Index& index) {
-  Index ceiling = index.constant;
-  if (const ir::Wide high = Prover().range(index).high; std::max(high, -high) <= INT32_MAX && !index.is_uniform())
-    return static_cast<int64_t>(high);
-  for (const auto& [atom, factor] : index.terms) {
-    const ir::Wide end = factor > 0 ? atom->range.high : atom->range.low;
-    if (atom->counter_mask == 0) {
-      ceiling.add(Index::of(atom), factor);
-    } else if (atom->kind == AtomNode::Counter) {
-      ceiling.add(extent_of(atom) - 1, std::max<int64_t>(factor, 0));
-    } else if (std::max(end, -end) <= INT32_MAX) {
-      ceiling.add(static_cast<int64_t>(end), factor);
-    } else {
-      throw Refusal{"a loop's extent has no bound that the host knows"};
-    }
-  }
-  return ceiling;
-}
-
-/// One value that an integer may have, and when.
-struct Case {
-  Formula condition;
-  Index value;
-};
-
-/// The cases of a loop's extent, which may choose between indices, as the window of an adaptive pool does.
-std::vector<Case> cases_of(const Formula& extent) {
-  if (extent->kind == Node::Number) return {{truth(true), extent->index}};
-  const Formulas& args = extent->args;
-  std::vector<Case> cases;
-  if ((extent->is(Op::Select) || extent->is(Op::IfThenElse)) && args[0]->is_arithmetic_condition) {
-    for (const auto& [condition, value] : cases_of(args[1])) cases.push_back({all_of({args[0], condition}), value});
-    for (const auto& [condition, value] : cases_of(args[2]))
-      cases.push_back({all_of({negate(args[0]), condition}), value});
-    return cases;
-  }
-  if ((!extent->is(Op::Add) && !extent->is(Op::Sub)) || args[1]->kind != Node::Number) throw Refusal{kOpenBounds};
-  for (Case& one : cases = cases_of(args[0])) {
-    one.value.add(args[1]->index, extent->is(Op::Add) ? 1 : -1);
-    if (!rough_range(one.value).fits(extent->type)) throw Refusal{kOpenBounds};
-  }
-  return cases;
-}
-
-/// Refuses stages that are right, but so unwieldy that no schedule would match the kernel that they came from.
-void require_compact(const std::vector<Stage>& stages, const ir::Stmt& launch) {
-  constexpr size_t kMaxAccumulators = 16;
-  constexpr size_t kMaxGrowth = 8;
-  constexpr size_t kSmallSize = 2000;
-  size_t accumulators = 0;
-  size_t size = 0;
-  for (const Stage& stage : stages) {
-    for (const Reduction& reduction : stage.reductions) accumulators += reduction.terms.size();
-    for_each_expr(stage, [&](const Expr& expr) { size += expr->size; });
-  }
-  if (accumulators > kMaxAccumulators) throw Refusal{"its unrolled sums could not be rolled up"};
-  if (size <= kSmallSize) return;
-  size_t original = 0;
-  ir::visit_exprs({launch}, [&](const Expr&) { ++original; });
-  if (size > original * kMaxGrowth) throw Refusal{"each output would repeat work that its work-items now share"};
-}
 
 class Executor : public Translator {
  public:
@@ -267,32 +203,19 @@ class Executor : public Translator {
 
   void execute(const ir::For& loop) {
     require_index_type(loop.var);
-    const auto first = to_index(loop.min, context_);
-    if (!first) throw Refusal{kOpenBounds};
-    const std::vector<Case> extents = cases_of(value_of(loop.extent));
-    Index ceiling = uniform_ceiling(extents[0].value);
-    for (const Case& extent : extents) {
-      if (!context_.prover().range(*first + extent.value - 1).fits(loop.var->type))
-        throw Refusal{"a loop's variable may wrap"};
-      ceiling = -minimum(-ceiling, -uniform_ceiling(extent.value));
-    }
-    const auto reaches = [&](const Index& iteration) {
-      Formulas ways;
-      for (const auto& [condition, extent] : extents)
-        ways.push_back(all_of({condition, is_nonnegative(extent - 1 - iteration)}));
-      return context_.simplify(any_of(ways));
-    };
+    const LoopBounds bounds(value_of(loop.min), value_of(loop.extent), context_);
+    const Index& ceiling = bounds.ceiling();
     if (ceiling.is_constant() && ceiling.constant <= 1) {
-      bind(loop.var, number(*first, loop.var->type));
-      return execute_if(reaches(0), loop.body);
+      bind(loop.var, number(bounds.first(), loop.var->type));
+      return execute_if(context_.simplify(bounds.reaches(0)), loop.body);
     }
     const Atom counter = make_counter(ceiling);
-    bind(loop.var, number(*first + Index::of(counter), loop.var->type));
+    bind(loop.var, number(bounds.first() + Index::of(counter), loop.var->type));
     const bool is_serial = loop.kind != ir::For::VirtualThread;
     if (is_serial) history_.enter_loop(counter, ir::written_memories(loop.body));
     if (!is_serial) together_.push_back(counter);
     Context outer = std::exchange(context_, context_.inside({counter}));
-    execute_if(reaches(Index::of(counter)), loop.body);
+    execute_if(context_.simplify(bounds.reaches(Index::of(counter))), loop.body);
     context_ = std::move(outer);
     if (is_serial) history_.leave_loop();
     if (!is_serial) together_.pop_back();
@@ -366,9 +289,7 @@ class Executor : public Translator {
 }  // namespace
 
 std::vector<Stage> raise_kernel(const ir::Stmt& launch, const Host& host) {
-  std::vector<Stage> stages = Executor(*launch->as<ir::Kernel>(), host).run(launch->location);
-  require_compact(stages, launch);
-  return stages;
+  return Executor(*launch->as<ir::Kernel>(), host).run(launch->location);
 }
 
 }  // namespace tir2cl::graph::symbolic

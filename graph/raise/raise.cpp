@@ -44,6 +44,25 @@ ir::Kernel without_mark(ir::Kernel kernel, ir::Location /*location*/) {
   return kernel;
 }
 
+/// Refuses stages that are right, but so unwieldy that no schedule would match the kernel that they came from.
+void require_compact(const std::vector<Stage>& stages, const ir::Stmt& launch) {
+  constexpr size_t kMaxAccumulators = 16;
+  constexpr size_t kMaxGrowth = 8;
+  constexpr size_t kSmallSize = 2000;
+  size_t accumulators = 0;
+  size_t size = 0;
+  for (const Stage& stage : stages) {
+    for (const Reduction& reduction : stage.reductions) accumulators += reduction.terms.size();
+    for_each_expr(stage, [&](const ir::Expr& expr) { size += expr->size; });
+  }
+  if (accumulators > kMaxAccumulators) throw symbolic::Refusal{"its unrolled sums could not be rolled up"};
+  if (size <= kSmallSize) return;
+  size_t original = 0;
+  ir::visit_exprs({launch}, [&](const ir::Expr&) { ++original; });
+  if (size > original * kMaxGrowth)
+    throw symbolic::Refusal{"each output would repeat work that its work-items now share"};
+}
+
 class Raiser {
  public:
   Raiser(const ir::Function& function, const RaiseOptions& options) : options_(options), host_(function) {}
@@ -74,6 +93,7 @@ class Raiser {
     try {
       const symbolic::Workspace workspace(options_.poll);
       stages = symbolic::raise_kernel(launch, host_);
+      require_compact(stages, launch);
     } catch (const symbolic::Refusal& refusal) {
       nodes.emplace_back(Opaque{launch, refusal.reason});
       return;
