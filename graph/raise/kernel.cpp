@@ -13,6 +13,7 @@
 #include "graph/symbolic/reroll.h"
 #include "graph/symbolic/stages.h"
 #include "ir/build.h"
+#include "ir/walk.h"
 
 namespace tir2cl::graph::symbolic {
 namespace {
