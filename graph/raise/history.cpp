@@ -14,7 +14,6 @@
 namespace tir2cl::graph::symbolic {
 namespace {
 
-using ir::Op;
 using Node = FormulaNode;
 
 constexpr const char* kUnwritten = "it may read local or shared memory that it has not written";

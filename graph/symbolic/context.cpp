@@ -8,6 +8,8 @@ using ir::Op;
 
 void Context::assume(const Formula& condition) {
   for (const Formula& part : conjuncts(condition)) {
+    // Two values that are not established may look the same and yet differ.
+    if (part->kinds.contains(FormulaNode::Unknown) || part->kinds.contains(FormulaNode::Provided)) continue;
     if (part->kind != FormulaNode::Test) {
       others_.push_back(part);
     } else if (std::ranges::count(prover_.facts, part->index) == 0) {

@@ -153,7 +153,8 @@ class Tangle {
   }
 
   std::string condition() {
-    if (choices_.one_in(6)) return fmt::format("A[{}] > 0.0", index());
+    if (choices_.one_in(8)) return fmt::format("A[{}] > 0.0", index());
+    if (choices_.one_in(8)) return element() + " > 0.0";
     const char* op = choices_.pick({"<", "<", ">=", "==", "!="});
     const std::string left = index();
     return fmt::format("{} {} {}", left, op, number(0, 5));

@@ -238,6 +238,22 @@ TEST(Raise, RacesAndCarriedValuesStayOpaque) {
   }
 }
 
+TEST(Raise, TwoCarriedValuesAreNotTakenForOne) {
+  EXPECT_THAT(raised("A: T.Buffer((8,)), B: T.Buffer((4,))", R"(
+    t = T.launch_thread("threadIdx.x", 4)
+    L = T.alloc_buffer((2,), scope="local")
+    L[0] = A[t]
+    L[1] = A[t + 4]
+    for k in range(3):
+        for i in range(2):
+            L[i] = L[i] * A[k]
+            L[i] = L[i] + A[t]
+    if L[0] > 0.0:
+        if not (L[1] > 0.0):
+            B[t] = 1.0)"),
+              HasSubstr("opaque"));
+}
+
 TEST(Raise, WhatTvmPrintedIsRaised) {
   // A scan, and an argmax whose all-reduce TVM has expanded into a tree.
   const std::set<std::string> opaque{"running_total.split.tir", "argmax.split.tir"};
