@@ -81,7 +81,7 @@ std::string describe_proof(const DiffResult& result) {
       proof.status == verify::Proof::NotTried  ? "the exact test needs TIR on both sides"
       : proof.status == verify::Proof::Differs ? "the formulas differ in " + proof.detail
       : proof.status == verify::Proof::Partial
-          ? fmt::format("the formulas are the same only as far as tried, since {} decides what runs",
+          ? fmt::format("the formulas are the same only as far as tried, since what runs depends on {}",
                         quoted(proof.fixed))
           : proof.detail;
   return fmt::format("  not proved: {}\n  none of the {} inputs tried shows a difference beyond rounding\n", reason,

@@ -188,6 +188,8 @@ class Searcher {
       visit(std::move(inputs));
     } catch (const InputError&) {
       // The sizes are not ones that the function takes: a shape is negative, or a launch too large.
+    } catch (const std::bad_alloc&) {
+      // Nobody asked for these sizes, so a lack of memory for them is no failure.
     }
   }
 

@@ -155,6 +155,7 @@ std::optional<Distribution> Probes::random_values(size_t param, std::mt19937_64&
 
 /// Such a value may be one that the function was never meant to get. The sanitiser shows that.
 std::optional<Distribution> Probes::random_control(size_t param, std::mt19937_64& random) const {
+  if (is_float(inputs_.signature().params[param].dtype) && random() % 3 == 0) return random_values(param, random);
   if (hints_.edges.empty() || random() % 3 != 0) return std::nullopt;
   const double edge = !hints_.near_edit.empty() && random() % 2 == 0 ? pick(hints_.near_edit, random)
                                                                      : static_cast<double>(pick(hints_.edges, random));

@@ -8,7 +8,7 @@
 namespace tir2cl::verify {
 
 /// No size that is made up takes the memories of a function past this.
-inline constexpr double kMostElements = 1 << 25;
+inline constexpr double kMostElements = 1 << 26;
 
 /// Other values for the sizes that `inputs` made up, the likeliest to show a difference first: in the reverse order,
 /// around the edit's constants, all 1, on both sides of each tile's edge, and large. None makes the tensors huge.
