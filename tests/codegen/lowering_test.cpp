@@ -4,7 +4,6 @@ namespace tir2cl::testing {
 namespace {
 
 using ::testing::HasSubstr;
-using ::testing::Not;
 
 TEST(Samples, AreRightAtEveryLevel) {
   for (const char* name : {"blend", "conv_f16", "matmul", "softmax"}) EXPECT_TRUE(is_right(sample(name))) << name;

@@ -11,7 +11,7 @@ endfunction()
 
 tir2cl_fuzzer(compiler tir2cl_compiler tir2cl_random)
 tir2cl_fuzzer(formats tir2cl_runtime)
-tir2cl_fuzzer(plan tir2cl_runtime)
+tir2cl_fuzzer(plan tir2cl_host)
 tir2cl_fuzzer(protocol tir2cl_runtime)
 tir2cl_fuzzer(records tir2cl_compiler)
 tir2cl_fuzzer(tir tir2cl_frontend)

@@ -1,8 +1,8 @@
 // .npy files, .cl files, cache entries and precompiled programs.
 #include "runtime/npy.h"
 #include "runtime/opencl/binary_cache.h"
+#include "runtime/precompiled.h"
 #include "runtime/program.h"
-#include "runtime/tvm_module.h"
 #include "tests/fuzz/fuzzing.h"
 
 void tir2cl::fuzz(std::string_view bytes) {

@@ -27,5 +27,5 @@ void tir2cl::fuzz(std::string_view bytes) {
       bind_arguments(function, args);
     });
   }
-  generate_host(program, {.header_name = "out.h", .main = program.plan.functions.size() == 1});
+  codegen::generate_host(program, {.header_name = "out.h", .main = program.plan.functions.size() == 1});
 }
