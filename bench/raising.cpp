@@ -11,6 +11,7 @@
 #include <chrono>
 #include <map>
 #include <set>
+#include <span>
 
 #include "codegen/pipeline.h"
 #include "frontend/frontend.h"
@@ -27,7 +28,7 @@
 namespace tir2cl {
 namespace {
 
-constexpr double kCheckSeconds = 20;
+constexpr double kCheckSeconds = 120;
 
 size_t count_kernels(const ir::Block& block) {
   size_t count = 0;
@@ -102,10 +103,10 @@ class Survey {
 };
 
 int run(std::vector<std::string> arguments) {
-  const auto files =
-      std::ranges::stable_partition(arguments, [](const std::string& word) { return word.starts_with("--"); });
-  Survey survey({arguments.begin(), files.begin()});
-  for (const std::string& file : files) {
+  const auto is_flag = [](const std::string& word) { return word.starts_with("--"); };
+  const auto files = std::stable_partition(arguments.begin(), arguments.end(), is_flag);
+  Survey survey({arguments.begin(), files});
+  for (const std::string& file : std::span(files, arguments.end())) {
     ir::Diagnostics diagnostics;
     const std::vector<ir::Function> functions = frontend::parse(read_file(file), diagnostics);
     if (functions.empty()) survey.fail(file, "no function was read");

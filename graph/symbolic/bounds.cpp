@@ -111,7 +111,7 @@ Formula fit_bounds(const Formulas& conditions, const Atoms& digits, const Formul
     if (range.low > INT32_MIN) add(form - static_cast<int64_t>(range.low));
     if (range.high < INT32_MAX) add(static_cast<int64_t>(range.high) - form);
   }
-  const Formula result = context.simplify(all_of(bounds));
+  Formula result = context.simplify(all_of(bounds));
   for (const Copy& copy : copies) {
     const Formula here = context.simplify(substitute(result, copy.digits));
     if (!is_false(here) && !context.assuming(here).proves(copy.condition)) return nullptr;

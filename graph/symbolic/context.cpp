@@ -59,7 +59,7 @@ Formula Context::simplify_conjunction(const Formulas& conditions) const {
       for (size_t j = 0; j < kept.size(); ++j) {
         if (j != i) others.assume(kept[j]);
       }
-      const Formula simple = others.simplify(kept[i]);
+      Formula simple = others.simplify(kept[i]);
       if (is_false(simple)) return simple;
       if (is_true(simple)) kept.erase(kept.begin() + static_cast<ptrdiff_t>(i));
     }

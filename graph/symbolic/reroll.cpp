@@ -236,7 +236,7 @@ class Roller {
 
   /// The formula that each entry is a copy of, or null. Before the digits are chosen, only whether it is null counts.
   Formula walk(const Column& column) {
-    const Formula first = *find_entry(column, [](const Formula&) { return true; });
+    const Formula& first = *find_entry(column, [](const Formula&) { return true; });
     if (find_entry(column, [&](const Formula& entry) { return !equal(entry, first); }) == nullptr) return first;
     if (find_entry(column, [&](const Formula& entry) { return entry->type != first->type; }) != nullptr) return nullptr;
     if (const Formula* model = find_entry(column, [](const Formula& entry) { return entry->is(Op::IfThenElse); }))

@@ -161,7 +161,7 @@ class Tangle {
   }
 
   std::string value() {
-    const std::string input = fmt::format("A[{} + u]", index());
+    std::string input = fmt::format("A[{} + u]", index());
     switch (choices_.weighted({4, 3, 1})) {
       case 0: return input;
       case 1: return fmt::format("{} * {}", element(), input);
