@@ -99,7 +99,7 @@ class KernelSimplifier : public Mutator {
       Expr min = constant(axis.var->type, 0);
       axis.var = axes_[axis.var] = renew(axis.var, min, axis.extent, location);
     }
-    if (unroll_) unrolled_ = loops_to_unroll(launch.body, context_.options.level >= 2);
+    if (unroll_) unrolled_ = loops_to_unroll(launch, context_.options);
     enter(launch);
     std::unordered_set<const void*> used;
     result.body = drop_dead_code(Mutator::mutate(launch.body), used);

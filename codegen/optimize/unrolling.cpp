@@ -20,6 +20,10 @@ using namespace ir;
 
 // In statements after unrolling. A loop that was asked for may grow further than one that only looks worth it.
 constexpr int64_t kMaxUnrolled = 2048;
+// In longer straight code, an Adreno's compiler issues so many reads early that it spills registers. A nest
+// that is too long to write out has loops anyway, and then loses little by a short body.
+constexpr int64_t kMaxRepeatedOnAdreno = 512;
+constexpr int64_t kMaxRepeatedInLongLoop = 128;
 constexpr int64_t kMaxUnrolledUnasked = 128;
 constexpr int64_t kMaxTripsUnasked = 16;
 constexpr int64_t kMaxWindow = 7;
@@ -30,17 +34,35 @@ constexpr int64_t kMaxTripsForRegisters = 64;
 
 class Unrolling {
  public:
-  Unrolling(const Block& body, bool windows) : windows_(windows) {
-    survey(body);
+  Unrolling(const Kernel& kernel, const Options& options) : windows_(options.level >= 2) {
+    // Our own scheduler, and whoever orders a kernel's barriers by hand, has weighed its registers already.
+    const bool is_weighed = options.level >= 3 || kernel.hand_threaded;
+    if (options.target.adreno_model != 0 && !is_weighed) max_repeated_ = kMaxRepeatedOnAdreno;
+    survey(kernel.body);
+    settle(kernel.body);
+    if (!has_kept_long_loop_) return;
+    max_repeated_ = kMaxRepeatedInLongLoop;
+    settle(kernel.body);
+  }
+
+  const std::unordered_set<const For*>& chosen() const { return chosen_; }
+
+ private:
+  void settle(const Block& body) {
     do {
       chosen_.clear();
       plan(body);
     } while (give_up_on_arrays());
   }
 
-  const std::unordered_set<const For*>& chosen() const { return chosen_; }
+  /// Whether unrolling the loop would fold nothing: its counter picks no channel, and decides no condition.
+  bool only_repeats(const For& counted) const {
+    bool decides = channel_counters_.contains(counted.var);
+    visit_exprs(inline_lets(counted.body, is_small_arithmetic),
+                [&](const Expr& expr) { decides = decides || (is_comparison(expr->op) && uses(expr, counted.var)); });
+    return !decides;
+  }
 
- private:
   /// Finds what the index of each private array, and each texel's channel, depends on.
   void survey(const Block& body) {
     std::unordered_map<Var, Expr> lets;
@@ -110,17 +132,25 @@ class Unrolling {
     });
   }
 
-  bool is_wanted(const For& counted, int64_t size) const {
+  bool is_wanted(const For& counted, int64_t size) {
     const int64_t trips = as_int(counted.extent).value_or(0);
     if (trips <= 0 || trips * std::max<Wide>(size, 1) > kMaxUnrolled || holds<Jump>(counted.body)) return false;
+    const bool picks_registers =
+        indexes_array(counted, [&](const Memory& array) { return !in_memory_.contains(array); });
+    if (trips * size > max_repeated_ && !picks_registers && only_repeats(counted)) {
+      has_kept_long_loop_ = true;
+      return false;
+    }
     if (counted.kind == For::Unrolled) return trips <= kMaxTripsUnasked || !indexes_array(counted, is_too_large);
-    if (indexes_array(counted, [&](const Memory& array) { return !in_memory_.contains(array); }))
-      return trips <= kMaxTripsForRegisters;
+    if (picks_registers) return trips <= kMaxTripsForRegisters;
     return trips <= kMaxTripsUnasked && trips * size <= kMaxUnrolledUnasked &&
            ((windows_ && trips <= kMaxWindow) || channel_counters_.contains(counted.var));
   }
 
   bool windows_;
+  /// The most statements that a loop may give if it `only_repeats`.
+  int64_t max_repeated_ = kMaxUnrolled;
+  bool has_kept_long_loop_ = false;
   /// The variables that the indices of each private array depend on, and those that the channels of texels do.
   std::unordered_map<Memory, std::unordered_set<Var>> array_counters_;
   std::unordered_set<Var> channel_counters_;
@@ -132,9 +162,9 @@ class Unrolling {
 
 }  // namespace
 
-std::unordered_set<const For*> loops_to_unroll(const Block& body, bool windows) {
-  if (!holds<For>(body)) return {};
-  return Unrolling(body, windows).chosen();
+std::unordered_set<const For*> loops_to_unroll(const Kernel& kernel, const Options& options) {
+  if (!holds<For>(kernel.body)) return {};
+  return Unrolling(kernel, options).chosen();
 }
 
 }  // namespace tir2cl::codegen

@@ -41,6 +41,13 @@ TEST(OpenCl, ReadsAlignedHalvesThroughATypedPointer) {
   // NVIDIA's compiler has no built-in that takes a half.
   const std::string nvidia = opencl(source, {.target = {.is_nvidia = true}});
   EXPECT_THAT(nvidia, HasSubstr("f16_convert4(exp(f16_to_float4(f16_load4(0, A + "));
+  const std::string staged = opencl(function_of(R"(A: T.Buffer((64,), "float16"), B: T.Buffer((64,), "float16"))", R"(
+    tx = T.launch_thread("threadIdx.x", 64)
+    s = T.decl_buffer((64,), "float16", scope="shared")
+    s[tx] = A[tx]
+    B[tx] = s[63 - tx])"),
+                                    {.target = {.is_nvidia = true}});
+  EXPECT_THAT(staged, HasSubstr("= f16_local_load(63 - tx, s)"));
   for (const char* built_in : {"vload", "vstore", "convert_half"}) EXPECT_THAT(nvidia, Not(HasSubstr(built_in)));
 }
 
@@ -89,6 +96,23 @@ TEST(OpenCl, AGroupIsCutToWhatAnAdrenosRegistersAllow) {
   EXPECT_THAT(messages(summing(4), {.explain = true}), Not(HasSubstr("become")));
   EXPECT_THAT(messages(summing(30), {.keep_launches = true, .explain = true}), Not(HasSubstr("become")));
   EXPECT_TRUE(is_right(summing(30)));
+}
+
+TEST(OpenCl, AnAdrenoKeepsALongUnrolledLoopUnlessItPicksRegisters) {
+  const auto unrolling = [](const std::string& slot) {
+    return function_of(R"(A: T.Buffer((640,), "float32"), B: T.Buffer((1,), "float32"))", R"(
+    t = T.launch_thread("threadIdx.x", 1)
+    r = T.decl_buffer((10,), scope="local")
+    for k in T.unroll(10):
+        r[k] = A[k]
+    for k in T.unroll(10):
+        for i in T.unroll(64):
+            r[)" + slot + R"(] += A[k * 64 + i]
+    B[t] = r[3])");
+  };
+  EXPECT_THAT(opencl(unrolling("3")), HasSubstr("for (int k"));
+  EXPECT_THAT(opencl(unrolling("k")), Not(HasSubstr("for (")));
+  EXPECT_THAT(opencl(unrolling("3"), {.target = {}}), Not(HasSubstr("for (")));
 }
 
 TEST(OpenCl, AnAdrenoDividesSmallNumbersByMultiplying) {
