@@ -114,7 +114,8 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
   Compiled result{.functions = std::move(functions)};
   const auto generate = [&](size_t i, const codegen::Context& context, const std::set<std::string>& taken) {
     if (winners[i].empty())
-      return codegen::emit(driver::advance_to(kStages.back(), result.functions[i], context), context.options, taken);
+      return codegen::emit(codegen::finish(driver::advance_to("optimized", result.functions[i], context), context),
+                           context.options, taken);
     // What could be said of a winner has no place in the user's file.
     ir::Diagnostics ignored;
     return codegen::generate(tune::tuned_function(winners[i], result.functions[i]),

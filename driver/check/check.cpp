@@ -145,9 +145,7 @@ class Checker {
     if (!device_) return true;
     ir::Function compiled;
     ir::Diagnostics ignored;
-    codegen::Options options = implementation_.compile_options(device_->info()).codegen;
-    // The interpreter has no sub-groups, so it gets the reduction that a driver without them falls back on.
-    options.target.sub_groups = false;
+    const codegen::Options options = implementation_.compile_options(device_->info()).codegen;
     try {
       parallel_for(1, [&](size_t) { compiled = driver::advance_to("final", function_, {options, ignored}); });
     } catch (const ir::ProgramError&) {
