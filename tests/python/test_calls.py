@@ -65,7 +65,7 @@ def test_a_warning_is_a_python_warning():
 @pytest.mark.parametrize(
     ("options", "error"),
     [
-        ({"level": 3}, tir2cl.UsageError),
+        ({"level": 4}, tir2cl.UsageError),
         ({"target": "mali"}, tir2cl.UsageError),
         ({"function": "other"}, tir2cl.InputError),
         ({"device": "no such device"}, tir2cl.DeviceError),
