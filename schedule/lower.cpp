@@ -38,7 +38,7 @@ class Lowering {
     body = substitute(when(is_needed(), std::move(body)), positions);
     Block whole = kernel_.allocations;
     append(whole, body);
-    return make_stmt(Kernel{axes_, std::move(whole), /*hand_threaded=*/works_together()}, kernel_.location);
+    return make_stmt(Kernel{axes_, std::move(whole), /*hand_threaded=*/true}, kernel_.location);
   }
 
  private:

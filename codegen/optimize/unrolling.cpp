@@ -35,9 +35,8 @@ constexpr int64_t kMaxTripsForRegisters = 64;
 class Unrolling {
  public:
   Unrolling(const Kernel& kernel, const Options& options) : windows_(options.level >= 2) {
-    // Our own scheduler, and whoever orders a kernel's barriers by hand, has weighed its registers already.
-    const bool is_weighed = options.level >= 3 || kernel.hand_threaded;
-    if (options.target.adreno_model != 0 && !is_weighed) max_repeated_ = kMaxRepeatedOnAdreno;
+    // Our own scheduler, whose kernels are hand-threaded, has weighed their registers already.
+    if (options.target.adreno_model != 0 && !kernel.hand_threaded) max_repeated_ = kMaxRepeatedOnAdreno;
     survey(kernel.body);
     settle(kernel.body);
     if (!has_kept_long_loop_) return;
