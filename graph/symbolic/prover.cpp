@@ -178,6 +178,28 @@ Indices partial_divisors(const Index& dividend, const Index& divisor) {
   return found;
 }
 
+/// One step of `same_sign`, or nothing if there is none to take.
+std::optional<Index> step_of_same_sign(const Index& index) {
+  for (size_t i = 0; i < index.terms.size(); ++i) {
+    const auto [atom, factor] = index.terms[i];
+    // Terms that are too small to change the sign go.
+    auto high = std::abs(factor) > 1 ? plain_quotient(index, std::abs(factor), {}) : std::nullopt;
+    if (high) return high;
+    for (const Atom size : atom->factors) {
+      auto rows = size->counter_mask == 0 ? plain_quotient(index, Index::of(size, std::abs(factor)), {}) : std::nullopt;
+      if (rows) return rows;
+    }
+    // a // d + b >= 0 just where a + d * b >= 0.
+    if (atom->kind != AtomNode::Quotient || std::abs(factor) != 1) continue;
+    if (largest_number(atom->right) * largest_number(index) > INT32_MAX) continue;
+    const Index rest = (index - Index::of(atom, factor)) * atom->right;
+    return factor > 0 ? rest + atom->left : rest + atom->right - 1 - atom->left;
+  }
+  int64_t common = 0;
+  for (const Index::Term& term : index.terms) common = std::gcd(common, term.factor);
+  return common > 1 ? std::optional(take_multiples(index, common).quotient) : std::nullopt;
+}
+
 /// The atom anew, with `map` applied to its parts.
 template <class F>
 Index rebuild(Atom atom, const F& map, const Prover& prover) {
@@ -235,25 +257,14 @@ Index minimum(const Index& a, const Index& b, const Prover& prover) {
 }
 
 Index same_sign(Index index) {
-  for (size_t i = 0; i < index.terms.size(); ++i) {
-    const auto [atom, factor] = index.terms[i];
-    // Terms that are too small to change the sign go.
-    const auto high = std::abs(factor) > 1 ? plain_quotient(index, std::abs(factor), {}) : std::nullopt;
-    if (high) return same_sign(*high);
-    for (const Atom size : atom->factors) {
-      const auto rows =
-          size->counter_mask == 0 ? plain_quotient(index, Index::of(size, std::abs(factor)), {}) : std::nullopt;
-      if (rows) return same_sign(*rows);
-    }
-    // a // d + b >= 0 just where a + d * b >= 0.
-    if (atom->kind != AtomNode::Quotient || std::abs(factor) != 1) continue;
-    if (largest_number(atom->right) * largest_number(index) > INT32_MAX) continue;
-    const Index rest = (index - Index::of(atom, factor)) * atom->right;
-    return same_sign(factor > 0 ? rest + atom->left : rest + atom->right - 1 - atom->left);
+  // With a symbolic divisor, one step can undo another.
+  constexpr int kMaxSteps = 16;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    auto simpler = step_of_same_sign(index);
+    if (!simpler) break;
+    index = std::move(*simpler);
   }
-  int64_t common = 0;
-  for (const Index::Term& term : index.terms) common = std::gcd(common, term.factor);
-  return common > 1 ? same_sign(take_multiples(index, common).quotient) : index;
+  return index;
 }
 
 void Substitution::set(Atom counter, Index value) {

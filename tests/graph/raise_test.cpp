@@ -214,6 +214,14 @@ TEST(Raise, ATestOfAScalarParameterKeepsItsForm) {
               HasSubstr("0 < mode"));
 }
 
+TEST(Raise, ATestThatMixesAQuotientAndARemainderByASizeIsSimplified) {
+  for (const char* test : {"t // n + t % n < 2", "t % (n + 1) < t // (n + 1)", "t // n * n + t // n >= n"}) {
+    const std::string body =
+        std::string("\n    t = T.launch_thread('threadIdx.x', 8)\n    if n > 0:\n        if ") + test + ": B[t] = A[0]";
+    EXPECT_THAT(raised("n: T.int32, A: T.Buffer((n,)), B: T.Buffer((8,))", body), Not(HasSubstr("opaque"))) << test;
+  }
+}
+
 TEST(Raise, RacesAndCarriedValuesStayOpaque) {
   for (const auto& [statements, reason] : std::vector<std::pair<std::string, std::string>>{
            {"B[0] = A[t]", "store different values"},
