@@ -2,10 +2,12 @@
 //
 // Fits the costs in schedule/machine.cpp to the measurements that `tune --records RECORDS` made of those files, on the
 // device whose profile `tir2cl devices -o PROFILE` saved. It prints the new figures, and for each kernel how much
-// slower than the fastest measured schedule the one is that the model prefers, before and after.
+// slower than the fastest measured schedule the one is that the model prefers, before and after. Each measurement goes
+// to the standard error, beside its new estimate.
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -25,15 +27,17 @@ constexpr int kSteps = 6000;
 /// The weights of getting a kernel's time right, beside the order of its schedules, and of staying near the old
 /// figures.
 constexpr double kLevelWeight = 0.1;
-constexpr double kPriorWeight = 1e-5;
+constexpr double kPriorWeight = 1e-4;
 /// The model's choice is blurred over the schedules whose estimates are within about this share of the lowest.
 constexpr double kBlur = 0.04;
 constexpr double kRegretWeight = 0.1;
+constexpr double kOutlier = 0.4;
 constexpr size_t kFewestSamples = 12;
 
 struct Sample {
   schedule::Features features;
   double microseconds = 0;
+  std::string schedule;
 };
 
 /// The measurements of one kernel at one set of sizes.
@@ -58,7 +62,8 @@ Score score(const Series& series, const Machine& machine) {
     const double time = series.samples[i].microseconds;
     // A schedule matters if it is fast, or if the model takes it to be.
     const double weight = std::max(fastest / time, *chosen / estimates[i]);
-    const double error = std::log(estimates[i] / time);
+    // A kernel that spills may be slower by any factor.
+    const double error = std::asinh(std::log(estimates[i] / time) / kOutlier) * kOutlier;
     const double chance = std::exp((1 - estimates[i] / *chosen) / kBlur);
     weights += weight;
     sum += weight * error;
@@ -109,9 +114,21 @@ void add_series(const ir::Function& function, const codegen::Target& target, con
       for (size_t i = 0; i < features.size(); ++i) {
         Series& series = all[unit.key() + std::to_string(i)];
         series.name = function.name;
-        series.samples.push_back({features[i], times.at(i)});
+        series.samples.push_back(
+            {features[i], times.at(i), describe(problem->workload(), *schedule::parse_schedule(text))});
       }
     }
+  }
+}
+
+void print_samples(const Series& series, const Machine& machine) {
+  for (const Sample& sample : series.samples) {
+    const schedule::Estimate guess = estimate(sample.features, machine);
+    fmt::print(stderr,
+               "{} {:.1f} {:.1f} issue {:.0f} pipeline {:.0f} cache {:.0f} latency {:.0f} registers {:.0f} waves {} "
+               "code {:.0f}: {}\n",
+               series.name, sample.microseconds, guess.microseconds, guess.issue, guess.pipeline, guess.cache,
+               guess.latency, guess.registers, guess.resident_waves, sample.features.code_size, sample.schedule);
   }
 }
 
@@ -134,6 +151,7 @@ void run(const std::vector<std::string>& words) {
   const Machine before = schedule::machine_of(target);
   const Machine after = fit(all, before);
   for (const Series& series : all) {
+    print_samples(series, after);
     const Score now = score(series, after);
     fmt::print("{:50} {:4} schedules, best {:7.1f} us, regret {:.2f} -> {:.2f}, loss {:.3f}\n", series.name,
                series.samples.size(), std::ranges::min(series.samples, {}, &Sample::microseconds).microseconds,

@@ -213,6 +213,7 @@ class Tuner {
                     .sizes = settled_sizes(function),
                     .seconds = seconds_for(position),
                     .budget = options_.seconds,
+                    .is_last = position + 1 == functions_.size(),
                     .trials = options_.trials,
                     .cancelled = cancelled_};
     const auto since = [](auto then) {

@@ -13,6 +13,7 @@ tir2cl_library(schedule
     machine.cpp
     nest.cpp
     planner.cpp
+    prefetching.cpp
     problem.cpp
     sizes.cpp
     space.cpp

@@ -11,8 +11,8 @@
 namespace tir2cl::schedule {
 namespace {
 
-constexpr std::array<std::string_view, 9> kNames{"vectorize", "tile", "bind",    "unroll", "split",
-                                                 "loop",      "fuse", "reorder", "cache"};
+constexpr std::array<std::string_view, 10> kNames{"vectorize", "tile", "bind",    "unroll", "split",
+                                                  "loop",      "fuse", "reorder", "cache",  "prefetch"};
 
 }  // namespace
 

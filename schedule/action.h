@@ -36,14 +36,16 @@ struct Action {
     Reorder,
     /// Has the group fetch an operand into shared memory. An `amount` of 2 asks for double buffering.
     Cache,
+    /// Has each work-item read an operand into registers one trip of the innermost loop before it is needed.
+    Prefetch,
   };
 
   Kind kind = Tile;
-  /// A position in `Workload::axes`, or for Cache in the operands of the first phase.
+  /// A position in `Workload::axes`, or for Cache and Prefetch in the operands of the first phase.
   size_t subject = 0;
   int64_t amount = 0;
 
-  bool takes_factor() const { return kind <= Loop; }
+  bool is_about_operand() const { return kind >= Cache; }
   auto operator<=>(const Action&) const = default;
 };
 

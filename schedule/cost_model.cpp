@@ -10,8 +10,8 @@
 namespace tir2cl::schedule {
 namespace {
 
-/// Each register that spills costs this share of the kernel's instructions again.
-constexpr double kSpillCost = 0.04;
+/// No driver starts more reads early than fill this many registers.
+constexpr double kMostOperandRegisters = 128;
 /// The weight of the prior, which says that the figures are right, counted in measurements.
 constexpr double kRidge = 1.5;
 constexpr int kFittingSweeps = 60;
@@ -20,6 +20,79 @@ double instructions_of(const Features& kernel, const Machine& machine) {
   return machine.start_instructions + kernel.arithmetic + kernel.texture_accesses * machine.texture_instructions +
          kernel.buffer_accesses * machine.buffer_instructions + kernel.shared_accesses * machine.shared_instructions +
          kernel.guards * machine.guard_instructions + kernel.loop_trips * machine.loop_instructions;
+}
+
+double reading_cycles(const Features& kernel, const Machine& machine) {
+  const double texture =
+      std::max(kernel.texel_reads * machine.texel_cycles, kernel.quad_lines * machine.quad_line_cycles) +
+      kernel.texture_sectors * machine.texture_sector_cycles;
+  const double buffer = kernel.buffer_sectors * machine.buffer_sector_cycles +
+                        kernel.buffer_lines * machine.buffer_line_cycles +
+                        kernel.buffer_words * machine.buffer_word_cycles;
+  return texture + buffer + kernel.shared_passes * machine.shared_cycles +
+         kernel.shared_words * machine.shared_word_cycles;
+}
+
+/// The time of several limits that overlap in part.
+double together(std::initializer_list<double> limits, const Machine& machine) {
+  double sum = 0;
+  for (const double limit : limits) sum += std::pow(limit, machine.overlap);
+  return std::pow(sum, 1 / machine.overlap);
+}
+
+/// A work-item cannot do without `needed` registers, and the driver takes `wanted` if it can.
+Estimate estimate_with(const Features& kernel, const Machine& machine, double needed, double wanted) {
+  Estimate result;
+  // Each scheduler has its own part of the register file.
+  const double items = std::ceil(kernel.waves_per_group / machine.schedulers) * machine.schedulers * machine.wave;
+  const double allowed = std::min(machine.item_registers, machine.registers / items);
+  result.registers = std::min(wanted, allowed);
+  const double spilled = std::max(std::lerp(needed, wanted, machine.stubborn_share) - allowed, 0.0);
+  const double instructions = instructions_of(kernel, machine) * (1 + machine.spill_cost * spilled);
+
+  const double groups = std::ceil(kernel.groups / machine.units);
+  const double waves_that_fit = std::min(
+      std::floor(machine.registers / (machine.schedulers * machine.wave * result.registers)) * machine.schedulers,
+      machine.waves);
+  const double resident =
+      std::clamp(std::floor(std::min({waves_that_fit / kernel.waves_per_group,
+                                      machine.shared_bytes / (kernel.shared_bytes + 1), machine.groups})),
+                 1.0, groups);
+  result.resident_waves = resident * kernel.waves_per_group;
+
+  const double writing =
+      kernel.written_sectors * machine.written_sector_cycles + kernel.written_lines * machine.written_line_cycles;
+  const double computing = instructions * machine.instruction_latency + kernel.shared_waits * machine.shared_latency;
+  const double alone = std::max(computing, kernel.hidden_waits * machine.read_latency) +
+                       kernel.read_waits * machine.read_latency + kernel.barriers * machine.barrier_latency;
+  double unit_cycles = 0;
+  const auto add_rounds = [&](double rounds, double groups_at_once) {
+    if (groups_at_once == 0) return;
+    const double waves = groups_at_once * kernel.waves_per_group;
+    const double waves_each = std::ceil(waves / machine.schedulers);
+    const double issue = waves_each * instructions + machine.few_waves_cost * instructions;
+    const double pipeline = waves * (reading_cycles(kernel, machine) + writing);
+    unit_cycles += rounds * together({issue, pipeline, alone, groups_at_once * machine.group_cycles}, machine);
+    result.issue += rounds * issue;
+    result.pipeline += rounds * pipeline;
+    result.latency += rounds * alone;
+  };
+  add_rounds(std::floor(groups / resident), resident);
+  add_rounds(1, std::fmod(groups, resident));
+
+  const double evicted = std::min(resident * kernel.trip_bytes / machine.cache_bytes, 1.0);
+  const double group_bytes =
+      std::lerp(kernel.group_bytes, std::max(kernel.uncached_group_bytes, kernel.group_bytes), evicted);
+  // A unit has only its own share of the way to the last cache.
+  result.cache = groups * machine.units * group_bytes / machine.cache_bytes_per_cycle;
+  const double missed = std::min(kernel.tensor_bytes / machine.outer_cache_bytes, 1.0);
+  result.memory = kernel.tensor_bytes * missed / machine.memory_bytes_per_cycle;
+
+  const double cycles = together({unit_cycles, result.cache, result.memory}, machine) +
+                        kernel.code_size * machine.fetch_cycles +
+                        result.resident_waves * writing * machine.write_exposure;
+  result.microseconds = machine.launch_microseconds + cycles / machine.cycles_per_microsecond;
+  return result;
 }
 
 std::vector<double> inputs_of(const Features& kernel, const Estimate& guess) {
@@ -38,9 +111,9 @@ std::vector<double> inputs_of(const Features& kernel, const Estimate& guess) {
                              1 + kernel.read_waits,
                              1 + kernel.hidden_waits,
                              kernel.groups * kernel.group_bytes + 1};
-  for (const double each :
-       {kernel.arithmetic, kernel.guards, kernel.texel_reads, kernel.texture_sectors, kernel.buffer_sectors,
-        kernel.written_sectors, kernel.shared_passes, kernel.shared_accesses})
+  for (const double each : {kernel.arithmetic, kernel.guards, kernel.texel_reads, kernel.texture_sectors,
+                            kernel.quad_lines, kernel.written_lines, kernel.buffer_sectors, kernel.written_sectors,
+                            kernel.shared_passes, kernel.shared_accesses})
     inputs.push_back(waves * (each + kernel.arithmetic / 100) + 1);
   for (double& input : inputs) input = std::log(input);
   for (const double limit : {guess.issue, guess.pipeline, guess.cache, guess.latency})
@@ -51,48 +124,12 @@ std::vector<double> inputs_of(const Features& kernel, const Estimate& guess) {
 }  // namespace
 
 Estimate estimate(const Features& kernel, const Machine& machine) {
-  Estimate result;
-  const double items = kernel.waves_per_group * machine.wave;
-  const double allowed = std::min(machine.item_registers, machine.registers / items);
-  // A driver starts fewer reads early before it spills.
+  // A driver's use of registers is hard to foresee, and a few more can cost a resident group.
   const double needed = machine.base_registers + kernel.held_registers;
-  const double wanted = needed + machine.live_share * std::min(kernel.operand_registers, 8 * machine.reads_in_flight);
-  result.registers = std::min(wanted, allowed);
-  const double spilled =
-      std::max((machine.fills_registers ? wanted : needed + machine.base_registers / 2) - allowed, 0.0);
-  const double instructions = instructions_of(kernel, machine) * (1 + kSpillCost * spilled);
-
-  const double groups = std::ceil(kernel.groups / machine.units);
-  const double resident = std::clamp(
-      std::floor(std::min({machine.registers / (items * result.registers), machine.waves / kernel.waves_per_group,
-                           machine.shared_bytes / (kernel.shared_bytes + 1), machine.groups})),
-      1.0, groups);
-  const double waves = groups * kernel.waves_per_group;
-  result.resident_waves = resident * kernel.waves_per_group;
-
-  result.issue = std::ceil(waves / machine.schedulers) * instructions;
-  result.pipeline =
-      waves * (kernel.texel_reads * machine.texel_cycles + kernel.texture_sectors * machine.texture_sector_cycles +
-               kernel.buffer_sectors * machine.buffer_sector_cycles +
-               kernel.written_sectors * machine.written_sector_cycles + kernel.shared_passes * machine.shared_cycles);
-  const double evicted = std::min(resident * kernel.trip_bytes / machine.cache_bytes, 1.0);
-  const double group_bytes =
-      std::lerp(kernel.group_bytes, std::max(kernel.uncached_group_bytes, kernel.group_bytes), evicted);
-  result.cache = kernel.groups * group_bytes / machine.cache_bytes_per_cycle;
-  const double missed = std::min(kernel.tensor_bytes / machine.outer_cache_bytes, 1.0);
-  result.memory = kernel.tensor_bytes * missed / machine.memory_bytes_per_cycle;
-
-  const double computing = instructions * machine.instruction_latency + kernel.shared_waits * machine.shared_latency;
-  const double alone = std::max(computing, kernel.hidden_waits * machine.read_latency) +
-                       kernel.read_waits * machine.read_latency + kernel.barriers * machine.barrier_latency;
-  result.latency = alone * std::lerp(groups / resident, std::ceil(groups / resident), 0.5);
-
-  double sum = 0;
-  for (const double limit :
-       {result.issue, result.pipeline, result.cache, result.memory, result.latency, groups * machine.group_cycles})
-    sum += std::pow(limit, machine.overlap);
-  const double cycles = std::pow(sum, 1 / machine.overlap) + kernel.code_size * machine.fetch_cycles;
-  result.microseconds = machine.launch_microseconds + cycles / machine.cycles_per_microsecond;
+  const double early_reads = machine.live_share * std::min(kernel.operand_registers, kMostOperandRegisters);
+  Estimate result = estimate_with(kernel, machine, needed, needed + early_reads);
+  const Estimate greedy = estimate_with(kernel, machine, needed, (needed + early_reads) * machine.register_doubt);
+  result.microseconds = std::sqrt(result.microseconds * greedy.microseconds);
   result.microseconds *= std::max(kernel.code_size / machine.largest_code, 1.0);
   return result;
 }

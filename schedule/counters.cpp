@@ -73,7 +73,7 @@ Counters::Counters(const Workload& workload, const Schedule& schedule, const Nes
   };
 
   for (const Action& action : schedule) {
-    if (action.kind == Action::Cache || action.kind == Action::Reorder) continue;
+    if (action.is_about_operand() || action.kind == Action::Reorder) continue;
     const graph::Axis old = rests[action.subject];
     graph::Axis& rest = rests[action.subject];
     if (action.kind == Action::Fuse) {

@@ -13,11 +13,17 @@
 namespace tir2cl::schedule {
 namespace {
 
+/// Memory moves in sectors, and caches find it by lines. In a texture, both are rectangles.
 constexpr double kSectorBytes = 32;
+constexpr double kSectorRows = 2;
+constexpr double kLineBytes = 128;
+constexpr double kLineRows = 4;
+/// A texture unit serves this many work-items at a time.
+constexpr double kQuad = 4;
 constexpr double kBankBytes = 128;
 constexpr double kRegisterBytes = 4;
 /// Drivers write out a few trips of a loop whose body is this short, and start their reads together.
-constexpr double kShortLoop = 48;
+constexpr double kShortLoop = 160;
 constexpr double kTripsWrittenOut = 4;
 /// The values that one level of an all-reduce combines.
 constexpr double kAllReduceRadix = 8;
@@ -76,7 +82,7 @@ class Extractor {
       if (cache != nullptr) {
         add_cached(phase.operands[i], *cache);
       } else {
-        add_direct(phase.operands[i]);
+        add_direct(phase.operands[i], nest_.prefetches(phase_, i));
       }
       for (const Access& read : phase.operands[i].reads) add_group_traffic(read);
     }
@@ -86,6 +92,10 @@ class Extractor {
       add_accumulators(phase);
     }
     if (phase_ == 0 && !nest_.caches.empty()) add_staging();
+    if (phase_ == 0 && nest_.prefetched != 0) {
+      features_.hidden_waits = bodies_;
+      features_.read_waits += 1;
+    }
     finish_body();
   }
 
@@ -137,41 +147,66 @@ class Extractor {
     return 1;
   }
 
-  /// The sectors that one instruction of a wave touches.
-  double sectors_of(const Access& access, double width) const {
-    Footprint wave(access);
-    double left = machine_.wave;
+  /// What one instruction of a wave touches, and what it touches for each four neighbouring work-items.
+  struct Touched {
+    Footprint wave;
+    Footprint quad;
+  };
+
+  /// What the first `items` work-items touch with one instruction.
+  Footprint footprint_of_items(const Access& access, double items) const {
+    Footprint result(access);
     for (const Counter& factor : nest_.factors) {
-      if (!factor.is_work_item() || !factor.is_in(phase_)) continue;
-      wave.add(factor, left);
-      left = std::max(left / real(factor.extent), 1.0);
+      if (factor.is_work_item() && factor.is_in(phase_))
+        result.add(factor, std::exchange(items, std::max(items / real(factor.extent), 1.0)));
     }
-    return wave.blocks(std::max(kSectorBytes / element_bytes(access), width));
+    return result;
   }
 
-  void add_reads(const Access& access, double instructions, double sectors) {
-    if (is_texture(access)) {
-      features_.texture_accesses += instructions;
-      features_.texel_reads +=
-          instructions * std::max(element_bytes(access) * access.tensor->image.lanes / kVectorBytes, 0.5);
-      features_.texture_sectors += instructions * sectors;
+  Touched touched_by(const Access& access) const {
+    return {footprint_of_items(access, machine_.wave), footprint_of_items(access, kQuad)};
+  }
+
+  /// `issued` counts the instructions of a work-item, of which the share `busy` has any effect.
+  void add_accesses(const Access& access, bool is_write, double issued, double busy, const Touched& touched) {
+    const double sectors = issued * busy * touched.wave.tiles(kSectorBytes, kSectorRows);
+    const double lines = issued * busy * touched.wave.tiles(kLineBytes, kLineRows);
+    (is_texture(access) ? features_.texture_accesses : features_.buffer_accesses) += issued;
+    if (is_write) {
+      features_.written_sectors += sectors;
+      features_.written_lines += lines;
+    } else if (is_texture(access)) {
+      const double texel_bytes = element_bytes(access) * access.tensor->image.lanes;
+      features_.texel_reads += issued * busy * std::max(texel_bytes / kVectorBytes, 0.5);
+      features_.texture_sectors += sectors;
+      features_.quad_lines += issued * busy * touched.quad.tiles(kLineBytes, kLineRows);
     } else {
-      features_.buffer_accesses += instructions;
-      features_.buffer_sectors += instructions * sectors;
+      features_.buffer_sectors += sectors;
+      features_.buffer_lines += lines;
     }
   }
 
-  void add_direct(const Operand& operand) {
+  void add_direct(const Operand& operand, bool is_prefetched) {
     const double values =
         product([&](const Counter& factor) { return factor.is_unrolled() && (factor.axes & operand.axes) != 0; });
     body_.arithmetic += values * operand.operations * vector_rate_;
     for (const Access& read : operand.reads) {
       const double width = width_of(read, operand.guarded_by);
       const double instructions = footprint(read, std::mem_fn(&Counter::is_unrolled)).blocks(width);
-      add_reads(read, bodies_ * share_ * instructions, sectors_of(read, width));
-      body_.global_reads += instructions;
+      add_accesses(read, false, bodies_ * share_ * instructions, 1, touched_by(read));
+      features_.buffer_words +=
+          is_texture(read) ? 0
+                           : bodies_ * share_ * instructions * std::ceil(width * element_bytes(read) / kRegisterBytes);
       body_.guards += operand.guarded_by != 0 ? instructions : 0;
-      body_.registers += instructions * std::ceil(width * element_bytes(read) / kRegisterBytes);
+      const double registers = instructions * std::ceil(width * element_bytes(read) / kRegisterBytes);
+      body_.registers += registers;
+      if (is_prefetched) {
+        // About half of the values must be moved to the registers that the next trip takes them from.
+        features_.held_registers += registers;
+        body_.arithmetic += registers / 2;
+      } else {
+        body_.global_reads += instructions;
+      }
     }
   }
 
@@ -181,22 +216,20 @@ class Extractor {
     const double busy = real(cache.elements / cache.fetch_width) / (steps * real(nest_.items()));
     const double fetches = outer_trips_ * steps;
     for (const Access& read : operand.reads) {
-      Footprint own(read);
-      Footprint wave(read);
-      double own_left = real(cache.fetch_width);
-      double wave_left = own_left * machine_.wave;
-      for (const size_t i : cache.factors) {
-        const Counter& factor = nest_.factors[i];
-        own.add(factor, std::exchange(own_left, std::max(own_left / real(factor.extent), 1.0)));
-        wave.add(factor, std::exchange(wave_left, std::max(wave_left / real(factor.extent), 1.0)));
-      }
+      const auto fetched_by = [&](double items) {
+        Footprint result(read);
+        double left = items * real(cache.fetch_width);
+        for (const size_t i : cache.factors)
+          result.add(nest_.factors[i], std::exchange(left, std::max(left / real(nest_.factors[i].extent), 1.0)));
+        return result;
+      };
       const Counter* first = cache.factors.empty() ? nullptr : &nest_.factors[cache.factors[0]];
       const bool is_whole = first != nullptr && (first->axes & operand.guarded_by) == 0 &&
                             workload_.axes[first->axis].divisor % cache.fetch_width == 0;
-      const double instructions = own.blocks(is_texture(read) ? read.tensor->image.lanes
-                                             : is_whole       ? real(cache.fetch_width)
-                                                              : 1);
-      add_reads(read, fetches * instructions, busy * wave.blocks(kSectorBytes / element_bytes(read)));
+      const double instructions = fetched_by(1).blocks(is_texture(read) ? read.tensor->image.lanes
+                                                       : is_whole       ? real(cache.fetch_width)
+                                                                        : 1);
+      add_accesses(read, false, fetches * instructions, busy, {fetched_by(machine_.wave), fetched_by(kQuad)});
       features_.guards += operand.guarded_by != 0 ? fetches * instructions : 0;
       features_.code_size += steps * instructions * real(nest_.copies);
     }
@@ -220,14 +253,12 @@ class Extractor {
     }
     features_.shared_accesses += bodies_ * reads;
     features_.shared_passes += bodies_ * reads * passes(readers, real(cache.read_width) * bytes);
+    features_.shared_words += bodies_ * values * bytes / kRegisterBytes;
     body_.shared_reads += reads;
     body_.registers += values * bytes / kRegisterBytes;
   }
 
-  /// Even a broadcast takes its time to reach all the registers of a wave.
-  double passes(double distinct, double bytes) const {
-    return std::max({1.0, distinct * bytes / kBankBytes, machine_.wave * bytes / (2 * kBankBytes)});
-  }
+  static double passes(double distinct, double bytes) { return std::max(1.0, distinct * bytes / kBankBytes); }
 
   void add_staging() {
     features_.barriers += outer_trips_ * (nest_.copies == 1 && outer_trips_ > 1 ? 2 : 1);
@@ -269,20 +300,18 @@ class Extractor {
   void add_write(const Access& write) {
     const double width = width_of(write, 0);
     const double instructions = footprint(write, std::mem_fn(&Counter::is_unrolled)).blocks(width);
-    (is_texture(write) ? features_.texture_accesses : features_.buffer_accesses) += bodies_ * share_ * instructions;
-    features_.written_sectors += bodies_ * share_ * instructions * sectors_of(write, width);
+    add_accesses(write, true, bodies_ * share_ * instructions, 1, touched_by(write));
     features_.code_size += share_ * instructions;
     add_group_traffic(write);
   }
 
   void add_group_traffic(const Access& access) {
-    const double granule = kSectorBytes / element_bytes(access);
     Footprint touched = footprint(access, [](const Counter&) { return true; });
-    const double trip = touched.blocks(granule) * kSectorBytes;
+    const double trip = touched.tiles(kSectorBytes, kSectorRows) * kSectorBytes;
     for (const Counter& rest : nest_.remainders) {
       if (rest.phase == phase_) touched.add(rest);
     }
-    const double group = touched.blocks(granule) * kSectorBytes;
+    const double group = touched.tiles(kSectorBytes, kSectorRows) * kSectorBytes;
     features_.trip_bytes += is_last() ? 0 : trip;
     features_.uncached_group_bytes += trip * outer_trips_;
     // A later phase finds in the cache what an earlier one read.
@@ -292,7 +321,7 @@ class Extractor {
     for (const Counter& rest : nest_.remainders) {
       if (!rest.phase) touched.add(rest);
     }
-    features_.tensor_bytes += touched.blocks(granule) * kSectorBytes;
+    features_.tensor_bytes += touched.tiles(kSectorBytes, kSectorRows) * kSectorBytes;
   }
 
   const Workload& workload_;

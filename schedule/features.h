@@ -23,7 +23,7 @@ struct Features {
   /// The times that it must wait for global memory, and for shared memory.
   double read_waits = 0;
   double shared_waits = 0;
-  /// With double buffering: the waits for global memory that the arithmetic of a trip may hide.
+  /// With double buffering or prefetching: the waits for global memory that the arithmetic of a trip may hide.
   double hidden_waits = 0;
   /// The 32-bit registers of its accumulators and prefetched values, and of all that its largest loop body reads.
   double held_registers = 0;
@@ -31,12 +31,20 @@ struct Features {
   /// The instructions in the kernel's text.
   double code_size = 0;
 
-  // For one wave. A sector is 32 bytes.
+  // For one wave. A sector is 32 bytes, and a line is 128.
   /// Reads of images, weighed by the size of a texel: 1 for 16 bytes.
   double texel_reads = 0;
   double texture_sectors = 0;
+  /// The lines of images that four neighbouring work-items read, summed over the reads.
+  double quad_lines = 0;
   double buffer_sectors = 0;
+  double buffer_lines = 0;
   double written_sectors = 0;
+  double written_lines = 0;
+  /// The 32-bit words that reach each work-item from buffers and from shared memory. Even a broadcast must deliver
+  /// them.
+  double buffer_words = 0;
+  double shared_words = 0;
   /// Passes through the banks of shared memory, each of which serves 128 bytes.
   double shared_passes = 0;
 

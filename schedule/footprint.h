@@ -16,17 +16,18 @@ class Footprint {
   Footprint& add(const Counter& counter, double count = HUGE_VAL);
 
   /// The number of blocks of `granule` neighbouring elements that are touched. Windows that overlap count once.
-  double blocks(double granule);
+  double blocks(double granule) const { return blocks(access_.strides, granule); }
+
+  /// The same for blocks of `bytes`, which in a texture are `rows` high.
+  double tiles(double bytes, double rows) const;
 
  private:
-  struct Step {
-    double stride;
-    double count;
-  };
+  double blocks(const std::vector<double>& strides, double granule) const;
+
   static constexpr size_t kMaxSteps = 48;
 
   const Access& access_;
-  std::array<Step, kMaxSteps> steps_;
+  std::array<Run, kMaxSteps> runs_;
   size_t size_ = 0;
 };
 

@@ -13,6 +13,7 @@
 #include "schedule/lower.h"
 
 #include "schedule/combining.h"
+#include "schedule/prefetching.h"
 #include "schedule/staging.h"
 #include "schedule/wide_reads.h"
 
@@ -114,7 +115,7 @@ class Lowering {
   }
 
   /// What each operand of a phase becomes. With `zero_outside`, an operand is zero in the tail of a reduction.
-  Operands read_operands(size_t phase, Staging& staging, bool zero_outside) const {
+  Operands read_operands(size_t phase, Staging& staging, Prefetching* prefetching, bool zero_outside) const {
     Operands operands;
     const auto& all = kernel_.workload.phases[phase].operands;
     for (size_t i = 0; i < all.size(); ++i) {
@@ -128,6 +129,7 @@ class Lowering {
       value = guarded(inside, value);
       operands[all[i].value] = with_wide_reads(cache != nullptr ? staging.cache(*cache, value) : value,
                                                steps_of_vectors(phase, cache != nullptr));
+      if (nest_.prefetches(phase, i)) operands[all[i].value] = prefetching->prefetch(all[i], operands[all[i].value]);
     }
     return operands;
   }
@@ -149,7 +151,7 @@ class Lowering {
   }
 
   /// Wraps `body` in a phase's inner loops. Each guard stands just inside the innermost loop that it depends on.
-  Block inner_loops(size_t phase, Block body, std::vector<Guard> guards) const {
+  Block inner_loops(size_t phase, Block body, std::vector<Guard> guards, const Block& prefetches) const {
     const auto guard_on = [&](const Var& var) {
       std::erase_if(guards, [&](const Guard& guard) {
         const bool belongs_here = !var || uses(guard.condition, var);
@@ -158,6 +160,7 @@ class Lowering {
       });
     };
     for (const Action::Kind kind : {Action::Unroll, Action::Loop}) {
+      if (kind == Action::Loop) body.insert(body.begin(), prefetches.begin(), prefetches.end());
       for (const Digit& digit : kernel_.factors(kind, phase)) {
         guard_on(digit.var);
         body = kernel_.repeat(kind == Action::Unroll ? For::Unrolled : For::Serial, {digit}, std::move(body));
@@ -178,8 +181,9 @@ class Lowering {
     Digits outputs = kernel_.factors(Action::Vectorize);
     std::ranges::copy(kernel_.factors(Action::Tile), std::back_inserter(outputs));
     Staging staging(kernel_);
+    Prefetching prefetching(kernel_);
     const bool adds_zeros = can_add_zeros(phase);
-    const Operands operands = read_operands(phase, staging, adds_zeros);
+    const Operands operands = read_operands(phase, staging, &prefetching, adds_zeros);
 
     Block start;
     Exprs terms;
@@ -194,9 +198,11 @@ class Lowering {
     const Block step = kernel_.for_each_output(
         when(in_kernel(phase, reduction.condition, {}), accumulate(kernel_, reduction.reducer, accumulators_, terms)));
     Block block = kernel_.for_each_output(std::move(start));
+    append(block, prefetching.before_loops());
     append(block,
            outer_loops(phase, staging,
-                       inner_loops(phase, step, adds_zeros ? std::vector<Guard>() : kernel_.counters.guards[phase])));
+                       inner_loops(phase, step, adds_zeros ? std::vector<Guard>() : kernel_.counters.guards[phase],
+                                   prefetching.in_each_trip())));
     if (nest_.combining == Combining::AllReduce && !kernel_.factors(Action::Split, phase).empty())
       block.push_back(all_reduce(kernel_, reduction.reducer, accumulators_));
     return block;
@@ -243,7 +249,7 @@ class Lowering {
       });
     }
     Staging staging(kernel_);
-    Block body = store_vector(read_operands(last_, staging, /*zero_outside=*/false));
+    Block body = store_vector(read_operands(last_, staging, nullptr, /*zero_outside=*/false));
     body = kernel_.repeat(For::Unrolled, kernel_.factors(Action::Tile), std::move(body));
     body = kernel_.repeat(For::Unrolled, kernel_.factors(Action::Tile, last_), std::move(body));
     body = outer_loops(last_, staging, std::move(body));

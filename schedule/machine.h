@@ -26,8 +26,6 @@ struct Machine {
   double cache_bytes = 0;
   /// The registers of one work-item, beyond which the driver spills.
   double item_registers = 255;
-  /// Whether the driver starts reads early even when it has no registers to spare for them.
-  bool fills_registers = false;
   /// The instructions in a kernel's text beyond which the driver takes too long to compile it.
   double largest_code = 0;
   /// The last cache, which all units share.
@@ -44,12 +42,16 @@ struct Machine {
   double shared_instructions = 0;
   double guard_instructions = 0;
   double loop_instructions = 0;
-  /// Cycles of a unit's memory pipeline: for a wave's read of 16-byte texels, for each 32-byte sector of an image or of
-  /// a buffer that a wave reads, for each sector that it writes, and for each 128 bytes of shared memory.
+  /// Cycles of a unit's memory pipeline, for one of each of the Features of a wave.
   double texel_cycles = 0;
   double texture_sector_cycles = 0;
+  double quad_line_cycles = 0;
   double buffer_sector_cycles = 0;
+  double buffer_line_cycles = 0;
   double written_sector_cycles = 0;
+  double written_line_cycles = 0;
+  double buffer_word_cycles = 0;
+  double shared_word_cycles = 0;
   double shared_cycles = 0;
   /// For the whole chip: between the units and the last cache, and between that cache and memory.
   double cache_bytes_per_cycle = 0;
@@ -64,8 +66,18 @@ struct Machine {
   /// The registers for addresses and counters, and the share of a loop body's operands that are in registers at once.
   double base_registers = 0;
   double live_share = 0;
+  /// The driver may also take this many times as many registers.
+  double register_doubt = 1;
+  /// The share of those operands that the driver would sooner spill than read later.
+  double stubborn_share = 0;
+  /// Each register that spills costs this share of the kernel's instructions again.
+  double spill_cost = 0;
   /// The cycles that each instruction of the kernel's text costs a unit once, to fetch it.
   double fetch_cycles = 0;
+  /// The share of the last groups' writing that nothing overlaps.
+  double write_exposure = 0;
+  /// How much slower a scheduler issues when it has only one wave to choose from.
+  double few_waves_cost = 0;
   /// How well the limits overlap. At 1 their times add up, and the larger this is, the more only the longest counts.
   double overlap = 1;
 };

@@ -20,6 +20,7 @@ constexpr int64_t kMaxUnrolledFactor = 16;
 constexpr int64_t kMaxAccumulators = 128;
 constexpr int64_t kMaxUnrolledStatements = 800;
 constexpr int64_t kMaxAllReduced = 16;
+constexpr int64_t kMaxPrefetched = 192;
 /// Up to here, one work-item can add up all the parts of an output quicker than a tree of work-items can.
 constexpr int64_t kMaxPartsExchanged = 16;
 
@@ -32,7 +33,7 @@ class Builder {
                                   .extent = axis.extent,
                                   .phase = axis.is_spatial ? std::nullopt : std::optional(axis.phase),
                                   .axes = only(i),
-                                  .runs = {{i, static_cast<double>(axis.extent)}}});
+                                  .runs = {{i, static_cast<double>(axis.extent), 1}}});
       divisors_[i] = axis.divisor;
     }
     std::ranges::reverse(nest_.remainders);
@@ -41,7 +42,8 @@ class Builder {
   std::optional<Nest> build(const Schedule& schedule) {
     nest_.factors.reserve(schedule.size());
     const bool is_valid = std::ranges::all_of(schedule, [&](const Action& action) { return apply(action); }) &&
-                          settle_shared_axis() && writes_whole_texels() && size_tile() && size_shared_memory();
+                          settle_shared_axis() && writes_whole_texels() && size_tile() && can_prefetch() &&
+                          size_shared_memory();
     return is_valid ? std::optional(std::move(nest_)) : std::nullopt;
   }
 
@@ -51,7 +53,7 @@ class Builder {
   Position remainder_of(size_t axis) { return std::ranges::find(nest_.remainders, axis, &Counter::axis); }
 
   bool apply(const Action& action) {
-    if (action.kind == Action::Cache) return add_cache(action);
+    if (action.is_about_operand()) return add_cache(action);
     const auto rest = remainder_of(action.subject);
     if (rest == nest_.remainders.end()) return false;
     if (action.kind == Action::Fuse) return fuse(rest, remainder_of(action.amount));
@@ -133,9 +135,14 @@ class Builder {
 
   bool add_cache(const Action& action) {
     const auto& operands = workload_.phases[0].operands;
-    if (action.subject >= operands.size() || !operands[action.subject].can_be_cached ||
-        nest_.cache_of(0, action.subject) != nullptr || action.amount < 1 || action.amount > 2)
+    if (action.subject >= std::min(operands.size(), kMaxAxes) || nest_.prefetches(0, action.subject) ||
+        !operands[action.subject].can_be_cached || nest_.cache_of(0, action.subject) != nullptr)
       return false;
+    if (action.kind == Action::Prefetch) {
+      nest_.prefetched |= only(action.subject);
+      return workload_.reductions() > 0;
+    }
+    if (action.amount < 1 || action.amount > 2) return false;
     nest_.caches.push_back({action.subject});
     nest_.copies = workload_.reductions() == 0 ? 1 : std::max(nest_.copies, action.amount);
     return true;
@@ -177,6 +184,21 @@ class Builder {
           statements *= factor.extent;
         if (statements > kMaxUnrolledStatements) return false;
       }
+    }
+    return true;
+  }
+
+  /// Every trip must run, since each one reads for the next, and the values must stay in registers.
+  bool can_prefetch() const {
+    const auto& operands = workload_.phases[0].operands;
+    for (size_t operand = 0; nest_.prefetched != 0 && operand < operands.size(); ++operand) {
+      int64_t values = 1;
+      for (const Counter& factor : nest_.factors) {
+        if (factor.phase == 0 && factor.has_tail) return false;
+        if (factor.is_unrolled() && factor.is_in(0) && (factor.axes & operands[operand].axes) != 0)
+          values *= factor.extent;
+      }
+      if (nest_.prefetches(0, operand) && values > kMaxPrefetched) return false;
     }
     return true;
   }

@@ -10,9 +10,9 @@ namespace tir2cl::schedule {
 
 /// A run of `count` points along one of the stage's axes, `step` apart.
 struct Run {
-  size_t axis = 0;
-  double count = 1;
-  double step = 1;
+  size_t axis;
+  double count;
+  double step;
 };
 
 /// One counter of the kernel: a factor that an action took from an axis, or what remains of an axis.
@@ -72,6 +72,8 @@ struct Nest {
   std::vector<Cache> caches;
   /// 1, or 2 with double buffering.
   int64_t copies = 1;
+  /// A bit for each operand of the first phase that is prefetched.
+  AxisSet prefetched = 0;
   Combining combining = Combining::None;
   /// How many vectors of a work-item's tile go through shared memory at a time, for Combining::Exchange.
   int64_t exchanged_vectors = 0;
@@ -83,6 +85,9 @@ struct Nest {
 
   int64_t items() const { return group[0] * group[1] * group[2]; }
   int64_t parts() const { return split_dimension ? group[*split_dimension] : 1; }
+  bool prefetches(size_t phase, size_t operand) const {
+    return phase == 0 && operand < kMaxAxes && (prefetched & only(operand)) != 0;
+  }
   const Cache* cache_of(size_t phase, size_t operand) const;
 };
 

@@ -27,9 +27,9 @@ class Choices {
     bool is_past_items = false;
     auto next_item = order_.begin();
     for (const Action& action : schedule) {
-      if (action.kind == Action::Cache) {
-        cached_ |= only(action.subject);
-        copies_ = action.amount;
+      if (action.is_about_operand()) {
+        (action.kind == Action::Cache ? cached_ : prefetched_) |= only(action.subject);
+        if (action.kind == Action::Cache) copies_ = action.amount;
         continue;
       }
       Choice& choice = axes_[action.subject];
@@ -58,6 +58,7 @@ class Choices {
     for (const Axis& axis : workload_.axes) left.push_back(axis.extent);
     const auto take = [&](size_t axis, Level level) {
       int64_t& factor = axes_[axis].factors[level];
+      if (level == Inner && is_read_channel(axis)) factor = left[axis];
       axes_[axis].available[level] = left[axis];
       factor = std::min(factor, static_cast<int64_t>(std::bit_ceil<uint64_t>(left[axis])));
       if (left[axis] < factor && workload_.axes[axis].is_constant && level != Items) factor = left[axis];
@@ -80,8 +81,11 @@ class Choices {
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
       if (axes_[axis].is_fastest && has_faster_remainder(axis, left)) schedule.push_back({Action::Reorder, axis});
     }
+    bool loops = std::ranges::count(schedule, Action::Loop, &Action::kind) > 0;
+    for (size_t axis = 0; axis < axes_.size(); ++axis) loops |= workload_.axes[axis].phase == 0 && left[axis] > 1;
     for (size_t operand = 0; operand < kMaxAxes; ++operand) {
       if ((cached_ & only(operand)) != 0) schedule.push_back({Action::Cache, operand, copies_});
+      if ((prefetched_ & ~cached_ & only(operand)) != 0 && loops) schedule.push_back({Action::Prefetch, operand});
     }
     return schedule;
   }
@@ -101,9 +105,9 @@ class Choices {
       case 0: return vary_lanes(random);
       case 1: choice.is_fused = !choice.is_fused; return;
       case 2: std::swap(order_[random() % order_.size()], *std::ranges::find(order_, axis)); return;
-      case 3: return vary_caches(random);
-      case 4:
-        return random() % 2 == 0 ? vary_caches(random) : static_cast<void>(choice.is_fastest = !choice.is_fastest);
+      case 3:
+      case 10: return vary_caches(random);
+      case 4: choice.is_fastest = !choice.is_fastest; return;
       case 5:
       case 6:
         // Moving a factor keeps the size of a tile or of a group.
@@ -132,6 +136,17 @@ class Choices {
     const bool is_spatial = workload_.axes[axis].is_spatial;
     if (level == Items) return is_spatial && !axes_[axis].is_shared ? Action::Bind : Action::Split;
     return is_spatial ? Action::Tile : level == Inner ? Action::Unroll : Action::Loop;
+  }
+
+  /// A reduction over the channels of a texel is always written out, since one read gives them all.
+  bool is_read_channel(size_t axis) const {
+    const Axis& each = workload_.axes[axis];
+    if (each.is_spatial || !each.is_constant) return false;
+    return std::ranges::any_of(workload_.phases[each.phase].operands, [&](const Operand& operand) {
+      const Access& read = operand.reads[0];
+      return !read.row_strides.empty() && read.strides[axis] == 1 &&
+             each.extent <= std::min(read.tensor->image.lanes, 4);
+    });
   }
 
   /// Whether making the remainder of an axis the fastest would change anything.
@@ -163,8 +178,9 @@ class Choices {
     const int64_t extent =
         level == Outer ? std::max(axes_[axis].available[Outer], int64_t{2}) : axes_[axis].available[level];
     const auto is_wanted = [&](int64_t value) {
-      return std::has_single_bit(static_cast<uint64_t>(value)) ||
-             (workload_.axes[axis].is_constant && extent % value == 0);
+      // Groups of 96 or 384 let a grid fill the chip exactly, where no power of two does.
+      const int64_t odd = value >> std::countr_zero(static_cast<uint64_t>(value));
+      return odd == 1 || (odd == 3 && level == Items) || (workload_.axes[axis].is_constant && extent % value == 0);
     };
     const int direction = places > 0 ? 1 : -1;
     for (int64_t value = factor + direction; places != 0 && value >= 1 && value <= kLargestFactor[level];
@@ -185,8 +201,12 @@ class Choices {
   void vary_caches(Random& random) {
     const size_t operands = std::min(workload_.phases[0].operands.size(), kMaxAxes);
     if (operands == 0) return;
-    if (cached_ == 0 || random() % 3 == 0) copies_ = workload_.reductions() > 0 && random() % 3 != 0 ? 2 : 1;
-    cached_ = random() % 2 == 0 ? cached_ ^ only(random() % operands) : random() % (uint64_t{1} << operands);
+    const AxisSet some = random() % 2 == 0 ? only(random() % operands) : random() % (uint64_t{1} << operands);
+    switch (workload_.reductions() > 0 ? random() % 3 : 0) {
+      case 0: cached_ ^= some; break;
+      case 1: prefetched_ ^= some; break;
+      default: copies_ = 3 - copies_;
+    }
   }
 
   /// All splits must have one size, so they change together: each phase's longest axis is split, or none.
@@ -224,6 +244,7 @@ class Choices {
   std::vector<size_t> order_;
   /// A bit for each operand of the first phase.
   AxisSet cached_ = 0;
+  AxisSet prefetched_ = 0;
   int64_t copies_ = 1;
 };
 

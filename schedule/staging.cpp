@@ -50,9 +50,9 @@ Expr Staging::cache(const Cache& cache, const Expr& value) {
   return read(shared, address);
 }
 
-Block Staging::at_trip(const Block& block, const Expr& trip) const {
+Block Staging::at_trip(const Block& block, const Expr& trip, const Expr& turn) const {
   Bindings values = unflatten(loops_, trip);
-  values[copy_] = cast(kInt32, floor_mod(trip, 2));
+  values[copy_] = cast(kInt32, floor_mod(turn, 2));
   return substitute(block, values);
 }
 
@@ -63,18 +63,19 @@ Block Staging::loop_around(Block compute) const {
     body.push_back(kernel_.barrier());
     append(body, compute);
     if (!loops_.empty()) body.push_back(kernel_.barrier());
-    return kernel_.repeat(trip_, at_trip(body, trip));
+    return kernel_.repeat(trip_, at_trip(body, trip, trip));
   }
-  const auto if_there_is = [&](const Expr& which, const Block& block) {
-    return when(less(which, trip_.extent), at_trip(block, which));
-  };
   Block first = loads_;
   append(first, stores_);
-  Block result = if_there_is(constant(trip->type, 0), first);
+  const Expr zero = constant(trip->type, 0);
+  Block result = when(less(zero, trip_.extent), at_trip(first, zero, zero));
   result.push_back(kernel_.barrier());
-  Block body = if_there_is(trip + 1, loads_);
-  append(body, at_trip(compute, trip));
-  append(body, if_there_is(trip + 1, stores_));
+  // The last trip fetches its own operands again, since a branch would keep the driver from mixing reads with
+  // arithmetic.
+  const Expr next = binary(Op::Min, trip + 1, trip_.extent - 1);
+  Block body = at_trip(loads_, next, trip + 1);
+  append(body, at_trip(compute, trip, trip));
+  append(body, at_trip(stores_, next, trip + 1));
   body.push_back(kernel_.barrier());
   append(result, kernel_.repeat(trip_, std::move(body)));
   return result;

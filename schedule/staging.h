@@ -16,8 +16,8 @@ class Staging {
   ir::Block loop_around(ir::Block compute) const;
 
  private:
-  /// `block` as it reads in the trip numbered `trip`.
-  ir::Block at_trip(const ir::Block& block, const ir::Expr& trip) const;
+  /// `block` as it reads in the trip numbered `trip`, with the copy whose `turn` it is.
+  ir::Block at_trip(const ir::Block& block, const ir::Expr& trip, const ir::Expr& turn) const;
 
   KernelWriter& kernel_;
   std::vector<graph::Axis> loops_;

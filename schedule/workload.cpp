@@ -74,20 +74,29 @@ class Analyser {
     return axes;
   }
 
-  Access access_of(const Memory& tensor, const Exprs& indices) {
-    Access access{tensor};
-    const auto origin = static_cast<double>(sizes_.position(tensor, indices));
+  std::vector<double> strides_of(const std::function<int64_t()>& position) {
+    std::vector<double> strides;
+    const auto origin = static_cast<double>(position());
     for (const Axis& axis : workload_.axes) {
       const auto stride_over = [&](int64_t steps) {
         sizes_.set(axis.var, steps);
-        const auto moved = static_cast<double>(sizes_.position(tensor, indices));
+        const auto moved = static_cast<double>(position());
         sizes_.set(axis.var, 0);
         return std::abs(moved - origin) / static_cast<double>(steps);
       };
       const double first = is_in_scope(axis) ? stride_over(1) : 0;
-      const auto steps = static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp(axis.extent - 1, 1L, kProbeSteps)));
-      access.strides.push_back(first > 0 || !is_in_scope(axis) ? first : stride_over(steps));
+      const auto steps = std::bit_floor<uint64_t>(std::clamp<int64_t>(axis.extent - 1, 1, kProbeSteps));
+      strides.push_back(first > 0 || !is_in_scope(axis) ? first : stride_over(static_cast<int64_t>(steps)));
     }
+    return strides;
+  }
+
+  Access access_of(const Memory& tensor, const Exprs& indices) {
+    Access access{tensor, strides_of([&] { return sizes_.position(tensor, indices); })};
+    if (tensor->scope != Scope::Texture) return access;
+    const Expr zero = int32(0);
+    access.column_strides = strides_of([&] { return sizes_.position(tensor, {indices[0], zero, zero, indices[3]}); });
+    access.row_strides = strides_of([&] { return sizes_.evaluate(indices[2] * tensor->image.height + indices[1]); });
     return access;
   }
 
@@ -209,10 +218,11 @@ std::optional<Workload> analyse(const graph::Stage& stage, const Sizes& sizes) {
 std::string describe(const Workload& workload, const Schedule& schedule) {
   if (schedule.empty()) return "one work-item";
   return runtime::join(schedule, "; ", [&](const Action& action) {
-    const std::string& subject = action.kind == Action::Cache
+    const std::string& subject = action.is_about_operand()
                                      ? workload.phases[0].operands[action.subject].reads[0].tensor->name
                                      : workload.axes[action.subject].name;
-    if (action.kind == Action::Reorder) return fmt::format("reorder {}", subject);
+    if (action.kind == Action::Reorder || action.kind == Action::Prefetch)
+      return fmt::format("{} {}", name_of(action.kind), subject);
     const std::string amount =
         action.kind == Action::Fuse ? workload.axes[action.amount].name : std::to_string(action.amount);
     return fmt::format("{} {} {}", name_of(action.kind), subject, amount);

@@ -35,6 +35,8 @@ struct Access {
   ir::Memory tensor;
   /// How many elements a step along each axis moves the access, on average. It is 1/8 for an index `k // 8`.
   std::vector<double> strides;
+  /// For a texture, the same in its two directions: elements along a row, and rows.
+  std::vector<double> column_strides, row_strides;
 };
 
 /// A part of a formula that several points may have in common, such as one factor of a product.

@@ -28,10 +28,10 @@ using Clock = std::chrono::steady_clock;
 constexpr double kLastShare = 1.05;
 constexpr double kGraceSeconds = 2;
 /// An interpreter that needs more than this share of the time would leave too little for a proof at the full size.
-constexpr double kInterpreterShare = 0.08;
-constexpr double kInterpreterSeconds = 0.4;
+constexpr double kInterpreterShare = 0.04;
+constexpr double kInterpreterSeconds = 0.25;
 /// The search leaves at least this share for the ending, and at most the next.
-constexpr double kLeastEnding = 0.06;
+constexpr double kLeastEnding = 0.03;
 constexpr double kMostEnding = 0.5;
 constexpr size_t kExplainedRejects = 3;
 /// After this many wrong winners, a kernel is not tuned at all.
@@ -145,17 +145,14 @@ class FunctionTuner {
     return total;
   }
 
-  /// The first worker checks the plain compile before it joins the search.
+  /// The first worker checks the original before it joins the search. The others' processes take that long to start.
   void search() {
-    const auto interpret = [&] {
-      const double before = elapsed();
-      const double allowed = std::max(task_.seconds * kInterpreterShare, kInterpreterSeconds);
-      whole_.interpret(outcome_.raised == outcome_.kernels, [&] { return elapsed() > before + allowed; });
-    };
-    // Builds would slow the interpreter down, but the workers' processes can start meanwhile.
-    for_each_worker([&](size_t worker) { worker == 0 ? interpret() : static_cast<void>(workers_[worker]); });
     for_each_worker([&](size_t worker) {
-      if (worker == 0) check_plain();
+      if (worker == 0) {
+        const double end = elapsed() + std::max(task_.seconds * kInterpreterShare, kInterpreterSeconds);
+        whole_.interpret(outcome_.raised == outcome_.kernels, [&] { return elapsed() > end; });
+        check_plain();
+      }
       while (workers_[worker] && try_next(worker)) {
       }
     });
@@ -188,7 +185,7 @@ class FunctionTuner {
   /// When the last candidate must be done, so that the ending fits in what is left.
   double search_end() const {
     const double ending = std::max(whole_.proof_seconds(), build_seconds_ * static_cast<double>(slots_.size())) +
-                          task_.seconds * kLeastEnding;
+                          task_.seconds * kLeastEnding + (task_.is_last ? workers_.closing_seconds() : 0);
     return task_.seconds - std::min(ending, task_.seconds * kMostEnding);
   }
 
@@ -198,7 +195,7 @@ class FunctionTuner {
     if (has_failed_ || task_.cancelled() || (task_.trials != 0 && tried_before_ + outcome_.tried >= task_.trials))
       return std::nullopt;
     // The first worker's process must live to the end, so its builds are not cut off. It stops earlier.
-    const double margin = build_seconds_ * (worker == 0 && workers_.size() > 1 ? 3 : 0.8);
+    const double margin = build_seconds_ * (worker == 0 && workers_.size() > 1 ? 2 : 1);
     if (outcome_.tried > 0 && elapsed() + margin > search_end()) {
       outcome_.has_used_its_time = true;
       return std::nullopt;
@@ -213,8 +210,7 @@ class FunctionTuner {
       if (std::optional<Schedule> schedule = slot.search->propose()) {
         ++slot.tried;
         ++outcome_.tried;
-        const std::chrono::duration<double> end(search_end());
-        if (worker != 0) limit_builds(worker, start_ + std::chrono::duration_cast<Clock::duration>(end));
+        if (worker != 0) limit_builds(worker);
         return std::pair(&slot, std::move(*schedule));
       }
       slot.is_dry = true;
@@ -222,7 +218,12 @@ class FunctionTuner {
     return std::nullopt;
   }
 
-  void limit_builds(size_t worker, Clock::time_point end) { runtime::remote::limit_builds(*workers_[worker], end); }
+  /// A build that is cut off costs its worker's process, which only the last function can spare at once.
+  void limit_builds(size_t worker) {
+    build_ends_[worker] = task_.is_last ? search_end() + build_seconds_ / 2 : task_.seconds + kGraceSeconds;
+    const std::chrono::duration<double> end(build_ends_[worker]);
+    runtime::remote::limit_builds(*workers_[worker], start_ + std::chrono::duration_cast<Clock::duration>(end));
+  }
 
   bool try_next(size_t worker) {
     const auto candidate = next(worker);
@@ -233,9 +234,9 @@ class FunctionTuner {
     } catch (const runtime::DeviceLost&) {
       throw;
     } catch (const InputError& error) {
-      fail(*slot, schedule, error);
+      fail(*slot, schedule, error, worker);
     } catch (const DeviceError& error) {
-      fail(*slot, schedule, error);
+      fail(*slot, schedule, error, worker);
     }
     return true;
   }
@@ -267,11 +268,11 @@ class FunctionTuner {
     }
   }
 
-  void fail(const Slot& slot, const Schedule& schedule, const std::exception& error) {
+  void fail(const Slot& slot, const Schedule& schedule, const std::exception& error, size_t worker) {
     const std::string_view reason = error.what();
     const std::lock_guard lock(state_);
     // A build that was cut off at the end of the search is no fault.
-    if (elapsed() < search_end())
+    if (elapsed() < build_ends_[worker])
       reject(slot, schedule, outcome_.failed, fmt::format("failed ({})", reason.substr(0, reason.find('\n'))));
   }
 
@@ -373,6 +374,7 @@ class FunctionTuner {
   std::deque<Slot> slots_;
   /// About how long a candidate takes to build and time.
   double build_seconds_ = 0;
+  std::vector<double> build_ends_ = std::vector<double>(workers_.size(), HUGE_VAL);
   size_t tried_before_ = 0;
   Outcome outcome_;
 };

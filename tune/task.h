@@ -24,6 +24,8 @@ struct Task {
   /// The time for this function, and the budget that the user gave, of which that may be more or less.
   double seconds = 0;
   double budget = 0;
+  /// No other function will be tuned on these workers.
+  bool is_last = false;
   /// The most candidates to try, with those of earlier searches; 0 for no limit.
   size_t trials = 0;
   /// Gives the latest record of the kernel that has this key, if there is one.

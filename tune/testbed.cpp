@@ -103,7 +103,8 @@ std::vector<double> Testbed::time(runtime::Function& candidate) {
     std::vector<double> samples;
     const double calls = std::clamp(kMicrosecondsTimed / std::max(once, 1.0), kFewestCalls, kMostCalls);
     for (const CallTimes& call : candidate.time(static_cast<size_t>(calls))) samples.push_back(kernel_time(call));
-    times.push_back(spread_of(std::move(samples)).median);
+    // Builds keep the processor busy, which delays some launches but speeds none up.
+    times.push_back(spread_of(std::move(samples)).low);
   }
   return times;
 }

@@ -13,8 +13,8 @@
 namespace tir2cl::tune {
 namespace {
 
-/// A proof runs two functions on fingerprints, each a little slower than the reference runs.
-constexpr double kProofCost = 4;
+/// A proof runs two functions on fingerprints, which takes about this many times as long as the reference.
+constexpr double kProofCost = 6;
 /// Without the interpreter, which counts them, the terms of a sum are taken to be this many.
 constexpr double kLongSum = 4096;
 

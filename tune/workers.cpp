@@ -1,6 +1,7 @@
 #include "tune/workers.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "runtime/remote/tracker.h"
 #include "support/error.h"
@@ -12,6 +13,7 @@ namespace {
 constexpr size_t kRemoteJobs = 3;
 constexpr size_t kMostJobs = 16;
 constexpr double kRequestSeconds = 30;
+constexpr double kClosingSeconds = 0.04;
 /// One failed start does not show that the device is full.
 constexpr int kAttempts = 2;
 
@@ -28,6 +30,13 @@ Workers::Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions 
   failures_.resize(devices_.size());
   options_.timeout_seconds = std::min(options_.timeout_seconds, kRequestSeconds);
 }
+
+Workers::~Workers() {
+  std::vector<std::jthread> closing;
+  for (auto& device : devices_) closing.emplace_back([&device] { device.reset(); });
+}
+
+double Workers::closing_seconds() const { return kClosingSeconds * static_cast<double>(devices_.size()); }
 
 const std::shared_ptr<runtime::Device>& Workers::operator[](size_t worker) {
   while (!devices_[worker] && failures_[worker] < kAttempts) {

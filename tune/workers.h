@@ -14,6 +14,13 @@ class Workers {
   /// `jobs` is the number of connections, or 0 to choose by the device.
   Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions options, size_t jobs);
 
+  Workers(const Workers&) = delete;
+  /// Closes the connections side by side, since a GPU's driver takes a while over each.
+  ~Workers();
+
+  /// About how long that takes.
+  double closing_seconds() const;
+
   size_t size() const { return devices_.size(); }
 
   /// Opens the connection on first use, and gives null if the device allows no more connections.

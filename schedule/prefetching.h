@@ -1,0 +1,26 @@
+#pragma once
+
+#include "schedule/kernel_writer.h"
+
+namespace tir2cl::schedule {
+
+/// Writes the code that keeps the prefetched operands of the first phase one trip ahead of their use.
+class Prefetching {
+ public:
+  explicit Prefetching(KernelWriter& kernel);
+
+  /// `value` is the operand in terms of the kernel's counters. Gives the read of the registers that hold it.
+  ir::Expr prefetch(const Operand& operand, const ir::Expr& value);
+
+  /// The reads for the first trip, and what each trip of the innermost loop starts with.
+  ir::Block before_loops() const;
+  ir::Block in_each_trip() const;
+
+ private:
+  KernelWriter& kernel_;
+  /// The phase's loops, from the innermost out.
+  std::vector<graph::Axis> loops_;
+  ir::Block loads_, moves_;
+};
+
+}  // namespace tir2cl::schedule
