@@ -32,6 +32,8 @@ constexpr double kPriorWeight = 1e-4;
 constexpr double kBlur = 0.04;
 constexpr double kRegretWeight = 0.1;
 constexpr double kOutlier = 0.4;
+/// The time of a shorter kernel is mostly that of its launch, which varies.
+constexpr double kShortest = 8.5;
 constexpr size_t kFewestSamples = 12;
 
 struct Sample {
@@ -145,7 +147,10 @@ void run(const std::vector<std::string>& words) {
   }
   std::vector<Series> all;
   for (auto& entry : by_key) {
-    if (entry.second.samples.size() >= kFewestSamples) all.push_back(std::move(entry.second));
+    const std::vector<Sample>& samples = entry.second.samples;
+    if (samples.size() >= kFewestSamples &&
+        std::ranges::min(samples, {}, &Sample::microseconds).microseconds >= kShortest)
+      all.push_back(std::move(entry.second));
   }
   std::ranges::sort(all, {}, &Series::name);
   const Machine before = schedule::machine_of(target);

@@ -54,7 +54,8 @@ class Tuner {
     for (runtime::DeviceOptions each : options.devices) {
       each.isolated = true;
       const DevicePtr& device = devices_.emplace_back(runtime::open_device(each));
-      workers_.try_emplace(device, device, each, options.jobs);
+      workers_.try_emplace(device, device, each, options.jobs,
+                           options.seconds * static_cast<double>(functions_.size()));
     }
   }
 

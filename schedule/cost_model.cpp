@@ -10,8 +10,8 @@
 namespace tir2cl::schedule {
 namespace {
 
-/// No driver starts more reads early than fill this many registers.
-constexpr double kMostOperandRegisters = 128;
+/// Beyond this share of the registers, a driver may keep all the accumulators in memory.
+constexpr double kMostHeldShare = 0.7;
 /// The weight of the prior, which says that the figures are right, counted in measurements.
 constexpr double kRidge = 1.5;
 constexpr int kFittingSweeps = 60;
@@ -19,7 +19,8 @@ constexpr int kFittingSweeps = 60;
 double instructions_of(const Features& kernel, const Machine& machine) {
   return machine.start_instructions + kernel.arithmetic + kernel.texture_accesses * machine.texture_instructions +
          kernel.buffer_accesses * machine.buffer_instructions + kernel.shared_accesses * machine.shared_instructions +
-         kernel.guards * machine.guard_instructions + kernel.loop_trips * machine.loop_instructions;
+         kernel.guards * machine.guard_instructions + kernel.fetch_divisions * machine.fetch_instructions +
+         kernel.loop_trips * machine.loop_instructions;
 }
 
 double reading_cycles(const Features& kernel, const Machine& machine) {
@@ -47,7 +48,9 @@ Estimate estimate_with(const Features& kernel, const Machine& machine, double ne
   const double items = std::ceil(kernel.waves_per_group / machine.schedulers) * machine.schedulers * machine.wave;
   const double allowed = std::min(machine.item_registers, machine.registers / items);
   result.registers = std::min(wanted, allowed);
-  const double spilled = std::max(std::lerp(needed, wanted, machine.stubborn_share) - allowed, 0.0);
+  const double least =
+      std::max(std::lerp(needed, wanted, machine.stubborn_share), kernel.held_registers / kMostHeldShare);
+  const double spilled = std::max(least - allowed, 0.0);
   const double instructions = instructions_of(kernel, machine) * (1 + machine.spill_cost * spilled);
 
   const double groups = std::ceil(kernel.groups / machine.units);
@@ -111,9 +114,9 @@ std::vector<double> inputs_of(const Features& kernel, const Estimate& guess) {
                              1 + kernel.read_waits,
                              1 + kernel.hidden_waits,
                              kernel.groups * kernel.group_bytes + 1};
-  for (const double each : {kernel.arithmetic, kernel.guards, kernel.texel_reads, kernel.texture_sectors,
-                            kernel.quad_lines, kernel.written_lines, kernel.buffer_sectors, kernel.written_sectors,
-                            kernel.shared_passes, kernel.shared_accesses})
+  for (const double each : {kernel.arithmetic, kernel.guards, kernel.fetch_divisions, kernel.texel_reads,
+                            kernel.texture_sectors, kernel.quad_lines, kernel.written_lines, kernel.buffer_sectors,
+                            kernel.written_sectors, kernel.shared_passes, kernel.shared_accesses})
     inputs.push_back(waves * (each + kernel.arithmetic / 100) + 1);
   for (double& input : inputs) input = std::log(input);
   for (const double limit : {guess.issue, guess.pipeline, guess.cache, guess.latency})
@@ -126,11 +129,12 @@ std::vector<double> inputs_of(const Features& kernel, const Estimate& guess) {
 Estimate estimate(const Features& kernel, const Machine& machine) {
   // A driver's use of registers is hard to foresee, and a few more can cost a resident group.
   const double needed = machine.base_registers + kernel.held_registers;
-  const double early_reads = machine.live_share * std::min(kernel.operand_registers, kMostOperandRegisters);
+  const double early_reads = machine.live_share * std::min(kernel.operand_registers, machine.early_registers);
   Estimate result = estimate_with(kernel, machine, needed, needed + early_reads);
   const Estimate greedy = estimate_with(kernel, machine, needed, (needed + early_reads) * machine.register_doubt);
   result.microseconds = std::sqrt(result.microseconds * greedy.microseconds);
-  result.microseconds *= std::max(kernel.code_size / machine.largest_code, 1.0);
+  result.microseconds *= std::max(kernel.code_size / machine.largest_code, 1.0) *
+                         std::max(kernel.waves_per_group * machine.wave / machine.largest_group, 1.0);
   return result;
 }
 

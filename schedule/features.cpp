@@ -5,6 +5,7 @@
 #include "schedule/features.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -201,9 +202,9 @@ class Extractor {
       const double registers = instructions * std::ceil(width * element_bytes(read) / kRegisterBytes);
       body_.registers += registers;
       if (is_prefetched) {
-        // About half of the values must be moved to the registers that the next trip takes them from.
+        // The values must be moved to the registers that the next trip takes them from.
         features_.held_registers += registers;
-        body_.arithmetic += registers / 2;
+        body_.arithmetic += registers;
       } else {
         body_.global_reads += instructions;
       }
@@ -234,6 +235,11 @@ class Extractor {
       features_.code_size += steps * instructions * real(nest_.copies);
     }
     features_.arithmetic += fetches * real(cache.fetch_width) * operand.operations * vector_rate_;
+    for (const size_t i : cache.factors) {
+      const Counter& factor = nest_.factors[i];
+      features_.fetch_divisions += fetches * (std::has_single_bit(static_cast<uint64_t>(factor.extent)) ? 0 : 1);
+      features_.fetch_divisions += factor.phase && !std::has_single_bit(factor.axes) ? fetches : 0;
+    }
     const bool scatters = cache.fetch_width > 1 && cache.strides[0] != 1;
     features_.shared_accesses += fetches * (scatters ? real(cache.fetch_width) : 1);
     features_.shared_passes +=

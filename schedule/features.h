@@ -18,6 +18,8 @@ struct Features {
   double buffer_accesses = 0;
   double shared_accesses = 0;
   double guards = 0;
+  /// The divisions, by other than a power of two, that find the elements which it fetches into shared memory.
+  double fetch_divisions = 0;
   double loop_trips = 0;
   double barriers = 0;
   /// The times that it must wait for global memory, and for shared memory.

@@ -11,6 +11,7 @@ namespace tir2cl::schedule {
 /// docs/scheduling.md says where the figures of each kind of device come from.
 struct Machine {
   // The shape of the chip.
+  /// Until `machine_of` has the target, this counts the units in one of the driver's compute units.
   double units = 1;
   /// The work-items that run as one, and how many such waves a unit issues an instruction for in each cycle.
   double wave = 32;
@@ -26,6 +27,10 @@ struct Machine {
   double cache_bytes = 0;
   /// The registers of one work-item, beyond which the driver spills.
   double item_registers = 255;
+  /// The most registers that the driver fills with reads that it starts early.
+  double early_registers = 0;
+  /// A larger group may not fit beside the registers that the driver takes, and would then be refused.
+  double largest_group = 1024;
   /// The instructions in a kernel's text beyond which the driver takes too long to compile it.
   double largest_code = 0;
   /// The last cache, which all units share.
@@ -36,11 +41,13 @@ struct Machine {
   /// To start a group, and the instructions with which each work-item starts.
   double group_cycles = 0;
   double start_instructions = 0;
-  /// Instructions for a read or a write with its address, for a condition around one, and for a trip of a loop.
+  /// Instructions for a read or a write with its address, for a condition around one, for each
+  /// division in the address of a fetch, and for a trip of a loop.
   double texture_instructions = 0;
   double buffer_instructions = 0;
   double shared_instructions = 0;
   double guard_instructions = 0;
+  double fetch_instructions = 0;
   double loop_instructions = 0;
   /// Cycles of a unit's memory pipeline, for one of each of the Features of a wave.
   double texel_cycles = 0;

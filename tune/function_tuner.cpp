@@ -81,6 +81,8 @@ class FunctionTuner {
  private:
   double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
+  bool is_all_raised() const { return outcome_.raised == outcome_.kernels; }
+
   void find_kernels() {
     const codegen::Options options{.target = target_, .explain = true};
     ir::Diagnostics said;
@@ -150,7 +152,7 @@ class FunctionTuner {
     for_each_worker([&](size_t worker) {
       if (worker == 0) {
         const double end = elapsed() + std::max(task_.seconds * kInterpreterShare, kInterpreterSeconds);
-        whole_.interpret(outcome_.raised == outcome_.kernels, [&] { return elapsed() > end; });
+        whole_.interpret(is_all_raised(), [&] { return elapsed() > end; });
         check_plain();
       }
       while (workers_[worker] && try_next(worker)) {
@@ -182,10 +184,13 @@ class FunctionTuner {
     }
   }
 
+  double closing_seconds() const { return task_.is_last ? workers_.closing_seconds() : 0; }
+
   /// When the last candidate must be done, so that the ending fits in what is left.
   double search_end() const {
-    const double ending = std::max(whole_.proof_seconds(), build_seconds_ * static_cast<double>(slots_.size())) +
-                          task_.seconds * kLeastEnding + (task_.is_last ? workers_.closing_seconds() : 0);
+    const double ending =
+        std::max(is_all_raised() ? 0 : whole_.proof_seconds(), build_seconds_ * static_cast<double>(slots_.size())) +
+        task_.seconds * kLeastEnding + closing_seconds();
     return task_.seconds - std::min(ending, task_.seconds * kMostEnding);
   }
 
@@ -243,8 +248,9 @@ class FunctionTuner {
 
   void measure_candidate(Slot& slot, const Schedule& schedule, size_t worker) {
     const double before = elapsed();
-    const runtime::Program program =
-        task_.toolchain.generate(schedule::tidy(slot.unit.around(slot.search->build(schedule)), target_));
+    // A winner is compiled from its text, and a driver may treat two spellings of a kernel differently.
+    const std::string text = to_string(schedule::tidy(slot.unit.around(slot.search->build(schedule)), target_));
+    const runtime::Program program = task_.toolchain.generate(tuned_function(text, task_.function));
     runtime::Function function(workers_[worker], program, {}, {.cache = false});
     std::vector<double> times = slot.testbed->time(function);
     std::unique_lock lock(state_);
@@ -288,7 +294,7 @@ class FunctionTuner {
 
   /// Gives up the best schedules of the slot until the exact test accepts one. False if it accepts none.
   bool prove(Slot& slot) {
-    if (!slot.search || slot.unit.stage == nullptr || !slot.testbed || whole_.proves_every_kernel()) return true;
+    if (!slot.search || slot.unit.stage == nullptr || !slot.testbed) return true;
     for (int attempt = 0; attempt < kProofAttempts; ++attempt) {
       const Schedule schedule = slot.search->best().schedule;
       const auto doubt =
@@ -314,13 +320,16 @@ class FunctionTuner {
     // One slow build must not cost all that was found.
     deadline_ = std::max(deadline_, elapsed() + kGraceSeconds);
     std::string text = best_text();
+    // With every stage raised and proved, the test of the whole is a second opinion, which must not hold up the end.
+    const double end = std::max(task_.seconds - closing_seconds(), elapsed() + kInterpreterSeconds);
+    const std::function<bool()> is_late = [&] { return is_all_raised() && elapsed() > end; };
     std::optional<SpeedRatio> speed;
     std::optional<std::string> doubt;
     std::atomic<bool> are_schedules_proved = true;
     for (std::string tested; tested != text && are_schedules_proved; text = best_text()) {
       const ir::Function tuned = tuned_function(tested = text, task_.function);
       const std::array<std::function<void()>, 3> parts{
-          [&] { speed = check_and_race(tuned); }, [&] { doubt = whole_.doubt(tuned); },
+          [&] { speed = check_and_race(tuned); }, [&] { doubt = whole_.doubt(tuned, is_late); },
           [&] { are_schedules_proved = std::ranges::all_of(slots_, [&](Slot& slot) { return prove(slot); }); }};
       // On a processor, the proofs would disturb the race.
       parallel_for(

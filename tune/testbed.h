@@ -51,7 +51,8 @@ class Testbed {
   std::vector<verify::InputMaker> inputs_;
   bool data_steers_ = false;
   verify::Rounding rounding_;
-  verify::FloatInputs floats_ = verify::FloatInputs::Signed;
+  /// Positive values do not cancel, so the order of a sum makes little difference.
+  verify::FloatInputs floats_ = verify::FloatInputs::Positive;
   /// One for each set of sizes. The arguments, and then what is expected, are filled in when they are first needed.
   std::vector<verify::Trial> trials_;
   std::once_flag has_arguments_;

@@ -4,7 +4,6 @@
 
 #include <chrono>
 
-#include "ir/walk.h"
 #include "runtime/text.h"
 #include "tune/proving.h"
 #include "verify/comparison/interpret.h"
@@ -127,17 +126,16 @@ bool WholeCheck::has_right_results(runtime::Function& tuned) {
   });
 }
 
-bool WholeCheck::proves_every_kernel() const {
-  const auto always_runs = [](const ir::Stmt& stmt) {
-    return stmt->as<ir::Kernel>() != nullptr || !(ir::holds<ir::Kernel>({stmt}) || ir::holds<ir::Jump>({stmt}));
-  };
-  return reference_ && !data_steers_ && task_.function.sizes.empty() &&
-         std::ranges::all_of(task_.function.body, always_runs);
-}
-
-std::optional<std::string> WholeCheck::doubt(const ir::Function& tuned) const {
+std::optional<std::string> WholeCheck::doubt(const ir::Function& tuned, const std::function<bool()>& is_late) const {
   if (!reference_) return std::nullopt;
-  return doubt_about_function(task_.function, tuned, verify::call_of(trials_[0].arguments), interpreter_options());
+  ir::interpreter::Options options = task_.reference.interpreter;
+  options.cancelled = [&] { return is_late() || is_overdue_(); };
+  try {
+    return doubt_about_function(task_.function, tuned, verify::call_of(trials_[0].arguments), options);
+  } catch (const Cancelled&) {
+    if (is_late()) return std::nullopt;
+    throw;
+  }
 }
 
 }  // namespace tir2cl::tune

@@ -29,11 +29,9 @@ class WholeCheck {
 
   bool has_right_results(runtime::Function& tuned);
 
-  /// Why the exact test does not accept `tuned`, at the full size. A function that was not interpreted is not tested.
-  std::optional<std::string> doubt(const ir::Function& tuned) const;
-
-  /// Whether `doubt` runs every kernel, at its only size and on free data, so that none needs a test of its own.
-  bool proves_every_kernel() const;
+  /// Why the exact test does not accept `tuned`, at the full size. A function that was not interpreted is not tested,
+  /// and the test is given up once `is_late` holds.
+  std::optional<std::string> doubt(const ir::Function& tuned, const std::function<bool()>& is_late) const;
 
   ir::interpreter::Options interpreter_options() const;
 

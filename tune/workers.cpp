@@ -13,18 +13,22 @@ namespace {
 constexpr size_t kRemoteJobs = 3;
 constexpr size_t kMostJobs = 16;
 constexpr double kRequestSeconds = 30;
-constexpr double kClosingSeconds = 0.04;
+constexpr double kClosingSeconds = 0.07;
+/// A driver starts and closes its processes one at a time, so a short search is better off with fewer.
+constexpr double kJobsPerSecond = 2;
 /// One failed start does not show that the device is full.
 constexpr int kAttempts = 2;
 
 }  // namespace
 
-Workers::Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions options, size_t jobs)
+Workers::Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions options, size_t jobs, double seconds)
     : options_(std::move(options)), devices_{std::move(first)} {
   // On a CPU device, a build would slow down the kernel that is being timed.
-  const size_t usual = !devices_[0]->info().is_gpu ? 1
-                       : options_.remote.empty()   ? std::min(core_count(), kMostJobs)
-                                                   : kRemoteJobs;
+  const size_t usual =
+      !devices_[0]->info().is_gpu ? 1
+      : options_.remote.empty()
+          ? std::min(core_count(), static_cast<size_t>(std::clamp<double>(seconds * kJobsPerSecond, 1, kMostJobs)))
+          : kRemoteJobs;
   // Each connection through a tracker would lease another phone.
   devices_.resize(runtime::remote::is_tracker(options_.remote) ? 1 : jobs != 0 ? jobs : usual);
   failures_.resize(devices_.size());

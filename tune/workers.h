@@ -11,8 +11,8 @@ namespace tir2cl::tune {
 /// Connections to one device, each with its own process, so that a driver that crashes or hangs costs one candidate.
 class Workers {
  public:
-  /// `jobs` is the number of connections, or 0 to choose by the device.
-  Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions options, size_t jobs);
+  /// `jobs` is the number of connections, or 0 to choose by the device and the `seconds` that all searches have.
+  Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions options, size_t jobs, double seconds);
 
   Workers(const Workers&) = delete;
   /// Closes the connections side by side, since a GPU's driver takes a while over each.
