@@ -27,10 +27,10 @@ constexpr int kSteps = 6000;
 /// The weights of getting a kernel's time right, beside the order of its schedules, and of staying near the old
 /// figures.
 constexpr double kLevelWeight = 0.1;
-constexpr double kPriorWeight = 1e-4;
+constexpr double kPriorWeight = 3e-4;
 /// The model's choice is blurred over the schedules whose estimates are within about this share of the lowest.
 constexpr double kBlur = 0.04;
-constexpr double kRegretWeight = 0.1;
+constexpr double kRegretWeight = 0.25;
 constexpr double kOutlier = 0.4;
 /// The time of a shorter kernel is mostly that of its launch, which varies.
 constexpr double kShortest = 8.5;
@@ -81,7 +81,13 @@ Score score(const Series& series, const Machine& machine) {
 Machine fit(const std::vector<Series>& all, const Machine& start) {
   const auto loss_of = [&](const Machine& machine) {
     double loss = 0;
-    for (const Series& series : all) loss += score(series, machine).loss / static_cast<double>(all.size());
+    double weights = 0;
+    for (const Series& series : all) {
+      const double weight = std::sqrt(series.samples.size());
+      loss += weight * score(series, machine).loss;
+      weights += weight;
+    }
+    loss /= weights;
     for (const auto& figure : schedule::fitted_figures())
       loss += kPriorWeight * std::pow(std::log(machine.*figure.value / start.*figure.value), 2);
     return loss;

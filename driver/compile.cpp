@@ -41,6 +41,14 @@ void for_each_function(const Source& source, size_t count, const codegen::Option
   throw_if_failed(source, diagnostics);
 }
 
+/// The function, scheduled anew if need be, and the options for the passes that follow.
+std::pair<ir::Function, codegen::Options> with_schedule(ir::Function function, const codegen::Context& context) {
+  codegen::Options rest = context.options;
+  if (!schedule::needs_schedule(function, rest)) return {std::move(function), rest};
+  rest.level = std::min(rest.level, 1);
+  return {schedule::schedule_anew(function, context), rest};
+}
+
 }  // namespace
 
 Source read_source(const std::string& path) {
@@ -113,9 +121,10 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
                        const std::vector<std::string>& winners, const CompileOptions& options) {
   Compiled result{.functions = std::move(functions)};
   const auto generate = [&](size_t i, const codegen::Context& context, const std::set<std::string>& taken) {
-    if (winners[i].empty())
-      return codegen::emit(codegen::finish(driver::advance_to("optimized", result.functions[i], context), context),
-                           context.options, taken);
+    if (winners[i].empty()) {
+      const auto [function, rest] = with_schedule(result.functions[i], context);
+      return codegen::generate(function, {rest, context.diagnostics}, taken);
+    }
     // What could be said of a winner has no place in the user's file.
     ir::Diagnostics ignored;
     return codegen::generate(tune::tuned_function(winners[i], result.functions[i]),
@@ -147,13 +156,8 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
 
 ir::Function advance_to(std::string_view stage, ir::Function function, const codegen::Context& context) {
   if (stage == kStages.front()) return function;
-  codegen::Options options = context.options;
-  if (schedule::needs_schedule(function, options)) {
-    function = schedule::schedule_anew(function, context);
-    options.level = std::min(options.level, 1);
-  }
-  return stage == "scheduled" ? function
-                              : codegen::advance_to(stage, std::move(function), {options, context.diagnostics});
+  const auto [scheduled, rest] = with_schedule(std::move(function), context);
+  return stage == "scheduled" ? scheduled : codegen::advance_to(stage, scheduled, {rest, context.diagnostics});
 }
 
 std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,

@@ -36,7 +36,7 @@ struct Machine {
   /// The last cache, which all units share.
   double outer_cache_bytes = 0;
 
-  // Costs. Those from here on are what `bench/fit_cost_model` fits to measurements.
+  // Costs. `bench/fit_cost_model` fits most of these to measurements.
   double launch_microseconds = 0;
   /// To start a group, and the instructions with which each work-item starts.
   double group_cycles = 0;

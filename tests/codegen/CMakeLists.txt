@@ -1,10 +1,13 @@
 find_package(rapidcheck REQUIRED)
+add_library(tir2cl_compiling STATIC compiling.cpp)
+target_compile_options(tir2cl_compiling PRIVATE -O0)
+target_link_libraries(tir2cl_compiling PUBLIC tir2cl_check GTest::gmock)
+
 tir2cl_test(codegen
   SOURCES
     all_reduce_test.cpp
     barriers_test.cpp
     bounds_test.cpp
-    compiling.cpp
     golden_test.cpp
     lowering_test.cpp
     meaning_test.cpp
@@ -13,7 +16,7 @@ tir2cl_test(codegen
     passes_test.cpp
     scheduled_test.cpp
     simplify_test.cpp
-  LINKS tir2cl_tune rapidcheck)
+  LINKS tir2cl_compiling rapidcheck)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/seed.cmake)
 
 add_custom_target(renew-golden

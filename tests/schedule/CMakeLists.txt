@@ -1,3 +1,5 @@
+tir2cl_test(schedule SOURCES schedule_test.cpp LINKS tir2cl_compiling tir2cl_search)
+
 add_executable(random_schedules main.cpp random_graphs.cpp)
 set_target_properties(random_schedules PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_compile_definitions(random_schedules PRIVATE TIR2CL_RUNNER="$<TARGET_FILE:tir2cl-runner>")

@@ -27,6 +27,14 @@ CLAMPED = (
         C[group % 96, 41] = T.min(C[group % 96, 41], T.float32(100))
 """
 )
+TWO_KERNELS = """
+@T.prim_func
+def both(A: T.Buffer((4096,), "float32"), B: T.Buffer((4096,), "float32"), C: T.Buffer((4096,), "float32")):
+    with T.launch_thread("blockIdx.x", 4096) as i:
+        B[i] = A[i] * 2.0
+    with T.launch_thread("blockIdx.x", 4096) as i:
+        C[i] = A[i] + 1.0
+"""
 SYMBOLIC = """
 @T.prim_func
 def twice(x: T.handle):
@@ -82,11 +90,9 @@ class Tune(Case):
     def last_record(self):
         return json.loads((self.folder / "r").read_text().splitlines()[-1])
 
-    def test_a_wrong_candidate_is_rejected_though_its_results_pass(self):
+    def test_a_clamp_that_random_inputs_never_reach_is_kept(self):
         (self.folder / "f.tir").write_text(CLAMPED)
-        output = self.call("tune", "f.tir", "--trials=4", "--budget=100", "-o", "t.cl", "--explain")
-        self.assertRegex(output, "not used, since it would compute another formula for 96 of the elements of `C`")
-        self.assertIn("1 wrong", output)
+        self.assertIn("0 wrong", self.call("tune", "f.tir", "--trials=2", "--budget=100", "-o", "t.cl"))
         for name, shape in (("A", (96, 256)), ("B", (256, 96))):
             np.save(self.folder / f"{name}.npy", np.ones(shape, np.float32))
         self.call("run", "t.cl", "--in=A=A.npy", "--in=B=B.npy", "--out=C=C.npy")
@@ -100,12 +106,44 @@ class Tune(Case):
         self.write_record(proved=False, tir=CLAMPED.replace("item", "recorded"))
         self.assertNotIn("int recorded", self.call("f.tir", "--records=r"))
 
+    def kernel_records(self):
+        lines = (self.folder / "r").read_text().splitlines()
+        return [record for record in map(json.loads, filter(None, lines)) if "kernel" in record]
+
     def test_a_search_goes_on_where_it_stopped(self):
-        self.tune("--trials=2")
-        first = self.last_record()["history"]
-        self.assertTrue(self.tune("--trials=2")["recorded"])
-        self.assertEqual(self.tune("--trials=3")["tried"], 1)
-        self.assertTrue(self.last_record()["history"].startswith(first + " "))
+        self.tune("--trials=2", "--budget=100")
+        self.assertTrue(self.tune("--trials=2", "--budget=100")["recorded"])
+        self.assertEqual(self.tune("--trials=3", "--budget=100")["tried"], 1)
+        first, second = (record["measured"] for record in self.kernel_records())
+        self.assertEqual((second[:2], len(second)), (first, 3))
+
+    def test_an_edit_to_one_kernel_costs_only_that_kernel(self):
+        (self.folder / "f.tir").write_text(TWO_KERNELS)
+        result = self.tune("--trials=2", "--budget=100")
+        self.assertEqual((result["kernels"], result["raised"]), (2, 2))
+        before = self.kernel_records()
+        (self.folder / "r").write_text("".join(json.dumps(record | {"complete": True}) + "\n" for record in before))
+        (self.folder / "f.tir").write_text(TWO_KERNELS.replace("+ 1.0", "+ 3.0"))
+        self.assertEqual(self.tune("--trials=2", "--budget=100")["tried"], 1)
+        [added] = self.kernel_records()[2:]
+        self.assertNotIn(added["kernel"], [record["kernel"] for record in before])
+
+    def test_a_damaged_schedule_in_a_record_is_passed_over(self):
+        self.tune("--trials=1", "--budget=100")
+        [record] = self.kernel_records()
+        record["measured"] = [[text, [0.001]] for text in ("bind 99 4", "tile 0 -3", "split 0 2", "fuse 0 0", "x")]
+        (self.folder / "r").write_text(json.dumps(record) + "\n")
+        result = self.tune("--trials=1", "--budget=100")
+        self.assertEqual((result["tried"], result["wrong"], result["failed"]), (1, 0, 0))
+
+    def test_a_symbolic_size_is_timed_at_two_values_and_the_winner_suits_all(self):
+        (self.folder / "f.tir").write_text(SYMBOLIC)
+        self.tune("--trials=2", "--budget=100", "-o", "t.cl")
+        self.assertEqual(len(self.kernel_records()[0]["measured"][0][1]), 2)
+        for size in (1, 130):
+            np.save(self.folder / "x.npy", np.arange(size, dtype=np.float32))
+            self.call("run", "t.cl", "--in=0=x.npy", "--out=0=y.npy")
+            np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 2 * np.arange(size))
 
     def test_a_record_knows_its_sizes_and_its_target(self):
         (self.folder / "f.tir").write_text(SYMBOLIC)
@@ -129,7 +167,7 @@ class Tune(Case):
         self.assertIn("no record matches", self.call("run", "f.tir", "--records=r"))
 
     def test_a_newer_format_or_another_file_is_refused_and_kept(self):
-        for text, message in (('{"tir2cl_record": 2}\n', "this record has format 2"), ("notes\n", "line 1: this is")):
+        for text, message in (('{"tir2cl_record": 3}\n', "this record has format 3"), ("notes\n", "line 1: this is")):
             (self.folder / "r").write_text(text)
             self.assertIn(message, self.call("tune", "f.tir", "--records=r", status=1))
             self.assertEqual((self.folder / "r").read_text(), text)

@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include "graph/plain.h"
+#include "graph/raise/raise.h"
+#include "graph/walk.h"
+#include "ir/build.h"
+#include "ir/print/printer.h"
+#include "schedule/planner.h"
+#include "tests/codegen/compiling.h"
+#include "tune/proving.h"
+#include "tune/records.h"
+
+namespace tir2cl::testing {
+namespace {
+
+using schedule::parse_schedule;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+/// Its axes are m, n and k.
+driver::Source product(int rows, int columns, int depth) {
+  return function_of(
+      fmt::format(
+          R"(A: T.Buffer(({0}, {2}), "float32"), B: T.Buffer(({2}, {1}), "float32"), C: T.Buffer(({0}, {1}), "float32"))",
+          rows, columns, depth),
+      fmt::format(R"(
+    m = T.launch_thread("blockIdx.x", {})
+    n = T.launch_thread("threadIdx.x", {})
+    C[m, n] = T.float32(0)
+    for k in range({}):
+        C[m, n] += A[m, k] * B[k, n])",
+                  rows, columns, depth));
+}
+
+/// A function of one stage.
+struct Raised {
+  explicit Raised(const driver::Source& source) : function(compiled(source).functions[0]) {}
+
+  schedule::Features features(const std::string& text) const {
+    return problem.features(parse_schedule(text).value()).at(0);
+  }
+  ir::Function scheduled(const std::string& text) const {
+    return graph::to_function(
+        graph, [&](const graph::Stage&) { return ir::Block{problem.lower(parse_schedule(text).value())}; });
+  }
+
+  ir::Function function;
+  graph::Graph graph = graph::raise(function);
+  schedule::Problem problem = schedule::Problem::of(std::get<graph::Stage>(graph.nodes.back()),
+                                                    schedule::typical_sizes(function), codegen::adreno())
+                                  .value();
+};
+
+TEST(Actions, HaveATextThatReadsBack) {
+  const std::string text = "vectorize 1 4; fuse 1 0; bind 1 32; cache 0 2";
+  EXPECT_EQ(to_string(parse_schedule(text).value()), text);
+  EXPECT_EQ(describe(Raised(product(8, 64, 16)).problem.workload(), *parse_schedule(text)),
+            "vectorize n 4; fuse n m; bind n 32; cache A 2");
+  for (const char* other : {"bind 1", "twist 1 2", "bind x 2"}) EXPECT_FALSE(parse_schedule(other)) << other;
+}
+
+TEST(Actions, AreRefusedWhereTheyHaveNoKernel) {
+  const Raised raised(product(64, 62, 64));
+  for (const char* text :
+       {"vectorize 1 4", "bind 2 4", "unroll 0 2", "split 0 2", "fuse 1 2", "tile 7 2", "bind 0 64; bind 1 32",
+        "split 2 2; split 2 2", "bind 0 64; bind 1 16; loop 2 64; cache 0 2", "cache 0 1; prefetch 0 0"})
+    EXPECT_TRUE(raised.problem.features(parse_schedule(text).value()).empty()) << text;
+}
+
+TEST(Lowering, GivesTheSameValuesWhereNoFactorDivides) {
+  const Raised raised(product(13, 20, 22));
+  for (const char* text : {"vectorize 1 4; unroll 2 4; tile 0 3; bind 1 2; bind 0 4; cache 0 2; cache 1 2",
+                           "tile 0 4; fuse 1 0; bind 1 16; split 2 3", "unroll 2 2; bind 1 8; tile 1 2; prefetch 1 0"})
+    EXPECT_TRUE(implements(raised.scheduled(text), raised.function)) << text;
+}
+
+TEST(Lowering, NeedsOneBarrierATripWithTwoCopies) {
+  const Raised raised(product(64, 64, 64));
+  const auto in_loop = [&](const char* text) {
+    const std::string tir = to_string(raised.scheduled(text));
+    return occurrences(tir.substr(tir.find("for trip")), "tvm_storage_sync");
+  };
+  EXPECT_EQ(in_loop("bind 1 8; bind 0 8; loop 2 8; cache 0 1"), 2);
+  EXPECT_EQ(in_loop("bind 1 8; bind 0 8; loop 2 8; cache 0 2"), 1);
+}
+
+TEST(Lowering, PadsTheRowsOfATransposedTile) {
+  const Raised raised(function_of(R"(A: T.Buffer((64, 64), "float32"), B: T.Buffer((64, 64), "float32"))", R"(
+    i = T.launch_thread("blockIdx.x", 64)
+    j = T.launch_thread("threadIdx.x", 64)
+    B[i, j] = A[j, i])"));
+  const char* text = "bind 1 32; bind 0 8; cache 0 1";
+  EXPECT_EQ(raised.features(text).shared_bytes, 33 * 8 * 4);
+  EXPECT_TRUE(implements(raised.scheduled(text), raised.function));
+}
+
+TEST(Features, CountEachReadOfATileOnce) {
+  // For each of 16 trips, 4 vectors of A and 4 of B. At the end, 4 vectors are stored.
+  const schedule::Features features =
+      Raised(product(64, 64, 64)).features("vectorize 1 4; unroll 2 4; tile 0 4; bind 1 16");
+  EXPECT_EQ(features.buffer_accesses, 16 * 8 + 4);
+  EXPECT_EQ(features.groups, 16);
+  EXPECT_EQ(features.held_registers, 16);
+  EXPECT_EQ(features.tensor_bytes, 3 * 64 * 64 * 4);
+}
+
+TEST(CostModel, PrefersATileAndLearnsOtherwise) {
+  const Raised raised(product(512, 512, 512));
+  const schedule::Features plain = raised.features("bind 1 128");
+  const schedule::Features tiled = raised.features("vectorize 1 4; unroll 2 4; tile 0 4; bind 1 128");
+  schedule::CostModel model(schedule::machine_of(codegen::adreno()));
+  EXPECT_LT(2 * model.microseconds(tiled), model.microseconds(plain));
+  for (int i = 0; i < 20; ++i) {
+    model.observe(plain, 100);
+    model.observe(tiled, 150);
+  }
+  model.refit();
+  EXPECT_NEAR(model.microseconds(plain), 100, 5);
+  EXPECT_NEAR(model.microseconds(tiled), 150, 8);
+}
+
+TEST(Level3, IsRightForTheSamplesAndAlwaysTheSame) {
+  for (const char* name : {"blend", "conv_f16", "matmul", "softmax"}) {
+    const ir::Function function = compiled(sample(name)).functions[0];
+    EXPECT_TRUE(implements(function, function, {.level = 3})) << name;
+    EXPECT_EQ(opencl(sample(name), {.level = 3}), opencl(sample(name), {.level = 3})) << name;
+  }
+}
+
+TEST(Level3, SplitsALongSumOverGroups) {
+  const driver::Source source = function_of(R"(A: T.Buffer((4000037,), "int32"), B: T.Buffer((1,), "int32"))", R"(
+    t = T.launch_thread("threadIdx.x", 1)
+    B[0] = 0
+    for k in range(4000037):
+        B[0] += A[k] % 7)");
+  EXPECT_THAT(messages(source, {.level = 3, .explain = true}), HasSubstr("split over work-groups"));
+  const ir::Function function = compiled(source).functions[0];
+  EXPECT_TRUE(implements(function, function, {.level = 3}));
+}
+
+TEST(Level3, SaysWhichKernelKeepsItsSchedule) {
+  const driver::Source source = function_of(R"(
+    t = T.launch_thread("threadIdx.x", 64)
+    B[t] = A[t]
+    while B[t] < T.float32(9):
+        B[t] = B[t] + T.float32(2))");
+  EXPECT_THAT(messages(source, {.level = 3, .explain = true}), HasSubstr("keeps its schedule, since"));
+  EXPECT_THAT(messages(source, {.level = 3}), Not(HasSubstr("keeps its schedule")));
+  EXPECT_THAT(messages(source, {.level = 3, .keep_launches = true}), HasSubstr("none of TVM's launches"));
+}
+
+TEST(Proving, RejectsACandidateThatDiffersWhereNoInputShowsIt) {
+  const Raised raised(product(13, 20, 22));
+  const ir::Function right = raised.scheduled("unroll 2 4; bind 1 8");
+  ir::Function clamped = right;
+  clamped.body = rewrite(right.body, [](const ir::Stmt& stmt, ir::Block& out) {
+    const auto* store = stmt->as<ir::Store>();
+    if (store == nullptr || store->memory->scope != ir::Scope::Global) return out.push_back(stmt);
+    const ir::Expr value = make(ir::Op::Min, {store->value, float_constant(ir::kFloat32, 1e6)});
+    out.push_back(with_store(stmt, {store->memory, store->indices, value}));
+  });
+  EXPECT_EQ(tune::doubt_about_function(raised.function, right, {}, {}), std::nullopt);
+  EXPECT_THAT(tune::doubt_about_function(raised.function, clamped, {}, {}).value_or(""),
+              HasSubstr("another formula for 260"));
+}
+
+TEST(Proving, AcceptsAScheduleAtASmallSize) {
+  const Raised raised(product(1001, 1000, 1003));
+  const schedule::Schedule tiled =
+      *parse_schedule("vectorize 1 4; unroll 2 4; tile 0 3; bind 1 4; bind 0 4; cache 1 2");
+  EXPECT_EQ(tune::doubt_about_schedule(tune::kernels_of(raised.graph).at(0), tiled, {{}, 1}, codegen::adreno(), {}),
+            std::nullopt);
+}
+
+TEST(Records, AKeyFollowsTheMeaningAndNotTheName) {
+  const auto key = [](const std::string& name, const std::string& index) {
+    driver::Source source =
+        function_of("\n    tx = T.launch_thread(\"threadIdx.x\", 32)\n    B[tx] = A[" + index + "]");
+    source.text.replace(source.text.find("main"), 4, name);
+    return tune::record_key(compiled(source).functions[0]);
+  };
+  EXPECT_EQ(key("main", "tx"), key("layer", "( tx )"));
+  EXPECT_NE(key("main", "tx"), key("main", "tx + 1"));
+}
+
+}  // namespace
+}  // namespace tir2cl::testing
