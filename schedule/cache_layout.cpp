@@ -5,6 +5,8 @@
 //
 // Where the two orders differ, the fetch writes down a column. One vector of padding after each row then sends
 // neighbouring work-items to different banks.
+//
+// The windows of neighbouring outputs overlap, so 8 outputs with 3 taps each are kept as one dimension of 10.
 
 #include "schedule/cache_layout.h"
 
@@ -25,52 +27,92 @@ double stride_of(const Access& access, const Counter& factor) {
   return HUGE_VAL;
 }
 
+/// The innermost factors of an axis, which together step through neighbouring points of it.
+Dimension run_of(size_t axis, const std::vector<Counter>& factors) {
+  Dimension run;
+  for (size_t i = 0; i < factors.size(); ++i) {
+    if ((factors[i].axes & only(axis)) == 0) continue;
+    if (factors[i].axes != only(axis) || factors[i].has_tail || factors[i].kind == Action::Vectorize) break;
+    run.factors.emplace_back(i, run.counter.extent);
+    run.counter.extent *= factors[i].extent;
+  }
+  return run;
+}
+
+std::vector<Dimension> dimensions_of(const Operand& operand, const std::vector<Counter>& factors) {
+  std::vector<Dimension> dimensions;
+  std::vector<bool> is_placed(factors.size());
+  for (const Window& window : operand.windows) {
+    Dimension taps = run_of(window.reduction, factors);
+    const Dimension outputs = run_of(window.spatial, factors);
+    // The fetch takes the first tap past its end, where the guard of a tail would turn it off.
+    const auto is_tail = [&](const Counter& factor) {
+      return factor.has_tail && (factor.axes & only(window.reduction)) != 0;
+    };
+    if (outputs.factors.empty() || taps.counter.extent <= window.stride || std::ranges::any_of(factors, is_tail))
+      continue;
+    for (const auto& [factor, step] : outputs.factors) taps.factors.emplace_back(factor, step * window.stride);
+    taps.counter.extent += (outputs.counter.extent - 1) * window.stride;
+    taps.counter.axis = window.reduction;
+    taps.counter.axes = only(window.reduction) | only(window.spatial);
+    taps.counter.runs = {{window.reduction, static_cast<double>(taps.counter.extent), 1}};
+    for (const auto& member : taps.factors) is_placed[member.first] = true;
+    dimensions.push_back(std::move(taps));
+  }
+  for (size_t i = 0; i < factors.size(); ++i) {
+    if (!is_placed[i] && factors[i].is_in(0) && (factors[i].axes & operand.axes) != 0)
+      dimensions.push_back({factors[i], {{i, 1}}});
+  }
+  std::ranges::stable_sort(dimensions, {},
+                           [&](const Dimension& each) { return stride_of(operand.reads[0], each.counter); });
+  return dimensions;
+}
+
 }  // namespace
 
 bool lay_out(Cache& cache, const Operand& operand, const std::vector<Counter>& factors, int64_t most) {
-  for (size_t i = 0; i < factors.size(); ++i) {
-    if (!factors[i].is_in(0) || (factors[i].axes & operand.axes) == 0) continue;
-    cache.factors.push_back(i);
-    cache.elements *= factors[i].extent;
+  std::vector<Dimension>& dimensions = cache.dimensions = dimensions_of(operand, factors);
+  for (const Dimension& dimension : dimensions) {
+    cache.elements *= dimension.counter.extent;
     if (cache.elements > most) return false;
   }
-  if (cache.factors.empty()) return true;
-  const Access& read = operand.reads[0];
-  std::ranges::sort(cache.factors, {}, [&](size_t i) { return std::pair(stride_of(read, factors[i]), i); });
+  if (dimensions.empty()) return true;
   const int64_t widest = std::min(kVectorBytes / operand.value->type.bytes(), kMaxFetchWidth);
-  const Counter& first = factors[cache.factors[0]];
-  if (stride_of(read, first) <= 1) cache.fetch_width = std::gcd(first.extent, widest);
+  const Counter& first = dimensions[0].counter;
+  if (stride_of(operand.reads[0], first) <= 1) cache.fetch_width = std::gcd(first.extent, widest);
 
-  cache.strides.assign(cache.factors.size(), 0);
   int64_t& size = cache.padded_elements;
-  const auto place = [&](size_t factor) {
-    const auto position = std::ranges::find(cache.factors, factor) - cache.factors.begin();
-    if (position < std::ssize(cache.factors) && cache.strides[position] == 0)
-      cache.strides[position] = std::exchange(size, size * factors[factor].extent);
+  const auto place = [&](Dimension& dimension) {
+    if (dimension.stride == 0) dimension.stride = std::exchange(size, size * dimension.counter.extent);
   };
   // A work-item reads its lanes as one vector. Without lanes, any steps that it has written out will do.
-  auto vector = std::ranges::find(cache.factors, Action::Vectorize, [&](size_t i) { return factors[i].kind; });
-  if (vector == cache.factors.end()) {
-    vector = std::ranges::find_if(cache.factors,
-                                  [&](size_t i) { return factors[i].is_unrolled() && factors[i].extent % 2 == 0; });
+  auto vector =
+      std::ranges::find(dimensions, Action::Vectorize, [](const Dimension& each) { return each.counter.kind; });
+  if (vector == dimensions.end()) {
+    vector = std::ranges::find_if(
+        dimensions, [](const Dimension& each) { return each.counter.is_unrolled() && each.counter.extent % 2 == 0; });
   }
-  if (vector != cache.factors.end()) {
+  if (vector != dimensions.end()) {
     place(*vector);
     cache.read_width = std::gcd(size, widest);
   }
   for (size_t i = 0; i < factors.size(); ++i) {
-    if (factors[i].is_work_item()) place(i);
+    for (Dimension& dimension : dimensions) {
+      if (factors[i].is_work_item() &&
+          std::ranges::count(dimension.factors, i, [](const auto& each) { return each.first; }) > 0)
+        place(dimension);
+    }
   }
-  // The factor along which neighbouring work-items fetch.
-  const size_t across = first.extent > cache.fetch_width || cache.factors.size() == 1 ? 0 : 1;
-  const bool writes_a_column = cache.strides[across] == 0;
-  if (writes_a_column && size > cache.read_width && size / cache.read_width % 2 == 0) size += cache.read_width;
-  for (const size_t factor : cache.factors) place(factor);
+  // The dimension along which neighbouring work-items fetch.
+  const Dimension& across = dimensions[first.extent > cache.fetch_width || dimensions.size() == 1 ? 0 : 1];
+  const auto hits_one_bank = [&](int64_t stride) {
+    return stride > cache.read_width && stride / cache.read_width % 2 == 0;
+  };
+  if (across.stride == 0 && hits_one_bank(size)) size += cache.read_width;
+  std::ranges::for_each(dimensions, place);
   // In a transpose the fetch runs along work-items that are not the nearest neighbours.
-  if (!writes_a_column && cache.strides[across] > cache.read_width &&
-      cache.strides[across] / cache.read_width % 2 == 0) {
-    const int64_t row = cache.strides[across];
-    for (int64_t& stride : cache.strides) stride += stride / row * cache.read_width;
+  if (const int64_t row = across.stride; hits_one_bank(row)) {
+    for (Dimension& dimension : dimensions) dimension.stride += dimension.stride / row * cache.read_width;
     size += size / row * cache.read_width;
   }
   return true;

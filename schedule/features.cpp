@@ -22,6 +22,7 @@ constexpr double kLineRows = 4;
 /// A texture unit serves this many work-items at a time.
 constexpr double kQuad = 4;
 constexpr double kBankBytes = 128;
+constexpr int64_t kVectorsInBanks = 8;
 constexpr double kRegisterBytes = 4;
 /// Drivers write out a few trips of a loop whose body is this short, and start their reads together.
 constexpr double kShortLoop = 160;
@@ -41,6 +42,8 @@ class Extractor {
   Features run() {
     for (const Counter& rest : nest_.remainders) features_.groups *= rest.phase ? 1 : real(rest.extent);
     features_.waves_per_group = std::ceil(real(nest_.items()) / machine_.wave);
+    for (const Counter& factor : nest_.factors)
+      nearest_item_ = nearest_item_ == nullptr && factor.is_work_item() ? &factor : nearest_item_;
     features_.shared_bytes = real(nest_.shared_bytes);
     for (phase_ = 0; phase_ < workload_.phases.size(); ++phase_) add_phase(workload_.phases[phase_]);
     return features_;
@@ -220,11 +223,11 @@ class Extractor {
       const auto fetched_by = [&](double items) {
         Footprint result(read);
         double left = items * real(cache.fetch_width);
-        for (const size_t i : cache.factors)
-          result.add(nest_.factors[i], std::exchange(left, std::max(left / real(nest_.factors[i].extent), 1.0)));
+        for (const Dimension& dimension : cache.dimensions)
+          result.add(dimension.counter, std::exchange(left, std::max(left / real(dimension.counter.extent), 1.0)));
         return result;
       };
-      const Counter* first = cache.factors.empty() ? nullptr : &nest_.factors[cache.factors[0]];
+      const Counter* first = cache.dimensions.empty() ? nullptr : &cache.dimensions[0].counter;
       const bool is_whole = first != nullptr && (first->axes & operand.guarded_by) == 0 &&
                             workload_.axes[first->axis].divisor % cache.fetch_width == 0;
       const double instructions = fetched_by(1).blocks(is_texture(read) ? read.tensor->image.lanes
@@ -235,19 +238,33 @@ class Extractor {
       features_.code_size += steps * instructions * real(nest_.copies);
     }
     features_.arithmetic += fetches * real(cache.fetch_width) * operand.operations * vector_rate_;
-    for (const size_t i : cache.factors) {
-      const Counter& factor = nest_.factors[i];
+    for (const Dimension& dimension : cache.dimensions) {
+      const Counter& factor = dimension.counter;
       features_.fetch_divisions += fetches * (std::has_single_bit(static_cast<uint64_t>(factor.extent)) ? 0 : 1);
       features_.fetch_divisions += factor.phase && !std::has_single_bit(factor.axes) ? fetches : 0;
     }
-    const bool scatters = cache.fetch_width > 1 && cache.strides[0] != 1;
+    const bool scatters = cache.fetch_width > 1 && cache.dimensions[0].stride != 1;
     features_.shared_accesses += fetches * (scatters ? real(cache.fetch_width) : 1);
     features_.shared_passes +=
         fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
     if (nest_.copies > 1) features_.held_registers += steps * (real(cache.fetch_width) * bytes / kRegisterBytes + 1);
 
-    const double values =
-        product([&](const Counter& factor) { return factor.is_unrolled() && (factor.axes & operand.axes) != 0; });
+    double values = 1;
+    double conflicts = 1;
+    for (const Dimension& dimension : cache.dimensions) {
+      double points = 1;
+      double span = 1;
+      for (const auto& [position, step] : dimension.factors) {
+        const Counter& factor = nest_.factors[position];
+        points *= factor.is_unrolled() ? real(factor.extent) : 1;
+        span += factor.is_unrolled() ? real((factor.extent - 1) * step) : 0;
+        // Work-items that are a window apart may meet in a bank.
+        if (&factor == nearest_item_ && step > 1)
+          conflicts =
+              real(std::min(std::gcd(step * dimension.stride / cache.read_width, kVectorsInBanks), factor.extent));
+      }
+      values *= std::min(points, span);
+    }
     const double reads = values / real(cache.read_width);
     double readers = 1;
     double left = machine_.wave;
@@ -258,10 +275,11 @@ class Extractor {
       left /= count;
     }
     features_.shared_accesses += bodies_ * reads;
-    features_.shared_passes += bodies_ * reads * passes(readers, real(cache.read_width) * bytes);
+    features_.shared_passes += bodies_ * reads * conflicts * passes(readers, real(cache.read_width) * bytes);
     features_.shared_words += bodies_ * values * bytes / kRegisterBytes;
     body_.shared_reads += reads;
-    body_.registers += values * bytes / kRegisterBytes;
+    // Shared memory is near, so its reads start only half as early.
+    body_.registers += values * bytes / kRegisterBytes / 2;
   }
 
   static double passes(double distinct, double bytes) { return std::max(1.0, distinct * bytes / kBankBytes); }
@@ -334,6 +352,8 @@ class Extractor {
   const Nest& nest_;
   const Machine& machine_;
   Features features_;
+  /// The factor in which neighbouring work-items differ, if the group has several.
+  const Counter* nearest_item_ = nullptr;
   std::array<const ir::MemoryNode*, 16> seen_{};
   ptrdiff_t seen_count_ = 0;
 

@@ -35,13 +35,22 @@ struct Counter {
   bool is_unrolled() const { return kind == Action::Vectorize || kind == Action::Tile || kind == Action::Unroll; }
 };
 
+/// One dimension of a cached operand: a factor on which the operand depends, or the factors of one Window together.
+struct Dimension {
+  /// How the fetch steps through the dimension.
+  Counter counter;
+  /// Positions in `Nest::factors`, each with the steps of this dimension that one of its own makes. The first makes
+  /// one.
+  std::vector<std::pair<size_t, int64_t>> factors;
+  /// The distance between its steps in shared memory.
+  int64_t stride = 0;
+};
+
 /// How a group keeps one operand in shared memory.
 struct Cache {
   size_t operand = 0;
-  /// The factors on which the operand depends, in the order in which neighbouring work-items fetch them.
-  std::vector<size_t> factors;
-  /// For each of those, the distance between its steps in shared memory.
-  std::vector<int64_t> strides;
+  /// In the order in which neighbouring work-items fetch them.
+  std::vector<Dimension> dimensions;
   /// The elements in one copy, without and with the padding that avoids bank conflicts.
   int64_t elements = 1;
   int64_t padded_elements = 1;

@@ -19,10 +19,13 @@ constexpr int64_t kPlainGroup = 128;
 /// From 0 to below 1. The standard library's distributions differ from one vendor to the next.
 double uniform(Random& random) { return std::ldexp(static_cast<double>(random() >> 11), -53); }
 
-uint64_t cached_operands(const Schedule& schedule) {
-  uint64_t operands = 0;
-  for (const Action& action : schedule) operands |= action.kind == Action::Cache ? only(action.subject) : 0;
-  return operands;
+/// A bit for each cached operand, and the number of copies.
+std::pair<AxisSet, int64_t> caches_of(const Schedule& schedule) {
+  std::pair<AxisSet, int64_t> caches;
+  for (const Action& action : schedule) {
+    if (action.kind == Action::Cache) caches = {caches.first | only(action.subject), action.amount};
+  }
+  return caches;
 }
 
 }  // namespace
@@ -65,7 +68,7 @@ Ranked Problem::anneal(Schedule start, size_t steps, Random& random) const {
   const double fixed = 0.8 * models_[0].machine().launch_microseconds;
   for (size_t step = 0; step < steps; ++step) {
     Schedule next = neighbour(workload(), here.schedule, random);
-    if (next == here.schedule || cached_operands(next) != cached_operands(here.schedule)) continue;
+    if (next == here.schedule || caches_of(next) != caches_of(here.schedule)) continue;
     const double time = microseconds(next);
     const double temperature = kTemperature * std::pow(1 - static_cast<double>(step) / static_cast<double>(steps), 2);
     if (time >
@@ -77,12 +80,12 @@ Ranked Problem::anneal(Schedule start, size_t steps, Random& random) const {
   return best;
 }
 
-Schedule Problem::plain(uint64_t cached) const {
+Schedule Problem::plain(uint64_t cached, int64_t copies) const {
   Schedule schedule =
       plain_schedule(workload(), std::min({kPlainGroup, target_.max_group_size, target_.max_group_extents[0]}));
   for (size_t operand = 0; operand < std::min(workload().phases[0].operands.size(), kMaxAxes); ++operand) {
     if ((cached & only(operand)) == 0) continue;
-    schedule.push_back({Action::Cache, operand, workload().reductions() > 0 ? 2 : 1});
+    schedule.push_back({Action::Cache, operand, workload().reductions() > 0 ? copies : 1});
     if (features(schedule).empty()) schedule.pop_back();
   }
   return schedule;
@@ -92,7 +95,8 @@ std::vector<Ranked> Problem::search(double effort) const {
   const double steps = effort * (workload().reductions() > 0 ? kStepsWithReduction : kStepsWithoutReduction);
   Random random;
   std::vector<Ranked> ends;
-  for (size_t i = 0; i < kSearches; ++i) ends.push_back(anneal(plain(i % 4), static_cast<size_t>(steps), random));
+  for (size_t i = 0; i < kSearches; ++i)
+    ends.push_back(anneal(plain(i % 4, 1 + static_cast<int64_t>(i / 4)), static_cast<size_t>(steps), random));
   std::ranges::stable_sort(ends, {}, &Ranked::microseconds);
   return ends;
 }

@@ -29,11 +29,11 @@ class Problem {
   double microseconds(const Schedule& schedule) const;
 
   /// The best schedule that `steps` steps of simulated annealing meet, which is valid if `start` is.
-  /// It caches the same operands as `start`, since the best tiles with a cache are far from the best without.
+  /// It has the same caches as `start`, since the best tiles with a cache are far from the best without.
   Ranked anneal(Schedule start, size_t steps, Random& random) const;
 
   /// A valid schedule without tiles or splits. It caches the operands whose bits are set in `cached`, where it can.
-  Schedule plain(uint64_t cached = 0) const;
+  Schedule plain(uint64_t cached = 0, int64_t copies = 1) const;
 
   /// Where several searches by the cost model end, the best first. The result depends only on the arguments.
   /// An `effort` of 1 is that of `-O3`.

@@ -25,16 +25,25 @@ Expr Staging::cache(const Cache& cache, const Expr& value) {
   const int64_t copies = kernel_.nest.copies;
   const Memory shared = kernel_.allocate(name + "_shared", value->type, Scope::Shared, cache.padded_elements * copies);
   Digits digits;
+  Bindings at_zero;
   Expr address = copies == 1 ? int32(0) : ref(copy_) * cache.padded_elements;
-  for (size_t i = 0; i < cache.factors.size(); ++i)
-    address = address + ref(digits.emplace_back(kernel_.counters.factors[cache.factors[i]]).var) * cache.strides[i];
+  for (const Dimension& dimension : cache.dimensions) {
+    for (const auto& [factor, step] : dimension.factors) {
+      const Var& var = kernel_.counters.factors[factor].var;
+      address = address + ref(var) * (step * dimension.stride);
+      at_zero[var] = int32(0);
+    }
+    // The first factor of a window fetches all of it, with the others at zero.
+    digits.push_back({kernel_.counters.factors[dimension.factors[0].first].var, dimension.counter.extent});
+  }
 
   const int64_t vectors = cache.elements / cache.fetch_width;
   const int64_t items = point_count(kernel_.items);
   const Digit lane{make_var("fetch_lane"), cache.fetch_width};
   const Digit step{make_var("fetch_step"), ceil_quotient(vectors, items)};
   const Expr vector = ref(step.var) * items + flatten(kernel_.items);
-  const Bindings point = unflatten(digits, vector * lane.extent + ref(lane.var));
+  Bindings point = unflatten(digits, vector * lane.extent + ref(lane.var));
+  point.merge(at_zero);
   const auto for_each_element = [&](const Expr& element, const Expr& source) {
     const Block one = kernel_.repeat(For::Vectorized, {lane}, {kernel_.assign(element, source)});
     return kernel_.repeat(For::Unrolled, {step},

@@ -147,7 +147,40 @@ class Analyser {
     std::ranges::stable_sort(operand.reads, std::greater(), [&](const Access& read) {
       return sizes_.evaluate(element_count(read.tensor)) * read.tensor->type.bytes();
     });
+    if (operand.can_be_cached) find_windows(operand);
     workload_.phases.back().operands.push_back(std::move(operand));
+  }
+
+  /// Whether a step along the spatial axis is the same to `value` as `stride` steps along the reduction axis, even
+  /// where that axis is taken past its end.
+  bool slides(const Expr& value, const Window& window) const {
+    const Axis& spatial = workload_.axes[window.spatial];
+    const Axis& reduction = workload_.axes[window.reduction];
+    Simplifier facts;
+    for (const Axis& axis : workload_.axes) {
+      if (axis.is_constant) facts.declare(axis.var, {0, axis.extent - 1});
+    }
+    facts.declare(reduction.var, {0, spatial.extent * window.stride + reduction.extent});
+    return equal(facts.simplify(substitute(value, {{spatial.var, ref(spatial.var) + 1}})),
+                 facts.simplify(substitute(value, {{reduction.var, ref(reduction.var) + window.stride}})));
+  }
+
+  void find_windows(Operand& operand) const {
+    const std::vector<double>& strides = operand.reads[0].strides;
+    AxisSet left = operand.axes;
+    for (size_t spatial = 0; spatial < workload_.stage.axes.size(); ++spatial) {
+      for (size_t reduction = workload_.stage.axes.size(); reduction < strides.size(); ++reduction) {
+        const AxisSet both = only(spatial) | only(reduction);
+        if ((left & both) != both || strides[reduction] == 0 || !workload_.axes[spatial].is_constant ||
+            !workload_.axes[reduction].is_constant)
+          continue;
+        const Window window{spatial, reduction, std::lround(strides[spatial] / strides[reduction])};
+        if (window.stride < 1 || window.stride >= workload_.axes[reduction].extent || !slides(operand.value, window))
+          continue;
+        operand.windows.push_back(window);
+        left &= ~both;
+      }
+    }
   }
 
   static bool is_product_of(const Expr& term, const ExprSet& operands) {

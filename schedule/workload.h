@@ -39,6 +39,13 @@ struct Access {
   std::vector<double> column_strides, row_strides;
 };
 
+/// Two axes that an operand uses only as `spatial * stride + reduction`, as an image does in a convolution.
+struct Window {
+  size_t spatial = 0;
+  size_t reduction = 0;
+  int64_t stride = 1;
+};
+
 /// A part of a formula that several points may have in common, such as one factor of a product.
 struct Operand {
   ir::Expr value;
@@ -50,6 +57,8 @@ struct Operand {
   /// The axes on which the conditions around its reads depend.
   AxisSet guarded_by = 0;
   bool can_be_cached = false;
+  /// No axis is in two of these.
+  std::vector<Window> windows = {};
 };
 
 /// One reduction of a stage, or the writing of its outputs.

@@ -17,6 +17,8 @@ constexpr size_t kAnnealingSteps = 1500;
 constexpr double kBlur = 0.08;
 /// A neighbour is not built if its estimate is this many times its parent's.
 constexpr double kHopeless = 1.8;
+/// Until so many proposals, half come from whole searches, so that the first region to be measured does not decide.
+constexpr size_t kExploring = 64;
 constexpr size_t kRefitEvery = 8;
 constexpr size_t kPatienceWithReduction = 500;
 constexpr size_t kPatienceWithoutReduction = 60;
@@ -42,9 +44,12 @@ class StageSearch : public Search {
       for (schedule::CostModel& model : problem_.models()) model.refit();
       unfitted_ = 0;
     }
-    switch (random_() % 8) {
-      case 0: return problem_.anneal(problem_.plain(random_()), kAnnealingSteps, random_).schedule;
-      case 1: return problem_.anneal(fast_one(), kAnnealingSteps / 4, random_).schedule;
+    switch (random_() % (proposals() < kExploring ? 2 : 8)) {
+      case 0: {
+        const uint64_t cached = random_();
+        return problem_.anneal(problem_.plain(cached, random_() % 2 == 0 ? 1 : 2), kAnnealingSteps, random_).schedule;
+      }
+      case 2: return problem_.anneal(fast_one(), kAnnealingSteps / 4, random_).schedule;
       default: return best_neighbour(fast_one());
     }
   }

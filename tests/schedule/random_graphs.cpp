@@ -82,7 +82,7 @@ class Generator {
     Exprs shape, indices;
     Expr inside = boolean(true);
     for (const auto& [var, length] : used) {
-      if (!shape.empty() && as_int(length).value_or(99) < 6 && one_in(3)) {
+      if (!shape.empty() && as_int(length).value_or(99) < 6 && one_in(2)) {
         const int64_t stride = pick<int64_t>({1, 2});
         shape.back() = shape.back() * stride;
         indices.back() = indices.back() * stride + ref(var) - 1;

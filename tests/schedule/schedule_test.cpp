@@ -94,6 +94,18 @@ TEST(Lowering, PadsTheRowsOfATransposedTile) {
   EXPECT_TRUE(implements(raised.scheduled(text), raised.function));
 }
 
+TEST(Lowering, CachesOverlappingWindowsOnce) {
+  const Raised raised(
+      function_of(R"(A: T.Buffer((64,), "float32"), W: T.Buffer((3,), "float32"), B: T.Buffer((32,), "float32"))", R"(
+    x = T.launch_thread("threadIdx.x", 32)
+    B[x] = T.float32(0)
+    for r in range(3):
+        B[x] += T.if_then_else(1 <= x * 2 + r, A[x * 2 + r - 1], T.float32(0)) * W[r])"));
+  const char* text = "unroll 1 3; tile 0 2; bind 0 4; cache 0 1";
+  EXPECT_EQ(raised.features(text).shared_bytes, (7 * 2 + 3) * 4);
+  EXPECT_TRUE(implements(raised.scheduled(text), raised.function));
+}
+
 TEST(Features, CountEachReadOfATileOnce) {
   // For each of 16 trips, 4 vectors of A and 4 of B. At the end, 4 vectors are stored.
   const schedule::Features features =
