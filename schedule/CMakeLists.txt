@@ -1,6 +1,7 @@
 # How a stage becomes a kernel: actions, their lowering, and the cost model that chooses among them.
 tir2cl_library(schedule
   SOURCES
+    accuracy.cpp
     action.cpp
     cache_layout.cpp
     combining.cpp

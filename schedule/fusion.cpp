@@ -8,6 +8,7 @@
 #include "graph/rewrite/inline.h"
 #include "graph/rewrite/split_reduction.h"
 #include "graph/walk.h"
+#include "schedule/accuracy.h"
 #include "schedule/planner.h"
 
 namespace tir2cl::schedule {
@@ -32,6 +33,8 @@ class Chooser {
       has_changed = false;
       for (const ir::Memory& temporary : graph::temporaries(graph_)) has_changed |= try_inlining(temporary);
     }
+    // After inlining, when it shows which sums are products; and before any partial sum is stored.
+    widen_half_sums(graph_.nodes, sizes_.back());
     graph_.nodes = with_split_reductions(graph_.nodes);
     return std::move(graph_);
   }

@@ -150,6 +150,25 @@ TEST(Level3, SplitsALongSumOverGroups) {
   EXPECT_TRUE(implements(function, function, {.level = 3}));
 }
 
+TEST(Level3, KeepsALongSumOfHalvesFromStalling) {
+  const driver::Source source = function_of(R"(A: T.Buffer((4096,), "float16"), B: T.Buffer((64,), "float16"))", R"(
+    row = T.launch_thread("blockIdx.x", 64)
+    t = T.launch_thread("threadIdx.x", 64)
+    part = T.decl_buffer((1,), "float16", scope="local")
+    part[0] = T.float16(0)
+    for k in range(64):
+        part[0] += T.max(T.min(A[k * 64 + t], T.float16(1)), T.float16(1))
+    with T.attr(T.comm_reducer(lambda a, b: a + b, [T.float16(0)]), "reduce_scope", 0):
+        T.tvm_thread_allreduce(T.uint32(1), part[0], T.bool(True), part[0], t)
+    if t == 0:
+        B[row] = part[0])");
+  const ir::Function function = compiled(source).functions[0];
+  ir::Diagnostics ignored;
+  const graph::Graph graph = schedule::prepare_graph(function, schedule::typical_sizes(function), {{}, ignored});
+  // The plain kernels add in the worst order. In halves, they would stop at 2,048.
+  EXPECT_TRUE(implements(graph::plain_function(graph), function));
+}
+
 TEST(Level3, SaysWhichKernelKeepsItsSchedule) {
   const driver::Source source = function_of(R"(
     t = T.launch_thread("threadIdx.x", 64)
