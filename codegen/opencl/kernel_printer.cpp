@@ -28,6 +28,16 @@ std::unordered_set<Memory> exchanged_buffers(const Kernel& kernel) {
   return used.written;
 }
 
+/// Whether each trip of an innermost loop is too short to hide its reads of textures. NVIDIA's compiler overlaps the
+/// reads of several trips only if it is told to unroll.
+bool waits_for_texels(const For& counted) {
+  constexpr size_t kShortBody = 64;
+  constexpr int64_t kFewestTrips = 8;
+  return counted.kind == For::Serial && as_int(counted.extent).value_or(0) >= kFewestTrips &&
+         counted.body.size() <= kShortBody && touches(counted.body, Scope::Texture) && !holds<For>(counted.body) &&
+         !holds<Barrier>(counted.body);
+}
+
 class KernelPrinter {
  public:
   KernelPrinter(const Kernel& kernel, const Options& options)
@@ -176,6 +186,7 @@ class KernelPrinter {
     const bool is_difference = counted.extent->op == Op::Sub && equal(counted.extent->args[1], counted.min);
     const Expr end = once(is_difference ? counted.extent->args[0] : first + counted.extent, "_end");
     if (counted.kind == For::Unrolled && as_int(counted.extent).value_or(INT32_MAX) <= 64) line("#pragma unroll");
+    if (options_.target.is_nvidia && options_.level >= 1 && waits_for_texels(counted)) line("#pragma unroll 4");
     ++exprs_.loop_depth;
     exprs_.in_scope([&] {
       const std::string start = declaration(counted.var) + " = " + exprs_.print(first);
