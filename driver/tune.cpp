@@ -129,8 +129,11 @@ class Tuner {
     const codegen::Target& target = options_.compile.codegen.target;
     if (!options_.keeps_to_target || target.adreno_model == 0 || devices_[0]->info().adreno_model() != 0) return;
     try {
-      mesa_.emplace(target, options_.devices[0].timeout_seconds,
-                    options_.devices[0].remote.empty() ? options_.devices[0].runner : "");
+      // Mesa needs the runner proper, which Python names and the command line leaves to be found.
+      const runtime::DeviceOptions& where = options_.devices[0];
+      const bool names_runner =
+          where.remote.empty() && std::filesystem::path(where.runner).filename() == "tir2cl-runner";
+      mesa_.emplace(target, where.timeout_seconds, names_runner ? where.runner : "");
     } catch (const DeviceError&) {
       mesa_.reset();
     }

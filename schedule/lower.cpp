@@ -171,7 +171,7 @@ class Lowering {
   }
 
   Block outer_loops(size_t phase, const Staging& staging, Block body) const {
-    if (phase == 0 && !nest_.caches.empty()) return staging.loop_around(std::move(body));
+    if (phase == 0 && !nest_.caches.empty()) return staging.loop_around(body);
     for (const graph::Axis& axis : kernel_.remainders(phase)) body = kernel_.repeat(axis, std::move(body));
     return body;
   }

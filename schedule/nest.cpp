@@ -43,7 +43,7 @@ class Builder {
     nest_.factors.reserve(schedule.size());
     const bool is_valid = std::ranges::all_of(schedule, [&](const Action& action) { return apply(action); }) &&
                           settle_shared_axis() && writes_whole_texels() && size_tile() && can_prefetch() &&
-                          size_shared_memory();
+                          counts_fit() && size_shared_memory();
     return is_valid ? std::optional(std::move(nest_)) : std::nullopt;
   }
 
@@ -104,7 +104,7 @@ class Builder {
 
   bool fuse(Position inner, Position outer) {
     if (outer == nest_.remainders.end() || outer == inner || outer->phase != inner->phase ||
-        inner->extent > INT32_MAX / outer->extent)
+        inner->extent > kLongestAxis / outer->extent)
       return false;
     // A spatial axis that the work-items of a reduction share exists only while the outputs are written.
     const auto is_split = [&](const Counter& factor) {
@@ -201,6 +201,19 @@ class Builder {
       if (nest_.prefetches(0, operand) && values > kMaxPrefetched) return false;
     }
     return true;
+  }
+
+  /// One 32-bit counter may stand for all remainders of the grid, and one for all loops around a cache or a prefetch.
+  bool counts_fit() const {
+    double groups = 1;
+    double trips = 1;
+    for (const Counter& rest : nest_.remainders) {
+      groups *= rest.phase ? 1 : static_cast<double>(rest.extent);
+      trips *= rest.phase == 0 ? static_cast<double>(rest.extent) : 1;
+    }
+    for (const Counter& factor : nest_.factors)
+      trips *= factor.kind == Action::Loop ? static_cast<double>(factor.extent) : 1;
+    return groups <= kLongestAxis && (trips <= kLongestAxis || (nest_.caches.empty() && nest_.prefetched == 0));
   }
 
   bool size_shared_memory() {

@@ -18,7 +18,7 @@ class Choices {
  public:
   explicit Choices(const Workload& workload) : workload_(workload), axes_(workload.axes.size()), order_(axes_.size()) {
     std::iota(order_.rbegin(), order_.rend(), 0);
-    std::ranges::stable_partition(order_, [&](size_t axis) { return workload.axes[axis].is_spatial; });
+    std::stable_partition(order_.begin(), order_.end(), [&](size_t axis) { return workload.axes[axis].is_spatial; });
     if (workload.channel_axis)
       axes_[*workload.channel_axis].factors[Lanes] = workload.axes[*workload.channel_axis].extent;
   }

@@ -65,7 +65,7 @@ Block Staging::at_trip(const Block& block, const Expr& trip, const Expr& turn) c
   return substitute(block, values);
 }
 
-Block Staging::loop_around(Block compute) const {
+Block Staging::loop_around(const Block& compute) const {
   const Expr trip = ref(trip_.var);
   if (kernel_.nest.copies == 1) {
     Block body = stores_;

@@ -13,7 +13,7 @@ class Staging {
   ir::Expr cache(const Cache& cache, const ir::Expr& value);
 
   /// The phase's outer loops, which in each trip fetch the operands and then run `compute`.
-  ir::Block loop_around(ir::Block compute) const;
+  ir::Block loop_around(const ir::Block& compute) const;
 
  private:
   /// `block` as it reads in the trip numbered `trip`, with the copy whose `turn` it is.

@@ -36,7 +36,9 @@ class Analyser {
     for (size_t i = 0; i < stage.reductions.size(); ++i) {
       for (const graph::Axis& axis : stage.reductions[i].axes) add_axis(axis, i);
     }
-    if (workload_.axes.size() > kMaxAxes) return std::nullopt;
+    if (workload_.axes.size() > kMaxAxes ||
+        std::ranges::any_of(workload_.axes, [](const Axis& axis) { return axis.extent > kLongestAxis; }))
+      return std::nullopt;
     AxisSet reduced_over = 0;
     for (const graph::Reduction& reduction : stage.reductions) reduced_over |= add_reduction(reduction);
     for (size_t i = 0; i < stage.axes.size(); ++i)

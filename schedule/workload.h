@@ -11,6 +11,8 @@ namespace tir2cl::schedule {
 /// A bit for each position in `Workload::axes`.
 using AxisSet = uint32_t;
 inline constexpr size_t kMaxAxes = 32;
+/// The tail of a longer axis could overflow 32 bits.
+inline constexpr int64_t kLongestAxis = INT32_MAX / 2;
 inline constexpr AxisSet only(size_t axis) { return AxisSet{1} << axis; }
 
 struct Axis {
@@ -88,7 +90,7 @@ struct Workload {
   size_t reductions() const { return phases.size() - 1; }
 };
 
-/// Gives nothing for a stage with too many axes, or one that writes only some channels of a texel.
+/// Gives nothing for a stage with too many axes or too long a one, or one that writes only some channels of a texel.
 std::optional<Workload> analyse(const graph::Stage& stage, const Sizes& sizes);
 
 /// A schedule with the names of its axes and operands, as in `vectorize c 4; bind x 32; cache weights 2`.

@@ -149,12 +149,13 @@ class FunctionTuner {
 
   /// The first worker checks the original before it joins the search. The others' processes take that long to start.
   void search() {
+    const double end = elapsed() + std::max(task_.seconds * kInterpreterShare, kInterpreterSeconds);
+    const auto interpret = [&] { whole_.interpret(is_all_raised(), [&] { return elapsed() > end; }); };
+    // Only the interpreter can show that a kernel which was not raised ever ends.
+    if (!is_all_raised()) interpret();
     for_each_worker([&](size_t worker) {
-      if (worker == 0) {
-        const double end = elapsed() + std::max(task_.seconds * kInterpreterShare, kInterpreterSeconds);
-        whole_.interpret(is_all_raised(), [&] { return elapsed() > end; });
-        check_plain();
-      }
+      if (worker == 0 && is_all_raised()) interpret();
+      if (worker == 0) check_plain();
       while (workers_[worker] && try_next(worker)) {
       }
     });
