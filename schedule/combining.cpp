@@ -66,7 +66,6 @@ Block exchange(KernelWriter& kernel, const graph::Reducer& reducer, const Exprs&
   Block complete = kernel.repeat(For::Vectorized, lanes, std::move(start));
   append(complete, kernel.repeat(For::Unrolled, {other},
                                  kernel.repeat(For::Vectorized, lanes, accumulate(kernel, reducer, totals, partials))));
-  append(complete, finish(totals));
 
   Block block;
   for (int64_t first = 0; first < nest.tile; first += nest.exchanged_vectors) {
@@ -78,8 +77,10 @@ Block exchange(KernelWriter& kernel, const graph::Reducer& reducer, const Exprs&
       append(block, substitute(publish, at));
     }
     block.push_back(kernel.barrier());
+    Block round = complete;
+    append(round, finish(totals));
     append(block, when(count == nest.parts() ? boolean(true) : less(ref(part), count),
-                       substitute(complete, unflatten(tile, ref(part) + first))));
+                       substitute(round, unflatten(tile, ref(part) + first))));
   }
   return block;
 }

@@ -68,6 +68,10 @@ class Extractor {
     return result;
   }
 
+  double registers_for(double values, double bytes) const {
+    return std::ceil(values * std::max(bytes, machine_.least_value_bytes) / kRegisterBytes);
+  }
+
   bool is_last() const { return phase_ == workload_.reductions(); }
 
   void add_phase(const Phase& phase) {
@@ -199,10 +203,9 @@ class Extractor {
       const double instructions = footprint(read, std::mem_fn(&Counter::is_unrolled)).blocks(width);
       add_accesses(read, false, bodies_ * share_ * instructions, 1, touched_by(read));
       features_.buffer_words +=
-          is_texture(read) ? 0
-                           : bodies_ * share_ * instructions * std::ceil(width * element_bytes(read) / kRegisterBytes);
+          is_texture(read) ? 0 : bodies_ * share_ * instructions * registers_for(width, element_bytes(read));
       body_.guards += operand.guarded_by != 0 ? instructions : 0;
-      const double registers = instructions * std::ceil(width * element_bytes(read) / kRegisterBytes);
+      const double registers = instructions * registers_for(width, element_bytes(read));
       body_.registers += registers;
       if (is_prefetched) {
         // The values must be moved to the registers that the next trip takes them from.
@@ -247,7 +250,7 @@ class Extractor {
     features_.shared_accesses += fetches * (scatters ? real(cache.fetch_width) : 1);
     features_.shared_passes +=
         fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
-    if (nest_.copies > 1) features_.held_registers += steps * (real(cache.fetch_width) * bytes / kRegisterBytes + 1);
+    if (nest_.copies > 1) features_.held_registers += steps * (registers_for(real(cache.fetch_width), bytes) + 1);
 
     double values = 1;
     double conflicts = 1;
@@ -278,8 +281,7 @@ class Extractor {
     features_.shared_passes += bodies_ * reads * conflicts * passes(readers, real(cache.read_width) * bytes);
     features_.shared_words += bodies_ * values * bytes / kRegisterBytes;
     body_.shared_reads += reads;
-    // Shared memory is near, so its reads start only half as early.
-    body_.registers += values * bytes / kRegisterBytes / 2;
+    body_.registers += registers_for(values, bytes) * machine_.shared_earliness;
   }
 
   static double passes(double distinct, double bytes) { return std::max(1.0, distinct * bytes / kBankBytes); }
@@ -296,7 +298,7 @@ class Extractor {
   void add_accumulators(const Phase& phase) {
     const double vectors = real(nest_.tile) * static_cast<double>(phase.values);
     const double vector_bytes = real(nest_.lanes) * phase.type.bytes();
-    features_.held_registers += vectors * std::ceil(vector_bytes / kRegisterBytes);
+    features_.held_registers += vectors * registers_for(real(nest_.lanes), phase.type.bytes());
     features_.arithmetic += vectors * real(nest_.lanes) * vector_rate_;
     if (product([](const Counter& factor) { return factor.kind == Action::Split; }) == 1) return;
     const double parts = real(nest_.parts());

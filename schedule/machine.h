@@ -29,6 +29,10 @@ struct Machine {
   double item_registers = 255;
   /// The most registers that the driver fills with reads that it starts early.
   double early_registers = 0;
+  /// How early it starts a read of shared memory, beside one of global memory.
+  double shared_earliness = 0.5;
+  /// What a narrow value takes of the registers.
+  double least_value_bytes = 2;
   /// A larger group may not fit beside the registers that the driver takes, and would then be refused.
   double largest_group = 1024;
   /// The instructions in a kernel's text beyond which the driver takes too long to compile it.

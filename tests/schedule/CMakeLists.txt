@@ -6,4 +6,5 @@ target_compile_definitions(random_schedules PRIVATE TIR2CL_RUNNER="$<TARGET_FILE
 target_link_libraries(random_schedules PRIVATE tir2cl_search)
 add_dependencies(random_schedules tir2cl-runner)
 add_test(NAME RandomSchedules.AgreeInTheInterpreter COMMAND random_schedules 0 200)
+add_test(NAME RandomSchedules.UpdateInPlaceOverSeveralExchanges COMMAND random_schedules 3476 1)
 add_test(NAME RandomSchedules.AgreeOnTheDevice COMMAND random_schedules 1000 16 "")
