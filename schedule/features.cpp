@@ -116,12 +116,26 @@ class Extractor {
     double registers = 0;
   };
 
+  /// The trips of the innermost loops, where those are so short that the driver writes all of them out.
+  double trips_written_out_whole(double body_size) const {
+    double trips = 1;
+    for (const auto* counters : {&nest_.factors, &nest_.remainders}) {
+      for (const Counter& counter : *counters) {
+        if (counter.phase != phase_ || counter.kind != Action::Loop) continue;
+        if (trips * real(counter.extent) * body_size > machine_.whole_loop_size) return trips;
+        trips *= real(counter.extent);
+      }
+    }
+    return trips;
+  }
+
   void finish_body() {
     const double tails = real(std::ranges::count_if(
         nest_.factors, [&](const Counter& factor) { return factor.has_tail && factor.phase == phase_; }));
     body_.guards += tails * std::max(body_.global_reads, 1.0);
     const double size = body_.arithmetic + body_.global_reads + body_.shared_reads + body_.guards;
-    const double written_out = size < kShortLoop && tails == 0 ? std::min(kTripsWrittenOut, bodies_) : 1;
+    const double written_out = std::max(size < kShortLoop && tails == 0 ? std::min(kTripsWrittenOut, bodies_) : 1,
+                                        trips_written_out_whole(size));
     const double trips = bodies_ / written_out;
     const auto waits = [&](double reads) {
       return reads == 0 ? 0 : trips * std::max(reads * share_ * written_out / machine_.reads_in_flight, 1.0);

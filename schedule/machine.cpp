@@ -74,6 +74,7 @@ constexpr Machine kAdreno{
     .shared_earliness = 1,
     // Halves have names for only the lower half of the register file.
     .least_value_bytes = 4,
+    .whole_loop_size = 900,
     .largest_group = 256,
     .largest_code = 1600,
     .outer_cache_bytes = 512 * kKiB,

@@ -33,6 +33,8 @@ struct Machine {
   double shared_earliness = 0.5;
   /// What a narrow value takes of the registers.
   double least_value_bytes = 2;
+  /// The driver writes out all trips of a loop that comes to no more instructions than this.
+  double whole_loop_size = 0;
   /// A larger group may not fit beside the registers that the driver takes, and would then be refused.
   double largest_group = 1024;
   /// The instructions in a kernel's text beyond which the driver takes too long to compile it.

@@ -17,7 +17,7 @@ struct Run {
 
 /// One counter of the kernel: a factor that an action took from an axis, or what remains of an axis.
 struct Counter {
-  /// Meaningless for a remainder.
+  /// A remainder counts as a Loop.
   Action::Kind kind = Action::Loop;
   size_t axis = 0;
   int64_t extent = 1;
