@@ -31,7 +31,7 @@ double reading_cycles(const Features& kernel, const Machine& machine) {
                         kernel.buffer_lines * machine.buffer_line_cycles +
                         kernel.buffer_words * machine.buffer_word_cycles;
   return texture + buffer + kernel.shared_passes * machine.shared_cycles +
-         kernel.shared_words * machine.shared_word_cycles;
+         kernel.shared_words * machine.shared_word_cycles + kernel.varied_words * machine.varied_word_cycles;
 }
 
 /// The time of several limits that overlap in part.
@@ -94,7 +94,8 @@ Estimate estimate_with(const Features& kernel, const Machine& machine, double ne
   const double cycles = together({unit_cycles, result.cache, result.memory}, machine) +
                         kernel.code_size * machine.fetch_cycles +
                         result.resident_waves * writing * machine.write_exposure;
-  result.microseconds = machine.launch_microseconds + cycles / machine.cycles_per_microsecond;
+  result.microseconds = machine.launch_microseconds +
+                        cycles * (1 + kernel.is_ragged * machine.ragged_cost) / machine.cycles_per_microsecond;
   return result;
 }
 
@@ -114,13 +115,15 @@ std::vector<double> inputs_of(const Features& kernel, const Estimate& guess) {
                              1 + kernel.read_waits,
                              1 + kernel.hidden_waits,
                              kernel.groups * kernel.group_bytes + 1};
-  for (const double each : {kernel.arithmetic, kernel.guards, kernel.fetch_divisions, kernel.texel_reads,
-                            kernel.texture_sectors, kernel.quad_lines, kernel.written_lines, kernel.buffer_sectors,
-                            kernel.written_sectors, kernel.shared_passes, kernel.shared_accesses})
+  for (const double each :
+       {kernel.arithmetic, kernel.guards, kernel.varied_words, kernel.fetch_divisions, kernel.texel_reads,
+        kernel.texture_sectors, kernel.quad_lines, kernel.written_lines, kernel.buffer_sectors, kernel.written_sectors,
+        kernel.shared_passes, kernel.shared_accesses})
     inputs.push_back(waves * (each + kernel.arithmetic / 100) + 1);
   for (double& input : inputs) input = std::log(input);
   for (const double limit : {guess.issue, guess.pipeline, guess.cache, guess.latency})
     inputs.push_back(4 * limit / cycles);
+  inputs.push_back(kernel.is_ragged);
   return inputs;
 }
 

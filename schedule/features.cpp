@@ -42,8 +42,11 @@ class Extractor {
   Features run() {
     for (const Counter& rest : nest_.remainders) features_.groups *= rest.phase ? 1 : real(rest.extent);
     features_.waves_per_group = std::ceil(real(nest_.items()) / machine_.wave);
-    for (const Counter& factor : nest_.factors)
-      nearest_item_ = nearest_item_ == nullptr && factor.is_work_item() ? &factor : nearest_item_;
+    for (const Counter& factor : nest_.factors) {
+      if (!factor.is_work_item()) continue;
+      if (nearest_item_ == nullptr) nearest_item_ = &factor;
+      if (!std::has_single_bit(static_cast<uint64_t>(factor.extent))) features_.is_ragged = 1;
+    }
     features_.shared_bytes = real(nest_.shared_bytes);
     for (phase_ = 0; phase_ < workload_.phases.size(); ++phase_) add_phase(workload_.phases[phase_]);
     return features_;
@@ -294,6 +297,8 @@ class Extractor {
     features_.shared_accesses += bodies_ * reads;
     features_.shared_passes += bodies_ * reads * conflicts * passes(readers, real(cache.read_width) * bytes);
     features_.shared_words += bodies_ * values * bytes / kRegisterBytes;
+    if (nearest_item_ != nullptr && (nearest_item_->axes & operand.axes) != 0)
+      features_.varied_words += bodies_ * values * bytes / kRegisterBytes;
     body_.shared_reads += reads;
     body_.registers += registers_for(values, bytes) * machine_.shared_earliness;
   }

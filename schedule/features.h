@@ -10,6 +10,8 @@ struct Features {
   double groups = 1;
   double waves_per_group = 1;
   double shared_bytes = 0;
+  /// 1 if some count of work-items is no power of two, so that waves straddle rows and lines; otherwise 0.
+  double is_ragged = 0;
 
   // For one work-item.
   double arithmetic = 0;
@@ -47,6 +49,8 @@ struct Features {
   /// them.
   double buffer_words = 0;
   double shared_words = 0;
+  /// Those of the shared words that differ between neighbouring work-items.
+  double varied_words = 0;
   /// Passes through the banks of shared memory, each of which serves 128 bytes.
   double shared_passes = 0;
 

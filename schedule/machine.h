@@ -65,7 +65,10 @@ struct Machine {
   double written_line_cycles = 0;
   double buffer_word_cycles = 0;
   double shared_word_cycles = 0;
+  double varied_word_cycles = 0;
   double shared_cycles = 0;
+  /// The share by which ragged groups are slower.
+  double ragged_cost = 0;
   /// For the whole chip: between the units and the last cache, and between that cache and memory.
   double cache_bytes_per_cycle = 0;
   double memory_bytes_per_cycle = 0;

@@ -6,7 +6,7 @@
 namespace tir2cl::tune {
 namespace {
 
-constexpr int kAttempts = 30;
+constexpr int kAttempts = 60;
 /// A new best time counts as a gain if it is under this share of the last.
 constexpr double kGain = 0.985;
 /// The chance that each of the fastest schedules in turn is the one to be varied.

@@ -19,6 +19,8 @@ constexpr double kBlur = 0.08;
 constexpr double kHopeless = 1.8;
 /// Until so many proposals, half come from whole searches, so that the first region to be measured does not decide.
 constexpr size_t kExploring = 64;
+/// Schedules with the same features mostly take the same time, so only this many of each are built.
+constexpr int kLookalikes = 2;
 constexpr size_t kRefitEvery = 8;
 constexpr size_t kPatienceWithReduction = 500;
 constexpr size_t kPatienceWithoutReduction = 60;
@@ -44,6 +46,17 @@ class StageSearch : public Search {
       for (schedule::CostModel& model : problem_.models()) model.refit();
       unfitted_ = 0;
     }
+    std::optional<Schedule> next = draw();
+    return next && is_new(*next) && ++lookalikes_[fingerprint(*next)] <= kLookalikes ? next : std::nullopt;
+  }
+
+  /// Equal for schedules that differ in nothing that the cost model can see.
+  double fingerprint(const Schedule& schedule) {
+    const std::vector<schedule::Features> features = problem_.features(schedule);
+    return features.empty() ? HUGE_VAL : estimate(features.back(), problem_.models()[0].machine()).microseconds;
+  }
+
+  std::optional<Schedule> draw() {
     switch (random_() % (proposals() < kExploring ? 2 : 8)) {
       case 0: {
         const uint64_t cached = random_();
@@ -62,6 +75,9 @@ class StageSearch : public Search {
       Schedule child = neighbour(problem_.workload(), parent, random_);
       const double time = is_new(child) ? problem_.microseconds(child) * std::exp(blur(random_)) : HUGE_VAL;
       if (time >= lowest) continue;
+      if (const auto seen = lookalikes_.find(fingerprint(child));
+          seen != lookalikes_.end() && seen->second >= kLookalikes)
+        continue;
       lowest = time;
       best = std::move(child);
     }
@@ -78,6 +94,8 @@ class StageSearch : public Search {
 
   schedule::Problem problem_;
   std::vector<Ranked> seeds_;
+  /// How often each fingerprint has come up.
+  std::map<double, int> lookalikes_;
   /// The measurements since the last fit.
   size_t unfitted_ = 0;
 };
