@@ -131,7 +131,13 @@ std::optional<std::string> WholeCheck::doubt(const ir::Function& tuned, const st
   ir::interpreter::Options options = task_.reference.interpreter;
   options.cancelled = [&] { return is_late() || is_overdue_(); };
   try {
-    return doubt_about_function(task_.function, tuned, verify::call_of(trials_[0].arguments), options);
+    verify::Call call = verify::call_of(trials_[0].arguments);
+    if (!reference_->rounding().has_half_sums()) return doubt_about_function(task_.function, tuned, call, options);
+    // A long sum of halves may now add in `float32`, and the exact test takes the cast back for a change of formula.
+    for (size_t i = 0; i < call.arguments.size(); ++i) {
+      if (is_float(trials_[0].arguments.tensors[i].dtype)) call.arguments[i] = {};
+    }
+    return doubt_about_function(verify::to_float64(task_.function), verify::to_float64(tuned), call, options);
   } catch (const Cancelled&) {
     if (is_late()) return std::nullopt;
     throw;

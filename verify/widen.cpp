@@ -61,6 +61,7 @@ class Widener {
     } else if (!keeps_types) {
       node.type = widened(node.type);
     }
+    if (node.op == Op::Cast && node.args[0]->type == node.type) return node.args[0];
     return to_wide(make(std::move(node)));
   }
 

@@ -73,6 +73,13 @@ class Tune(Case):
         for tuned in ("t.cl", "t.tir"):
             self.assertRegex(self.call("diff", "f.tir", tuned, "--time=0"), "identical|within rounding")
 
+    def test_a_sum_of_halves_that_adds_in_float32_passes_the_exact_test(self):
+        vector = SLOW.replace("96, 256", "1, 256").replace("96, 96", "1, 96").replace("4608", "48")
+        vector = vector.replace("group % 96", "0").replace("group // 96", "group").replace("float32", "float16")
+        (self.folder / "f.tir").write_text(vector)
+        self.assertIn('"float32", scope="local"', self.call("f.tir", "-O3", "--dump-ir=scheduled"))
+        self.assertIn("0 wrong", self.call("tune", "f.tir", "--trials=1", "--budget=100", "-o", "t.cl"))
+
     def test_records_are_reused_until_the_function_is_edited(self):
         self.write_record()
         with (self.folder / "r").open("a") as records:
