@@ -1,10 +1,10 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace tir2cl::schedule {
@@ -46,7 +46,10 @@ struct Action {
   int64_t amount = 0;
 
   bool is_about_operand() const { return kind >= Cache; }
-  auto operator<=>(const Action&) const = default;
+  bool operator==(const Action&) const = default;
+  bool operator<(const Action& other) const {
+    return std::tie(kind, subject, amount) < std::tie(other.kind, other.subject, other.amount);
+  }
 };
 
 using Schedule = std::vector<Action>;
