@@ -93,7 +93,7 @@ Function optimize(Function function, const Context& context) {
   Passes passes{std::move(function), context};
   if (context.options.level >= 2 && !context.options.keep_launches) {
     passes.run(simplify_kernels, context, /*unroll=*/false);
-    passes.run(fuse_producers, context, /*always=*/false);
+    passes.run(fuse_producers, context);
   }
   if (context.options.level >= 1) passes.run(free_lone_items);
   passes.run(regroup, context);

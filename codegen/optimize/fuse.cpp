@@ -72,8 +72,8 @@ bool pays(const Producer& producer, const Block& readers, const Target& target) 
 
 class Fuser {
  public:
-  Fuser(const Function& function, const Context& context, bool always)
-      : body_(function.body), is_gone_(body_.size()), context_(context), always_(always) {
+  Fuser(const Function& function, const Context& context)
+      : body_(function.body), is_gone_(body_.size()), context_(context) {
     for (const Stmt& stmt : body_) uses_.push_back(footprint({stmt}));
   }
 
@@ -99,7 +99,7 @@ class Fuser {
     if (!producer || producer->value->size > kMaxFormulaSize) return;
     Block readers;
     for (const size_t reader : *steps) readers.push_back(body_[reader]);
-    if (!always_ && !pays(*producer, readers, context_.options.target)) {
+    if (!pays(*producer, readers, context_.options.target)) {
       context_.explain(
           body_[step]->location,
           fmt::format("`{}` stays a kernel of its own: its readers would repeat too much of its work", output->name));
@@ -142,17 +142,16 @@ class Fuser {
   Block body_;
   std::vector<bool> is_gone_;
   const Context& context_;
-  bool always_;
   std::vector<Footprint> uses_;
 };
 
 }  // namespace
 
-Function fuse_producers(Function function, const Context& context, bool always) {
+Function fuse_producers(Function function, const Context& context) {
   // Each candidate is compared with every other statement.
   constexpr size_t kMaxSteps = 2000;
   if (function.body.size() > kMaxSteps) return function;
-  function.body = Fuser(function, context, always).run();
+  function.body = Fuser(function, context).run();
   return function;
 }
 

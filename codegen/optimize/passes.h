@@ -10,9 +10,9 @@ namespace tir2cl::codegen {
 /// With `unroll`, it also writes out the unrolled loops, and small ones that index registers, up to a size limit.
 ir::Function simplify_kernels(ir::Function function, const Context& context, bool unroll);
 
-/// Computes the values of element-wise kernels where their readers need them, if that is cheaper than a launch
-/// or `always` is set. The kernels must be simplified.
-ir::Function fuse_producers(ir::Function function, const Context& context, bool always = false);
+/// Computes the values of element-wise kernels where their readers need them, if that is cheaper than a launch.
+/// The kernels must be simplified.
+ir::Function fuse_producers(ir::Function function, const Context& context);
 
 /// Takes barriers, all-reduces and small shared memories out of the kernels whose groups have one work-item.
 ir::Function free_lone_items(ir::Function function);
