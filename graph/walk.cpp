@@ -54,6 +54,17 @@ void for_each_stage(const Nodes& nodes, const std::function<void(const Stage&)>&
   for_each_node(nodes, function);
 }
 
+void for_each_leaf(Nodes& nodes, const std::function<void(Node&)>& function) {
+  for (Node& node : nodes) {
+    if (auto* branch = std::get_if<Branch>(&node)) {
+      for_each_leaf(branch->then_nodes, function);
+      for_each_leaf(branch->else_nodes, function);
+    } else {
+      function(node);
+    }
+  }
+}
+
 void for_each_opaque(const Nodes& nodes, const std::function<void(const Opaque&)>& function) {
   for_each_node(nodes, function);
 }

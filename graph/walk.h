@@ -14,6 +14,9 @@ void for_each_stage(const Nodes& nodes, const std::function<void(const Stage&)>&
 /// The same for the statements that stay as they are.
 void for_each_opaque(const Nodes& nodes, const std::function<void(const Opaque&)>& function);
 
+/// Lets `function` change or replace every stage and every opaque statement, in the same order.
+void for_each_leaf(Nodes& nodes, const std::function<void(Node&)>& function);
+
 /// The function in which each stage is replaced by what `lower_stage` makes of it. Stages are visited in order.
 ir::Function to_function(const Graph& graph, const std::function<ir::Block(const Stage&)>& lower_stage);
 

@@ -59,22 +59,19 @@ void widen(graph::Reduction& reduction, size_t value, Bindings& results) {
 }  // namespace
 
 void widen_half_sums(graph::Nodes& nodes, const Sizes& sizes) {
-  for (graph::Node& node : nodes) {
-    if (auto* branch = std::get_if<graph::Branch>(&node)) {
-      widen_half_sums(branch->then_nodes, sizes);
-      widen_half_sums(branch->else_nodes, sizes);
-    }
+  graph::for_each_leaf(nodes, [&](graph::Node& node) {
     auto* stage = std::get_if<graph::Stage>(&node);
-    const std::optional<Workload> workload = stage != nullptr ? analyse(*stage, sizes) : std::nullopt;
+    if (stage == nullptr) return;
+    const std::optional<Workload> workload = analyse(*stage, sizes);
     Bindings results;
-    for (size_t i = 0; stage != nullptr && i < stage->reductions.size(); ++i) {
+    for (size_t i = 0; i < stage->reductions.size(); ++i) {
       graph::Reduction& reduction = stage->reductions[i];
       if (!is_long(reduction) || (workload && is_matrix_product(*workload, i))) continue;
       for (size_t value = 0; value < reduction.terms.size(); ++value) widen(reduction, value, results);
     }
     if (!results.empty())
       *stage = graph::map_exprs(*stage, [&](const Expr& expr) { return substitute(expr, results); });
-  }
+  });
 }
 
 }  // namespace tir2cl::schedule

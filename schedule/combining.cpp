@@ -1,6 +1,6 @@
 #include "schedule/combining.h"
 
-#include "ir/fold.h"
+#include "graph/walk.h"
 
 namespace tir2cl::schedule {
 
@@ -13,13 +13,13 @@ Block accumulate(const KernelWriter& kernel, const graph::Reducer& reducer, cons
   const auto held = [&](const char* name, const Expr& value) {
     return values.size() == 1 ? value : hold(name, value, kernel.location, block);
   };
-  Bindings operands;
+  Exprs so_far, terms;
   for (size_t i = 0; i < values.size(); ++i) {
-    operands[reducer.left[i]] = held("so_far", accumulators[i]);
-    operands[reducer.right[i]] = held("term", values[i]);
+    so_far.push_back(held("so_far", accumulators[i]));
+    terms.push_back(held("term", values[i]));
   }
-  for (size_t i = 0; i < values.size(); ++i)
-    block.push_back(kernel.assign(accumulators[i], substitute(reducer.combined[i], operands)));
+  const Exprs next = graph::combine(reducer, so_far, terms);
+  for (size_t i = 0; i < next.size(); ++i) block.push_back(kernel.assign(accumulators[i], next[i]));
   return block;
 }
 

@@ -13,20 +13,16 @@ namespace tir2cl::schedule {
 namespace {
 
 void regroup_opaque(graph::Nodes& nodes, const ir::Function& signature, const codegen::Context& context) {
-  for (graph::Node& node : nodes) {
-    if (auto* branch = std::get_if<graph::Branch>(&node)) {
-      regroup_opaque(branch->then_nodes, signature, context);
-      regroup_opaque(branch->else_nodes, signature, context);
-    }
+  graph::for_each_leaf(nodes, [&](graph::Node& node) {
     auto* opaque = std::get_if<graph::Opaque>(&node);
-    if (opaque == nullptr || !ir::holds<ir::Kernel>({opaque->stmt})) continue;
+    if (opaque == nullptr || !ir::holds<ir::Kernel>({opaque->stmt})) return;
     context.explain(opaque->stmt->location, fmt::format("this kernel keeps its schedule, since {}", opaque->reason));
     ir::Function alone = signature;
     alone.body = {opaque->stmt};
     codegen::Options options = context.options;
     options.level = 2;
     opaque->stmt = codegen::regroup(std::move(alone), {options, context.diagnostics}).body.at(0);
-  }
+  });
 }
 
 }  // namespace

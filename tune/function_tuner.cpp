@@ -176,8 +176,8 @@ class FunctionTuner {
   }
 
   void check_plain() {
-    plain_.emplace(workers_[0], task_.plain, "", runtime::FunctionOptions{.filler = kNaN});
-    const double time = whole_.check_plain(*plain_, sizes_.back());
+    runtime::Function plain(workers_[0], task_.plain, {}, {.filler = kNaN});
+    const double time = whole_.check_plain(plain, sizes_.back());
     const std::lock_guard lock(state_);
     outcome_.plain_time = outcome_.tuned_time = time;
     for (const auto& [name, value] : whole_.timed_arguments().bindings) {
@@ -330,11 +330,11 @@ class FunctionTuner {
     for (std::string tested; tested != text && are_schedules_proved; text = best_text()) {
       const ir::Function tuned = tuned_function(tested = text, task_.function);
       const std::array<std::function<void()>, 3> parts{
-          [&] { speed = check_and_race(tuned); }, [&] { doubt = whole_.doubt(tuned, is_late); },
-          [&] { are_schedules_proved = std::ranges::all_of(slots_, [&](Slot& slot) { return prove(slot); }); }};
+          [&] { are_schedules_proved = std::ranges::all_of(slots_, [&](Slot& slot) { return prove(slot); }); },
+          [&] { doubt = whole_.doubt(tuned, is_late); }, [&] { speed = check_and_race(tuned); }};
       // On a processor, the proofs would disturb the race.
       parallel_for(
-          parts.size(), [&](size_t i) { parts[parts.size() - 1 - i](); }, target_.is_gpu ? parts.size() : 1);
+          parts.size(), [&](size_t i) { parts[i](); }, target_.is_gpu ? parts.size() : 1);
     }
     if (doubt) {
       ++outcome_.wrong;
@@ -355,11 +355,10 @@ class FunctionTuner {
       note(task_.function.location, "the new schedules are not used, since together they give wrong results");
       return std::nullopt;
     }
-    // The driver's process may have died with a candidate since the plain compile was loaded.
-    plain_.emplace(workers_[0], task_.plain);
-    plain_->load(whole_.timed_arguments());
+    runtime::Function plain(workers_[0], task_.plain);
+    plain.load(whole_.timed_arguments());
     function.load(whole_.timed_arguments());
-    return race(*plain_, function, {0.01, 0.06});
+    return race(plain, function, {0.01, 0.06});
   }
 
   void explain_winner(const Slot& slot) {
@@ -376,7 +375,6 @@ class FunctionTuner {
   double deadline_ = task_.seconds * kLastShare + kGraceSeconds;
   WholeCheck whole_;
   graph::Graph graph_;
-  std::optional<runtime::Function> plain_;
   std::atomic<bool> has_failed_ = false;
 
   /// Guards the members below while the workers run.

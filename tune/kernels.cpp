@@ -38,17 +38,6 @@ void collect(const graph::Nodes& nodes, const Function& signature, Block host, s
   }
 }
 
-void replace_kernels(graph::Nodes& nodes, const std::function<Stmt()>& next) {
-  for (graph::Node& node : nodes) {
-    if (auto* branch = std::get_if<graph::Branch>(&node)) {
-      replace_kernels(branch->then_nodes, next);
-      replace_kernels(branch->else_nodes, next);
-    } else if (is_kernel(node)) {
-      node = graph::Opaque{next()};
-    }
-  }
-}
-
 }  // namespace
 
 Stmt KernelUnit::baseline() const { return stage != nullptr ? graph::plain_kernel(*stage) : opaque->stmt; }
@@ -71,7 +60,9 @@ std::vector<KernelUnit> kernels_of(const graph::Graph& graph) {
 
 Function assemble(graph::Graph graph, const std::function<Stmt(size_t)>& kernel) {
   size_t position = 0;
-  replace_kernels(graph.nodes, [&] { return kernel(position++); });
+  graph::for_each_leaf(graph.nodes, [&](graph::Node& node) {
+    if (is_kernel(node)) node = graph::Opaque{kernel(position++)};
+  });
   return graph::to_function(graph, nullptr);
 }
 
