@@ -17,6 +17,8 @@ struct Options {
   bool tvm_memory = false;
   /// Runs `ir::verify` after every pass, as the tests do.
   bool verifies_passes = false;
+  /// Stores the `float32` temporaries of a function that is scheduled anew as `float16`, and multiplies in that type.
+  bool float16 = false;
 
   bool uses_tvm_memory() const { return tvm_memory || keep_launches; }
 };

@@ -61,6 +61,8 @@ struct Stage {
   std::vector<Axis> axes;
   std::vector<Reduction> reductions;
   std::vector<Output> outputs;
+  /// As `ir::Kernel::layer`.
+  std::string layer = {};
 };
 
 /// A statement of the host that stays as it is: a let, an assertion, an allocation, or launches that were not raised.

@@ -63,6 +63,8 @@ struct MemoryNode {
   Location location;
   /// For a handle parameter whose buffer has another name: that name, by which TVM sorts a kernel's arguments.
   std::string buffer_name;
+  /// For a parameter: it holds the same values in every call, so work on it alone may be done once.
+  bool is_constant = false;
 };
 using Memory = std::shared_ptr<const MemoryNode>;
 

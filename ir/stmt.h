@@ -132,6 +132,8 @@ struct Kernel {
   /// Only for text that was already split: the kernel function's name, and its arguments in order.
   std::string name;
   std::vector<std::variant<Memory, Var>> arguments;
+  /// In a model, the name of the call in the Relax function that this launch came from. Otherwise empty.
+  std::string layer = {};
 };
 
 struct StmtNode {
