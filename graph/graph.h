@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -63,6 +64,8 @@ struct Stage {
   std::vector<Output> outputs;
   /// As `ir::Kernel::layer`.
   std::string layer = {};
+  /// Where the host picks among copies of a stage by their sizes: the sizes that this copy is to be scheduled for.
+  std::map<std::string, int64_t> typical_sizes = {};
 };
 
 /// A statement of the host that stays as it is: a let, an assertion, an allocation, or launches that were not raised.

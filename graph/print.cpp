@@ -208,7 +208,9 @@ std::string canonical_text(const Stage& stage) {
   for (const ir::Memory& tensor : footprint(stage).all) printer.declare("tensor", tensor);
   printer.stage(stage);
   printer.variable_types();
-  return printer.take();
+  std::string text = printer.take();
+  for (const auto& [name, value] : stage.typical_sizes) text += fmt::format("typically {}\n", value);
+  return text;
 }
 
 }  // namespace tir2cl::graph

@@ -76,6 +76,7 @@ std::optional<SplitReduction> split_reduction(const Stage& stage, size_t reducti
   const Axis part{ir::make_var("part"), ir::int32(parts)};
 
   Stage partial{stage.name + "_partial", stage.location, {part}};
+  partial.typical_sizes = stage.typical_sizes;
   partial.reductions.assign(stage.reductions.begin(), stage.reductions.begin() + static_cast<ptrdiff_t>(reduction) + 1);
   keep_one_part(partial.reductions.back(), axis, part);
   drop_unused_reductions(partial, reduction);
