@@ -9,6 +9,7 @@
 #include "frontend/frontend.h"
 #include "frontend/limits.h"
 #include "graph/print.h"
+#include "ir/constants.h"
 #include "ir/print/printer.h"
 #include "ir/render.h"
 #include "ir/walk.h"
@@ -49,27 +50,23 @@ std::pair<ir::Function, codegen::Options> with_schedule(ir::Function function, c
   return {schedule::schedule_anew(function, context), rest};
 }
 
-}  // namespace
-
-Source read_source(const std::string& path) {
-  return {path == "-" ? "<stdin>" : path, read_file(path, frontend::kMaxInputBytes)};
-}
-
-CompileError::CompileError(const Source& source, ir::Diagnostics diagnostics)
-    : InputError(ir::render(diagnostics, source.name, source.text, false)),
-      diagnostics(std::move(diagnostics)),
-      coloured(ir::render(this->diagnostics, source.name, source.text, true)) {}
-
-std::vector<ir::Function> parse(const Source& source, const std::string& function, ir::Diagnostics& warnings) {
+std::vector<ir::Function> read_functions(const Source& source, const CompileOptions& options,
+                                         ir::Diagnostics& warnings) {
+  const std::string& function = options.function;
   ir::Diagnostics diagnostics;
-  std::vector<ir::Function> functions = frontend::parse(source.text, diagnostics, function);
+  std::vector<ir::Function> functions =
+      frontend::parse(source.text, diagnostics, function, options.tir_only || options.codegen.keep_launches);
   const auto chosen = std::ranges::find(functions, function, &ir::Function::name);
   // What is wrong with the other functions of a dump does not keep this one from being used.
   if (chosen != functions.end()) {
-    uint32_t last_line = chosen->location.line;
-    visit(chosen->body, [&](const ir::Stmt& stmt) { last_line = std::max(last_line, stmt->location.line); });
+    uint32_t first_line = chosen->location.line;
+    uint32_t last_line = first_line;
+    visit(chosen->body, [&](const ir::Stmt& stmt) {
+      if (stmt->location.line != 0) first_line = std::min(first_line, stmt->location.line);
+      last_line = std::max(last_line, stmt->location.line);
+    });
     std::ranges::copy_if(diagnostics, std::back_inserter(warnings), [&](const ir::Diagnostic& message) {
-      return message.severity != ir::Diagnostic::Error && message.location.line >= chosen->location.line &&
+      return message.severity != ir::Diagnostic::Error && message.location.line >= first_line &&
              message.location.line <= last_line;
     });
     return {*chosen};
@@ -84,9 +81,49 @@ std::vector<ir::Function> parse(const Source& source, const std::string& functio
   return functions;
 }
 
+/// Each name or position applies to all the functions that have such a parameter, and one of them must.
+void mark_constants(std::vector<ir::Function>& functions, const std::vector<std::string>& constants) {
+  if (constants.empty()) return;
+  std::vector<runtime::FunctionPlan> signatures;
+  std::ranges::transform(functions, std::back_inserter(signatures), signature);
+  std::vector<std::vector<size_t>> positions(functions.size());
+  for (const std::string& constant : constants) {
+    size_t lacking = 0;
+    for (size_t i = 0; i < functions.size(); ++i) {
+      try {
+        positions[i].push_back(runtime::find_param(signatures[i], constant));
+      } catch (const InputError&) {
+        if (++lacking == functions.size()) throw;
+      }
+    }
+  }
+  for (size_t i = 0; i < functions.size(); ++i) functions[i] = with_constants(std::move(functions[i]), positions[i]);
+}
+
+}  // namespace
+
+Source read_source(const std::string& path) {
+  return {path == "-" ? "<stdin>" : path, read_file(path, frontend::kMaxInputBytes)};
+}
+
+CompileError::CompileError(const Source& source, ir::Diagnostics diagnostics)
+    : InputError(ir::render(diagnostics, source.name, source.text, false)),
+      diagnostics(std::move(diagnostics)),
+      coloured(ir::render(this->diagnostics, source.name, source.text, true)) {}
+
+std::vector<ir::Function> parse(const Source& source, const CompileOptions& options, ir::Diagnostics& warnings) {
+  std::vector<ir::Function> functions = read_functions(source, options, warnings);
+  try {
+    mark_constants(functions, options.constants);
+  } catch (const ir::ProgramError& error) {
+    throw CompileError(source, {error.diagnostic});
+  }
+  return functions;
+}
+
 Compiled compile(const Source& source, const CompileOptions& options) {
   ir::Diagnostics warnings;
-  Compiled result = compile(source, parse(source, options.function, warnings), options);
+  Compiled result = compile(source, parse(source, options, warnings), options);
   result.diagnostics.insert(result.diagnostics.begin(), warnings.begin(), warnings.end());
   return result;
 }
@@ -162,7 +199,7 @@ ir::Function advance_to(std::string_view stage, ir::Function function, const cod
 
 std::string dump_ir(const Source& source, const CompileOptions& options, const std::string& stage,
                     ir::Diagnostics& warnings) {
-  const std::vector<ir::Function> functions = parse(source, options.function, warnings);
+  const std::vector<ir::Function> functions = parse(source, options, warnings);
   std::vector<std::string> texts(functions.size());
   for_each_function(source, texts.size(), options.codegen, warnings, [&](size_t i, const codegen::Context& context) {
     texts[i] =

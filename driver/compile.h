@@ -39,6 +39,10 @@ struct CompileOptions {
   std::string build_options;
   /// If set, a file of tuning records, whose winners replace the functions that they were found for.
   std::filesystem::path records;
+  /// The names or positions of parameters that are the same in every call.
+  std::vector<std::string> constants = {};
+  /// Takes the TIR functions of a module, and not its Relax functions. `keep_launches` implies it.
+  bool tir_only = false;
 };
 
 struct Compiled {
@@ -51,8 +55,8 @@ struct Compiled {
   ir::Diagnostics diagnostics;
 };
 
-/// The entry points of `source`, or the one called `function`. Appends warnings, and throws CompileError.
-std::vector<ir::Function> parse(const Source& source, const std::string& function, ir::Diagnostics& warnings);
+/// The entry points of `source`, or the one that the options name. Appends warnings, and throws CompileError.
+std::vector<ir::Function> parse(const Source& source, const CompileOptions& options, ir::Diagnostics& warnings);
 
 /// Compiles the functions in parallel. Throws CompileError.
 Compiled compile(const Source& source, const CompileOptions& options = {});

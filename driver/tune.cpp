@@ -48,7 +48,7 @@ class Tuner {
         arguments_(options.arguments ? *options.arguments : ArgumentFile::beside(source.name)) {
     if (options.compile.codegen.keep_launches) throw UsageError("`--keep-launches` leaves nothing to tune");
     if (!(options.seconds > 0)) throw UsageError("the time budget must be a positive number of seconds");
-    functions_ = parse(source, options.compile.function, warnings_);
+    functions_ = parse(source, options.compile, warnings_);
     if (!options.records.empty() && std::filesystem::exists(options.records))
       records_ = tune::Records::load(options.records);
     for (runtime::DeviceOptions each : options.devices) {

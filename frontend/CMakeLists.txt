@@ -1,6 +1,10 @@
 tir2cl_library(frontend
   SOURCES
     frontend.cpp
+    relax/instance.cpp
+    relax/linker.cpp
+    relax/reader.cpp
+    relax/shapes.cpp
     script/blocks.cpp
     script/buffers.cpp
     script/builtins.cpp

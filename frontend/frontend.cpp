@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "frontend/limits.h"
+#include "frontend/relax/dataflow.h"
 #include "frontend/script/functions.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -46,13 +48,18 @@ std::vector<Unit*> read_units(Program& program) {
   return units;
 }
 
-/// The functions that no other calls. Those that would launch nothing are skipped, unless nothing else is left.
+/// The functions that no other of their own language calls. Those that would launch nothing are skipped, unless nothing
+/// else is left.
 std::vector<Unit*> find_entry_points(const Program& program, const std::vector<Unit*>& units) {
   std::unordered_set<const Unit*> callers;
   for (const Unit* unit : units) {
     for (const std::string& name : unit->callees) {
       Unit* callee = program.find(*unit, name);
-      if (callee != nullptr && callee != unit) callee->is_called = true;
+      if (callee != nullptr && callee != unit && callee->source.is_relax == unit->source.is_relax)
+        callee->is_called = true;
+      // A model's layer is launched, even if it has neither threads nor blocks.
+      if (callee != nullptr && unit->source.is_relax && !callee->source.is_relax && !callee->has_threads)
+        callee->is_unscheduled = true;
       if (callee != nullptr || contains(name, "_kernel")) callers.insert(unit);
     }
   }
@@ -60,7 +67,8 @@ std::vector<Unit*> find_entry_points(const Program& program, const std::vector<U
   std::vector<Unit*> threadless;
   for (Unit* unit : units) {
     if (unit->is_called) continue;
-    const bool launches = unit->has_threads || unit->is_unscheduled || unit->is_packed || callers.contains(unit);
+    const bool launches =
+        unit->source.is_relax || unit->has_threads || unit->is_unscheduled || unit->is_packed || callers.contains(unit);
     (!unit->def || launches ? launching : threadless).push_back(unit);
   }
   // Reading them finds the statement to blame. If all are called, they call each other.
@@ -94,6 +102,45 @@ std::vector<std::string> separate_names(const std::vector<Unit*>& entry_points) 
   return names;
 }
 
+/// The entry points without the TIR functions of the modules that have a Relax function.
+std::vector<Unit*> without_layers(std::vector<Unit*> entry_points) {
+  std::unordered_set<size_t> models;
+  for (const Unit* unit : entry_points) {
+    if (unit->source.is_relax) models.insert(unit->source.module);
+  }
+  std::erase_if(entry_points,
+                [&](const Unit* unit) { return !unit->source.is_relax && models.contains(unit->source.module); });
+  return entry_points;
+}
+
+/// Sets the `result` of each of the units. A TIR function is read once, however often models call it.
+void read_functions(const Program& program, const std::vector<Unit*>& units) {
+  std::vector<Unit*> models;
+  std::set<Unit*> functions;
+  for (Unit* unit : units) {
+    if (unit->source.is_relax) {
+      models.push_back(unit);
+    } else {
+      functions.insert(unit);
+    }
+  }
+  std::vector<std::optional<relax::Dataflow>> flows(models.size());
+  parallel_for(models.size(),
+               [&](size_t i) { flows[i] = relax::read_dataflow(program, *models[i], models[i]->diagnostics); });
+  for (const auto& flow : flows) {
+    if (!flow) continue;
+    for (const relax::Layer& layer : flow->layers) functions.insert(layer.callee);
+  }
+  for_each_unit({functions.begin(), functions.end()}, [&](Unit& unit) {
+    if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
+    // The syntax takes as much memory as the IR, and nothing else needs it.
+    if (!unit.is_called) unit.arena.release();
+  });
+  parallel_for(models.size(), [&](size_t i) {
+    if (flows[i]) models[i]->result = relax::link(std::move(*flows[i]), models[i]->diagnostics);
+  });
+}
+
 /// Puts messages in order of line. A function that is called twice reports its faults once.
 void tidy(ir::Diagnostics& diagnostics) {
   std::ranges::stable_sort(diagnostics, {},
@@ -106,7 +153,8 @@ void tidy(ir::Diagnostics& diagnostics) {
 
 }  // namespace
 
-std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnostics, std::string_view only) {
+std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnostics, std::string_view only,
+                                bool tir_only) {
   std::string normal;
   ir::Diagnostics found;
   Program program;
@@ -114,6 +162,7 @@ std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnost
     if (text.size() > kMaxInputBytes) throw too_large(fmt::format("{} MiB", kMaxInputBytes >> 20));
     normal = normalize_text(text);
     program.contents = find_functions(normal, found);
+    if (tir_only) std::erase_if(program.contents.functions, std::mem_fn(&FunctionText::is_relax));
     check_size(program.contents);
   } catch (const InputError& error) {
     diagnostics.push_back({ir::Diagnostic::Error, {}, error.what()});
@@ -123,18 +172,15 @@ std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnost
   const std::vector<Unit*> entry_points = find_entry_points(program, units);
   const std::vector<std::string> names = separate_names(entry_points);
   const auto chosen = std::ranges::find(names, only);
-  for_each_unit(chosen == names.end() ? entry_points : std::vector{entry_points[chosen - names.begin()]},
-                [&](Unit& unit) {
-                  if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
-                  // The syntax takes as much memory as the IR, and nothing else needs it.
-                  if (!unit.is_called) unit.arena.release();
-                });
+  const std::vector<Unit*> wanted =
+      chosen == names.end() ? without_layers(entry_points) : std::vector{entry_points[chosen - names.begin()]};
+  read_functions(program, wanted);
   for (size_t i = 0; i < names.size(); ++i) {
     if (auto& function = entry_points[i]->result) function->name = names[i];
   }
+  for (const Unit* unit : units) found.insert(found.end(), unit->diagnostics.begin(), unit->diagnostics.end());
   std::vector<ir::Function> functions;
-  for (Unit* unit : units) {
-    found.insert(found.end(), unit->diagnostics.begin(), unit->diagnostics.end());
+  for (Unit* unit : wanted) {
     if (unit->result) functions.push_back(std::move(*unit->result));
   }
 

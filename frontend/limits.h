@@ -20,6 +20,10 @@ inline constexpr size_t kMaxListLength = 64;
 inline constexpr size_t kMaxValueBytes = 1'000;
 /// Bytes of text that calls may inline into one entry point.
 inline constexpr size_t kMaxInlinedBytes = kMaxInputBytes;
+/// For a Relax function: its calls, its parameters, and the tensors in one tuple.
+inline constexpr size_t kMaxModelCalls = 10'000;
+/// The text of a model's TIR functions, each counted once for each call.
+inline constexpr size_t kMaxModelBytes = size_t{64} << 20;
 /// Work on a function stops after this many.
 inline constexpr size_t kMaxErrorsPerFunction = 20;
 

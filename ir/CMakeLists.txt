@@ -6,6 +6,7 @@ tir2cl_library(ir
     analysis/simplify_index.cpp
     analysis/tabulate.cpp
     build.cpp
+    constants.cpp
     expr.cpp
     intrinsic.cpp
     mutator.cpp

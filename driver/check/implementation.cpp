@@ -86,7 +86,7 @@ bool Implementation::emulates_half(const runtime::FunctionPlan& function, const 
 
 Implementation from_tir(Source source, const CompileOptions& options) {
   Implementation implementation{.source = std::move(source), .options = options};
-  implementation.functions = parse(implementation.source, options.function, implementation.warnings);
+  implementation.functions = parse(implementation.source, options, implementation.warnings);
   implementation.arguments = ArgumentFile::beside(implementation.source.name);
   if (options.function.empty())
     std::ranges::move(implementation.arguments.unused_entries(implementation.names()),

@@ -18,7 +18,7 @@ class FmtCommand : public Command {
   int run() override {
     const Source source = read_source(path_);
     ir::Diagnostics warnings;
-    const std::vector<ir::Function> functions = parse(source, function_, warnings);
+    const std::vector<ir::Function> functions = parse(source, {.function = function_, .tir_only = true}, warnings);
     print_diagnostics(source, warnings);
     std::vector<std::string> texts(functions.size());
     parallel_for(texts.size(), [&](size_t i) { texts[i] = to_string(functions[i]); });

@@ -15,6 +15,9 @@ bool is_opencl_path(const std::string& path) { return std::filesystem::path(path
 
 void ProgramFlags::declare(Options& options) {
   options.push_back({"--function", "NAME", "One function of a file that has several", &function});
+  options.push_back({"--tir-only", "", "Take a module's TIR functions, and not its Relax function", &tir_only});
+  options.push_back({"--constant", "P", "A parameter that is the same in every call, such as weights", &constants});
+  options.push_back({"--float16", "", "Store and multiply a float32 model's tensors in float16", &float16});
   options.push_back({"--build-options", "TEXT", "Options for the driver's compiler", &build_options});
   options.push_back({"-O",
                      "LEVEL",
@@ -34,10 +37,13 @@ void ProgramFlags::declare(Options& options) {
 }
 
 CompileOptions ProgramFlags::compile_options(const std::optional<runtime::DeviceInfo>& device) const {
-  CompileOptions options{{.level = std::stoi(level), .keep_launches = keep_launches, .explain = explain},
-                         function,
-                         build_options,
-                         records};
+  CompileOptions options{
+      {.level = std::stoi(level), .keep_launches = keep_launches, .explain = explain, .float16 = float16},
+      function,
+      build_options,
+      records,
+      constants,
+      tir_only};
   if (!target.empty()) options.codegen.target = codegen::find_target(target);
   if (device) aim_at(options, *device, !target.empty());
   return options;

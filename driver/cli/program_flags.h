@@ -24,6 +24,9 @@ struct ProgramFlags {
   std::string level = "1";
   std::string target;
   std::string records;
+  std::vector<std::string> constants;
+  bool float16 = false;
+  bool tir_only = false;
   bool keep_launches = false;
   bool explain = false;
 

@@ -17,6 +17,7 @@
 #include "frontend/script/typing.h"
 #include "frontend/script/unscheduled.h"
 #include "ir/build.h"
+#include "ir/constants.h"
 #include "ir/verify.h"
 #include "ir/walk.h"
 
@@ -76,16 +77,6 @@ void for_each_parameter(Context& context, const Statement& def, const F& bind) {
 void drop_last_return(ir::Block& body) {
   const ir::Jump* jump = body.empty() ? nullptr : body.back()->as<ir::Jump>();
   if (jump != nullptr && jump->kind == ir::Jump::Return) body.pop_back();
-}
-
-/// Whether a Return would leave the block other than by ending a work-item of a kernel in it.
-bool returns_early(const ir::Block& body) {
-  return std::ranges::any_of(body, [](const ir::Stmt& stmt) {
-    bool found = stmt->as<ir::Jump>() != nullptr && stmt->as<ir::Jump>()->kind == ir::Jump::Return;
-    if (stmt->as<ir::Kernel>() == nullptr)
-      ir::for_each_block(stmt, [&](const ir::Block& inner) { found = found || returns_early(inner); });
-    return found;
-  });
 }
 
 /// A parameter, before a handle's memory is known.
@@ -225,6 +216,15 @@ Expr without_statements(const Unit& callee, const Node& call, const ir::Block& b
 
 }  // namespace
 
+bool returns_early(const ir::Block& body) {
+  return std::ranges::any_of(body, [](const ir::Stmt& stmt) {
+    bool found = stmt->as<ir::Jump>() != nullptr && stmt->as<ir::Jump>()->kind == ir::Jump::Return;
+    if (stmt->as<ir::Kernel>() == nullptr)
+      ir::for_each_block(stmt, [&](const ir::Block& inner) { found = found || returns_early(inner); });
+    return found;
+  });
+}
+
 std::optional<ir::Function> read_entry_point(const Program& program, const Unit& unit, ir::Diagnostics& diagnostics) {
   if (!unit.def) return std::nullopt;
   const Statement& def = *unit.def;
@@ -267,6 +267,11 @@ std::optional<ir::Function> read_entry_point(const Program& program, const Unit&
     check_channels(context, function);
     recover_scalar_scopes(function, context.scalars_without_scope);
     function.body = sink_into_virtual_threads(function.body, context.virtual_thread_loops);
+    std::vector<size_t> constants;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      if (unit.constants.contains(std::to_string(i))) constants.push_back(i);
+    }
+    function = ir::with_constants(std::move(function), constants);
     ir::verify(function);
   });
   return context.has_failed() ? std::nullopt : std::optional(std::move(function));

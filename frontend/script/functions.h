@@ -11,4 +11,7 @@ std::optional<ir::Function> read_entry_point(const Program& program, const Unit&
 /// ProgramError.
 Value inline_call(Context& context, const Unit& callee, const Node& call, Nodes arguments);
 
+/// Whether a Return would leave the block other than by ending a work-item of a kernel in it.
+bool returns_early(const ir::Block& body);
+
 }  // namespace tir2cl::frontend

@@ -119,9 +119,12 @@ void shape_texture(const Context& context, ir::MemoryNode& memory, const std::st
                   .layers = product(0, split.height),
                   .lanes = texel_lanes(memory.type, *lanes, is_array, context.location),
                   .is_array = is_array};
-  if (is_parameter) return;
+  if (!is_parameter) make_temporary_texture(memory);
+}
+
+void make_temporary_texture(ir::MemoryNode& memory) {
   // As `T.nd_mem_alloc_with_scope` would make it, so that the printer need know only that form.
-  if (!is_array) memory.image.lanes = 4;
+  if (!memory.image.is_array) memory.image.lanes = 4;
   memory.shape = image_shape(memory.image);
 }
 

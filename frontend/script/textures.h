@@ -10,6 +10,9 @@ inline bool is_texture_scope(std::string_view scope) { return contains(scope, "t
 /// Works out the image of a memory from its shape. A temporary then takes the shape of its image.
 void shape_texture(const Context& context, ir::MemoryNode& memory, const std::string& scope, bool is_parameter);
 
+/// Gives a texture the shape of its image, which every temporary has.
+void make_temporary_texture(ir::MemoryNode& memory);
+
 /// Makes and emits the memory of `storage`.
 void create_texture(Context& context, Storage& storage, const NewTexture& texture, Type element);
 

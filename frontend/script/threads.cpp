@@ -286,6 +286,7 @@ Value attribute(const Call& call) {
   if (key == "hand_threaded") mark_hand_threaded(context);
   if (key == "reduce_scope") context.here.reducer = &call["node"];
   if (key == "tir2cl.kernel") name_kernel(call);
+  if (key == "tir2cl.layer") enter_kernel(context).kernel.layer = call.string("value");
   return {};
 }
 

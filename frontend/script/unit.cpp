@@ -37,6 +37,11 @@ void read_attribute(Unit& unit, std::string_view key, const Node& value) {
   if (key.starts_with("tir.") || key == "from_legacy_te_schedule") unit.is_tir = true;
   if (key == "global_symbol" && value.kind == Node::String) unit.name = string_value(value.text);
   if (key == "tir2cl.image_arrays") unit.uses_image_arrays = is_true(value);
+  if (key == "tir2cl.constants") {
+    for (const Node* position : value.children) {
+      if (position != nullptr) unit.constants.emplace(position->text);
+    }
+  }
   if (key.ends_with(".is_global_func")) unit.is_kernel |= is_true(value);
   if (key == "calling_conv") {
     unit.is_packed = any_node(&value, [](const Node& node) { return node.kind == Node::Integer && node.text == "1"; });
@@ -147,6 +152,15 @@ void read_unit(Unit& unit) {
     return std::ranges::any_of(words, [&](std::string_view word) { return contains(text, word); });
   };
   const std::vector<Statement>& body = unit.def->body;
+  if (unit.source.is_relax) {
+    unit.is_tirx = unit.source.import == FunctionText::Tirx || mentions({"out_ty="});
+    any_node(body, [&](const Node& node) {
+      if (node.kind == Node::Attribute && (node[0].is_name("cls") || node[0].is_name(unit.source.module_name)))
+        unit.callees.emplace_back(node.text);
+      return false;
+    });
+    return;
+  }
   unit.is_tirx = unit.source.import == FunctionText::Tirx || mentions({"s_tir=", ".sblock", ".let["});
   unit.is_tir = unit.source.import == FunctionText::Tir || mentions({".block(", ".allocate(", ".Buffer[", ".Ptr["});
   unit.is_legacy = mentions({"# body\n", ".Buffer[", ".Ptr[", ".buffer_decl(", ".var("});

@@ -11,7 +11,7 @@
 
 namespace tir2cl::frontend {
 
-/// One parsed PrimFunc, and what must be known of it before its statements are read.
+/// One parsed function, and what must be known of it before its statements are read.
 struct Unit {
   FunctionText source;
   Arena arena;
@@ -39,12 +39,14 @@ struct Unit {
   std::optional<bool> uses_image_arrays;
   /// The names of what its statements call, other than the dialect.
   std::vector<std::string> callees;
+  /// The positions of the parameters that `tir2cl.constants` lists.
+  std::unordered_set<std::string_view> constants;
   /// Definitions of names that are assigned to later, and so need a memory.
   std::unordered_set<const Statement*> variables;
 
   /// Another function calls it.
   bool is_called = false;
-  /// For an entry point without errors.
+  /// For an entry point, or a TIR function that a model calls, if it has no errors.
   std::optional<ir::Function> result;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "frontend/limits.h"
@@ -77,6 +78,8 @@ class Finder {
     while (start_ < text_.size() && contents_.functions.size() <= kMaxFunctions) {
       if (const size_t at = find_decorator(); at != kNowhere) {
         read_decorated(at);
+      } else if (in_module_ && (code_ == "@R.function" || code_.starts_with("@R.function("))) {
+        read_decorated(line_.find('@'), /*is_relax=*/true);
       } else if (is_bare_function()) {
         read_function({.first_line = number_}, start_);
       } else {
@@ -84,11 +87,22 @@ class Finder {
         advance();
       }
     }
+    drop_lone_relax();
     if (contents_.functions.empty() && !lost_line_breaks_) explain_absence();
     return std::move(contents_);
   }
 
  private:
+  /// A module without PrimFuncs is a model before its lowering, such as one in the script that made the dump.
+  void drop_lone_relax() {
+    std::unordered_set<size_t> with_tir;
+    for (const FunctionText& function : contents_.functions) {
+      if (!function.is_relax) with_tir.insert(function.module);
+    }
+    std::erase_if(contents_.functions,
+                  [&](const FunctionText& function) { return !with_tir.contains(function.module); });
+  }
+
   void read_line(size_t start) {
     start_ = std::min(start, text_.size());
     line_ = text_.substr(start_, text_.find('\n', start_) - start_);
@@ -132,8 +146,9 @@ class Finder {
            (contains(code_, ": T.Buffer") || contains(code_, ": T.Tensor") || contains(code_, ": T.handle"));
   }
 
-  void read_decorated(size_t at) {
-    const FunctionText function{.first_line = number_, .prefix = leading_name(line_.substr(at + 1))};
+  void read_decorated(size_t at, bool is_relax = false) {
+    const FunctionText function{
+        .first_line = number_, .prefix = is_relax ? "T" : leading_name(line_.substr(at + 1)), .is_relax = is_relax};
     const size_t line_start = start_;
     const size_t start = trim(line_.substr(0, at)).empty() ? start_ : start_ + at;
     Continuation continuation(text_, start);
@@ -284,7 +299,7 @@ class Finder {
            "dump TIR during `relay.build`, with a pass under `tir.add_lower_pass` that prints `func.script()`");
     } else if (contains(text_, "@R.function")) {
       fail("this module holds only Relax functions, and no `@T.prim_func`",
-           "dump it after `LegalizeOps`, `FuseTIR` and scheduling");
+           "dump it after `LegalizeOps`, or better after `FuseTIR`");
     } else if (contains(text_, "__kernel")) {
       fail("this is OpenCL, and holds no `@T.prim_func`", "give the TIR that it was generated from");
     } else if (text_.find_first_not_of(" \t\n") == kNowhere) {

@@ -6,7 +6,7 @@
 
 namespace tir2cl::frontend {
 
-/// The lines of one PrimFunc, from its decorator on.
+/// The lines of one PrimFunc or Relax function, from its decorator on.
 struct FunctionText {
   std::string_view text;
   uint32_t first_line = 0;
@@ -22,6 +22,7 @@ struct FunctionText {
   std::string_view module_name = "Module";
   /// What the last import of the dialect before the function names.
   enum Import : uint8_t { None, Tir, Tirx } import = None;
+  bool is_relax = false;
 };
 
 struct Contents {
@@ -30,8 +31,9 @@ struct Contents {
   std::unordered_map<std::string_view, std::string_view> constants;
 };
 
-/// Finds the PrimFuncs among log lines, prose and other Python. Reports lines that seem to have fallen out of a
-/// function, and, if there is no function, what the text is instead. `text` comes from `normalize_text`.
+/// Finds the PrimFuncs among log lines, prose and other Python, and the Relax functions of their modules. Reports lines
+/// that seem to have fallen out of a function, and, if there is no function, what the text is instead. `text` comes
+/// from `normalize_text`.
 Contents find_functions(std::string_view text, ir::Diagnostics& diagnostics);
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }

@@ -64,6 +64,12 @@ class Printer : ExprPrinter {
     if (std::ranges::any_of(tensors, [](const Memory& memory) { return memory->image.is_array; })) {
       line("T.func_attr({{\"tir2cl.image_arrays\": True}})");
     }
+    std::string constants;
+    for (size_t i = 0; i < function.parameters.size(); ++i) {
+      const auto* memory = std::get_if<Memory>(&function.parameters[i]);
+      if (memory != nullptr && (*memory)->is_constant) constants += (constants.empty() ? "" : ", ") + std::to_string(i);
+    }
+    if (!constants.empty()) line("T.func_attr({{\"tir2cl.constants\": [{}]}})", constants);
     for (const Var& size : function.sizes) line("{} = T.{}()", name(size), to_string(size->type));
     for (const Memory& memory : tensors) {
       if (!is_inline(memory))
@@ -255,6 +261,8 @@ class Printer : ExprPrinter {
       scopes.emplace_back(fmt::format("T.launch_thread(\"{}\", {})", to_string(axis.tag), text(axis.extent)),
                           name(axis.var));
     }
+    if (!kernel.layer.empty())
+      scopes.emplace_back(fmt::format("T.attr(0, \"tir2cl.layer\", {})", quoted(kernel.layer)), "");
     line("with {}{}{}:", scopes[0].first, scopes[0].second.empty() ? "" : " as ", scopes[0].second);
     for (const auto& [scope, bound] : std::span(scopes).subspan(1))
       line("    {}{}{}", bound, bound.empty() ? "" : " = ", scope);

@@ -40,7 +40,7 @@ Job signatures(const Source& source) {
   return Job::start([=](const Monitor&) {
     ir::Diagnostics warnings;
     runtime::Plan plan;
-    for (const ir::Function& each : driver::parse(source, "", warnings))
+    for (const ir::Function& each : driver::parse(source, {}, warnings))
       plan.functions.push_back(driver::signature(each));
     return runtime::to_json(plan);
   });

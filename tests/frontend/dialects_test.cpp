@@ -128,8 +128,7 @@ TEST(Dialects, EveryFormOfLaunchInlinesItsKernel) {
         "T.evaluate(T.tvm_call_packed(\"main_kernel\", X.data, 3, 8, dtype=\"int32\"))",
         R"(T.call_ffi_kernel("main_kernel", X.data, 3, 8, launch_params=["threadIdx.x"], ret_ty="int32"))"}) {
     EXPECT_EQ(reprint(std::string("@I.ir_module\nclass Module:") + kKernel +
-                      "    @T.prim_func\n    def main(X: T.Buffer((8,))):\n        " + launch +
-                      "\n    @R.function\n    def graph(x: R.Tensor):\n        n = T.int64()\n        return x\n"),
+                      "    @T.prim_func\n    def main(X: T.Buffer((8,))):\n        " + launch + "\n"),
               R"(@T.prim_func
 def main(X: T.Buffer((8,), "float32")):
     scale: T.float32 = T.float32(3.0)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "ir/stmt.h"
+
+namespace tir2cl::frontend::relax {
+
+/// As in `(1, n * 2, 4)`.
+std::string describe(const ir::Exprs& shape);
+
+/// Whether two shapes are the same for all values of their sizes.
+bool is_same_shape(const ir::Exprs& a, const ir::Exprs& b);
+
+/// False if the shapes cannot be the same. Where that depends on the sizes, appends an assertion with `message`.
+bool require_same_shape(const ir::Exprs& a, const ir::Exprs& b, const std::string& message, ir::Location location,
+                        ir::Block& out);
+
+/// The shape of one axis that has as many elements.
+ir::Exprs flattened(const ir::Exprs& shape);
+
+}  // namespace tir2cl::frontend::relax
