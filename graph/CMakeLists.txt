@@ -1,5 +1,6 @@
 tir2cl_library(graph
   SOURCES
+    dataflow.cpp
     plain.cpp
     print.cpp
     raise/history.cpp
@@ -9,8 +10,18 @@ tir2cl_library(graph
     raise/raise.cpp
     raise/updates.cpp
     raise/write.cpp
+    rewrite/concatenation.cpp
+    rewrite/convolution.cpp
+    rewrite/float16.cpp
     rewrite/inline.cpp
+    rewrite/layout.cpp
+    rewrite/pack_constants.cpp
+    rewrite/relocate.cpp
+    rewrite/stack.cpp
     rewrite/split_reduction.cpp
+    rewrite/toom_cook.cpp
+    rewrite/unroll.cpp
+    rewrite/winograd.cpp
     symbolic/axes.cpp
     symbolic/bounds.cpp
     symbolic/context.cpp

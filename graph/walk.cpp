@@ -84,6 +84,67 @@ Stage map_exprs(Stage stage, const ir::ExprMap& function) {
   return stage;
 }
 
+void for_each_access(const Stage& stage,
+                     const std::function<void(const ir::Memory&, const ir::Exprs&, ir::Type)>& function) {
+  for_each_expr(stage, [&](const Expr& expr) {
+    ir::visit(expr, [&](const Expr& part) {
+      if (part->memory) function(part->memory, part->args, part->type);
+    });
+  });
+  for (const Output& output : stage.outputs) function(output.tensor, output.indices, output.value->type);
+}
+
+size_t count_divisions(const Stage& stage) {
+  std::unordered_set<Expr, ir::ExprHash, ir::ExprEqual> divisions;
+  for_each_access(stage, [&](const ir::Memory&, const ir::Exprs& indices, ir::Type) {
+    for (const Expr& index : indices) {
+      ir::visit(index, [&](const Expr& part) {
+        if (part->op >= ir::Op::Div && part->op <= ir::Op::FloorMod) divisions.insert(part);
+      });
+    }
+  });
+  return divisions.size();
+}
+
+Expr point_count(const std::vector<Axis>& axes) {
+  Expr count = ir::int32(1);
+  for (const Axis& axis : axes) count = count * axis.extent;
+  return count;
+}
+
+Expr position_in(const std::vector<Axis>& axes) {
+  Expr position = ir::int32(0);
+  for (const Axis& axis : axes) position = position * axis.extent + ir::ref(axis.var);
+  return position;
+}
+
+Expr flat_index(const ir::Memory& buffer, const ir::Exprs& indices) {
+  Expr index = indices[0];
+  for (size_t i = 1; i < indices.size(); ++i) index = index * buffer->shape[i] + indices[i];
+  return index;
+}
+
+bool binds(const Stage& stage, const ir::Var& var) {
+  return std::ranges::count(stage.axes, var, &Axis::var) > 0 ||
+         std::ranges::any_of(stage.reductions, [&](const Reduction& reduction) {
+           return std::ranges::count(reduction.axes, var, &Axis::var) + std::ranges::count(reduction.results, var) > 0;
+         });
+}
+
+Stage with_new_variables(Stage stage) {
+  ir::Bindings renamed;
+  const auto renew = [&](ir::Var& var) {
+    Expr& replacement = renamed[var];
+    replacement = ir::ref(var = ir::make_var(var->name, var->type));
+  };
+  for (Axis& axis : stage.axes) renew(axis.var);
+  for (Reduction& reduction : stage.reductions) {
+    for (Axis& axis : reduction.axes) renew(axis.var);
+    for (ir::Var& result : reduction.results) renew(result);
+  }
+  return map_exprs(std::move(stage), [&](const Expr& expr) { return ir::substitute(expr, renamed); });
+}
+
 ir::Footprint footprint(const Stage& stage) {
   ir::Footprint used;
   const auto note = [&](const ir::Memory& tensor, std::unordered_set<ir::Memory>& kind) {

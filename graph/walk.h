@@ -27,6 +27,26 @@ void for_each_expr(const Stage& stage, const std::function<void(const ir::Expr&)
 /// The stage with each of those expressions replaced.
 Stage map_exprs(Stage stage, const ir::ExprMap& function);
 
+/// Calls `function` on each read and each write of a tensor, with its indices and the type of its element.
+void for_each_access(const Stage& stage,
+                     const std::function<void(const ir::Memory&, const ir::Exprs&, ir::Type)>& function);
+
+/// The integer divisions and remainders in the indices of the stage's accesses.
+size_t count_divisions(const Stage& stage);
+
+/// The number of points that the axes have, and the row-major position of the current point among those.
+ir::Expr point_count(const std::vector<Axis>& axes);
+ir::Expr position_in(const std::vector<Axis>& axes);
+
+/// The row-major position of the element that the indices of a buffer name.
+ir::Expr flat_index(const ir::Memory& buffer, const ir::Exprs& indices);
+
+/// Whether the variable is one of the stage's axes, or the result of one of its reductions.
+bool binds(const Stage& stage, const ir::Var& var);
+
+/// The same stage with variables of its own.
+Stage with_new_variables(Stage stage);
+
 /// The tensors that the stage reads and writes.
 ir::Footprint footprint(const Stage& stage);
 

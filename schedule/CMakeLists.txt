@@ -3,13 +3,16 @@ tir2cl_library(schedule
   SOURCES
     accuracy.cpp
     action.cpp
+    algorithms.cpp
     cache_layout.cpp
     combining.cpp
     cost_model.cpp
     counters.cpp
+    estimator.cpp
     features.cpp
     footprint.cpp
     fusion.cpp
+    layouts.cpp
     lower.cpp
     machine.cpp
     nest.cpp
@@ -18,6 +21,7 @@ tir2cl_library(schedule
     problem.cpp
     sizes.cpp
     space.cpp
+    splitting.cpp
     staging.cpp
     wide_reads.cpp
     workload.cpp

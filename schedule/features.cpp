@@ -359,14 +359,19 @@ class Extractor {
     const double group = touched.tiles(kSectorBytes, kSectorRows) * kSectorBytes;
     features_.trip_bytes += is_last() ? 0 : trip;
     features_.uncached_group_bytes += trip * outer_trips_;
-    // A later phase finds in the cache what an earlier one read.
-    if (std::count(seen_.begin(), seen_.begin() + seen_count_, access.tensor.get()) > 0) return;
-    if (seen_count_ < std::ssize(seen_)) seen_[seen_count_++] = access.tensor.get();
-    features_.group_bytes += group;
     for (const Counter& rest : nest_.remainders) {
       if (!rest.phase) touched.add(rest);
     }
-    features_.tensor_bytes += touched.tiles(kSectorBytes, kSectorRows) * kSectorBytes;
+    const double all = touched.tiles(kSectorBytes, kSectorRows) * kSectorBytes;
+    // Several accesses may each cover a part of one tensor. Once it is covered, the others find it in the cache.
+    const auto end = seen_.begin() + seen_count_;
+    const auto seen =
+        std::find_if(seen_.begin(), end, [&](const Seen& each) { return each.tensor == access.tensor.get(); });
+    const double share = seen == end ? 1 : std::clamp((access.bytes - seen->bytes) / all, 0.0, 1.0);
+    if (seen == end && seen_count_ + 1 < std::ssize(seen_)) ++seen_count_;
+    *seen = {access.tensor.get(), (seen == end ? 0 : seen->bytes) + share * all};
+    features_.group_bytes += share * group;
+    features_.tensor_bytes += share * all;
   }
 
   const Workload& workload_;
@@ -375,7 +380,12 @@ class Extractor {
   Features features_;
   /// The factor in which neighbouring work-items differ, if the group has several.
   const Counter* nearest_item_ = nullptr;
-  std::array<const ir::MemoryNode*, 16> seen_{};
+  /// The bytes of a tensor that accesses have covered so far.
+  struct Seen {
+    const ir::MemoryNode* tensor = nullptr;
+    double bytes = 0;
+  };
+  std::array<Seen, 16> seen_{};
   ptrdiff_t seen_count_ = 0;
 
   // Of the phase in hand.

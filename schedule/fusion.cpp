@@ -1,162 +1,267 @@
-// Decides which stages a function has. A producer whose values are each read once is always inlined, since that saves a
-// launch and adds no work. Where inlining repeats the producer's work, and where a reduction with few outputs might be
-// split over work-groups, the cost model compares the two graphs, each with a briefly searched schedule.
+// Decides which producers are computed where they are read. Some always are, since that saves a launch and adds no
+// work. For the others, the estimator compares the stages with and without the change.
+//
+// The work goes in rounds. A round takes temporaries that have no stage in common, so its edits can be made and weighed
+// in parallel. A temporary that stays is looked at again only after one of its stages has changed.
 
 #include <fmt/core.h>
 
-#include "graph/print.h"
+#include "graph/rewrite/concatenation.h"
 #include "graph/rewrite/inline.h"
-#include "graph/rewrite/split_reduction.h"
+#include "graph/rewrite/stack.h"
+#include "graph/rewrite/unroll.h"
 #include "graph/walk.h"
-#include "schedule/accuracy.h"
-#include "schedule/planner.h"
+#include "ir/build.h"
+#include "schedule/choosing.h"
+#include "support/parallel.h"
 
 namespace tir2cl::schedule {
 namespace {
 
-/// A brief search misses the best schedule by about this factor, so a graph of more kernels must win by more.
-constexpr double kDoubt = 1.1;
-/// A split over groups is tried only for a reduction of this length, and only with so few outputs for each unit.
-constexpr double kLongReduction = 1024;
-constexpr double kFewOutputsPerUnit = 64;
-constexpr std::array<int64_t, 3> kParts{8, 32, 256};
-constexpr int64_t kShortestPart = 64;
+using graph::Dataflow;
+using graph::Edit;
+using graph::Stage;
+using ir::Expr;
 
-class Chooser {
+/// Why a producer might be inlined.
+enum Reason : uint8_t {
+  /// It has no reduction, and is read once, only copies, or unpacks narrow integers.
+  Free,
+  /// It is read once, by stages that have no reduction, and so become its epilogue.
+  Epilogue,
+  /// It and its readers are set-up, and it is read once.
+  SetUp,
+  /// The estimator favours it.
+  Cheaper,
+  /// The estimator favours it with its short reduction written out.
+  CheaperUnrolled,
+  kReasons,
+};
+
+/// The read of a value that is only that read, with or without padding. Otherwise null.
+Expr copied_read(const Expr& value) {
+  if (value->op == ir::Op::IfThenElse && !value->args[0]->reads_memory && value->args[2]->op == ir::Op::Const)
+    return copied_read(value->args[1]);
+  return value->op == ir::Op::Load && std::ranges::none_of(value->args, &ir::ExprNode::reads_memory) ? value : nullptr;
+}
+
+size_t divisions_in(const graph::Nodes& nodes) {
+  size_t count = 0;
+  graph::for_each_stage(nodes, [&](const Stage& stage) { count += graph::count_divisions(stage); });
+  return count;
+}
+
+class Fuser {
  public:
-  Chooser(graph::Graph graph, const std::vector<Sizes>& sizes, const codegen::Context& context)
-      : graph_(std::move(graph)), sizes_(sizes), context_(context) {}
+  Fuser(graph::Graph graph, const Chooser& chooser) : graph_(std::move(graph)), chooser_(chooser) {}
 
-  graph::Graph run() {
-    // Inlining one producer may let an earlier one be inlined.
+  graph::Graph take() { return std::move(graph_); }
+
+  /// Inlines until nothing is left to try. A reason gets its turn only while the earlier ones have nothing.
+  void inline_producers(std::initializer_list<Reason> reasons) {
+    for (const Reason* reason = reasons.begin(); reason != reasons.end();)
+      reason = inline_some(*reason) ? reasons.begin() : reason + 1;
+  }
+
+  void drop_concatenations() {
     for (bool has_changed = true; has_changed;) {
-      has_changed = false;
-      for (const ir::Memory& temporary : graph::temporaries(graph_)) has_changed |= try_inlining(temporary);
+      const Dataflow flow(graph_);
+      std::vector<Proposal> proposals;
+      for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
+        if (std::optional<Edit> edit = graph::concatenate_in_place(flow, leaf)) {
+          const Stage& stage = *flow.stage(leaf);
+          proposals.push_back(
+              {std::move(*edit), stage.location, fmt::format("the pieces of `{}` are written in place", stage.name)});
+        }
+      }
+      has_changed = commit(flow, std::move(proposals));
     }
-    // After inlining, when it shows which sums are products; and before any partial sum is stored.
-    widen_half_sums(graph_.nodes, sizes_.back());
-    graph_.nodes = with_split_reductions(graph_.nodes);
-    return std::move(graph_);
+  }
+
+  void stack_siblings() {
+    for (bool has_changed = true; has_changed;) {
+      const Dataflow flow(graph_);
+      std::vector<Proposal> proposals;
+      for (const std::vector<size_t>& siblings : graph::find_siblings(flow)) {
+        const Stage& first = *flow.stage(siblings[0]);
+        if (std::optional<Edit> edit = graph::stack_siblings(flow, siblings)) {
+          proposals.push_back({std::move(*edit), first.location,
+                               fmt::format("`{}` and {} more like it are one stage", first.name, siblings.size() - 1)});
+        }
+      }
+      has_changed = commit(flow, cheaper_ones(flow, std::move(proposals)));
+    }
   }
 
  private:
-  double points(const std::vector<graph::Axis>& axes) const {
-    double count = 1;
-    for (const graph::Axis& axis : axes) count *= static_cast<double>(sizes_.back().evaluate(axis.extent));
-    return count;
-  }
+  struct Proposal {
+    Edit edit;
+    ir::Location location;
+    std::string note;
+  };
 
   /// Whether the stages that read the temporary have no more points in all than the stage that writes it.
-  bool is_read_once(const ir::Memory& temporary) const {
-    double written = 0;
+  bool is_read_once(const Dataflow& flow, const ir::Memory& temporary) const {
+    const Stage& producer = *flow.stage(flow.uses(temporary).writers[0]);
     double read = 0;
-    graph::for_each_stage(graph_.nodes, [&](const graph::Stage& stage) {
-      std::unordered_set<ir::Expr, ir::ExprHash, ir::ExprEqual> seen;
-      const auto count_reads = [&](const ir::Expr& expr, double times) {
+    for (const size_t reader : flow.uses(temporary).readers) {
+      const Stage& stage = *flow.stage(reader);
+      std::unordered_set<Expr, ir::ExprHash, ir::ExprEqual> seen;
+      const auto count_reads = [&](const Expr& expr, double times) {
         visit(expr,
-              [&](const ir::Expr& part) { read += part->memory == temporary && seen.insert(part).second ? times : 0; });
+              [&](const Expr& part) { read += part->memory == temporary && seen.insert(part).second ? times : 0; });
       };
-      const double outputs = points(stage.axes);
+      const double outputs = chooser_.points(stage.axes);
       for (const graph::Reduction& reduction : stage.reductions) {
-        for (const ir::Expr& term : reduction.terms) count_reads(term, outputs * points(reduction.axes));
+        for (const Expr& term : reduction.terms) count_reads(term, outputs * chooser_.points(reduction.axes));
       }
-      for (const graph::Output& output : stage.outputs) {
-        count_reads(output.value, outputs);
-        written += output.tensor == temporary ? outputs : 0;
-      }
-    });
-    return read <= written;
+      for (const graph::Output& output : stage.outputs) count_reads(output.value, outputs);
+    }
+    const auto writes = std::ranges::count(producer.outputs, temporary, &graph::Output::tensor);
+    return read <= chooser_.points(producer.axes) * static_cast<double>(writes);
   }
 
-  double microseconds(const graph::Nodes& nodes) {
-    double total = 0;
-    graph::for_each_stage(nodes, [&](const graph::Stage& stage) {
-      const auto [known, is_new] = estimates_.try_emplace(graph::canonical_text(stage), HUGE_VAL);
-      if (const auto problem = is_new ? Problem::of(stage, sizes_, context_.options.target) : std::nullopt)
-        known->second = problem->search(kBriefEffort)[0].microseconds;
-      total += known->second;
-    });
-    return total;
+  /// Whether readers lose nothing by reading what the producer copies. They would lose texels or wide reads if it
+  /// changed the kind of memory, or the order of a tensor whose layout is not ours to choose.
+  bool is_plain_copy(const Dataflow& flow, const Stage& producer) const {
+    const Expr read = producer.outputs.size() == 1 ? copied_read(producer.outputs[0].value) : nullptr;
+    if (!read || read->memory->scope != producer.outputs[0].tensor->scope) return false;
+    if (producer.axes.empty() || flow.uses(read->memory).allocation ||
+        (flow.is_constant(read->memory) && chooser_.context.options.level >= 3))
+      return true;
+    const std::optional<Workload> workload = analyse(producer, chooser_.sizes());
+    return workload && workload->phases[0].operands[0].reads[0].strides.back() <= 1;
   }
 
-  /// The stages of `graph` that `other` lacks.
-  static graph::Nodes stages_only_in(const graph::Graph& graph, const graph::Graph& other) {
-    std::unordered_set<std::string> shared;
-    graph::for_each_stage(other.nodes, [&](const graph::Stage& stage) { shared.insert(graph::to_string(stage)); });
-    graph::Nodes own;
-    graph::for_each_stage(graph.nodes, [&](const graph::Stage& stage) {
-      if (!shared.contains(graph::to_string(stage))) own.emplace_back(stage);
-    });
-    return own;
+  /// Whether the producer turns integers into at least twice as many bytes, as the decoding of quantised weights does.
+  bool unpacks(const Dataflow& flow, const ir::Memory& temporary) const {
+    const auto bytes_of = [&](const ir::Memory& tensor) {
+      return static_cast<double>(chooser_.sizes().evaluate(ir::element_count(tensor))) * tensor->type.bytes();
+    };
+    double packed = 0;
+    double others = 0;
+    for (const ir::Memory& input : flow.footprint(flow.uses(temporary).writers[0]).read)
+      (input->type.is_integer() ? packed : others) += bytes_of(input);
+    return packed > others && bytes_of(temporary) >= 2 * packed;
   }
 
-  bool try_inlining(const ir::Memory& temporary) {
-    std::optional<graph::Graph> fused = graph::inline_producer(graph_, temporary);
-    if (!fused) return false;
-    if (!is_read_once(temporary) &&
-        microseconds(stages_only_in(*fused, graph_)) > kDoubt * microseconds(stages_only_in(graph_, *fused)))
-      return false;
-    context_.explain(temporary->location, fmt::format("`{}` is computed where it is read", temporary->name));
-    graph_ = std::move(*fused);
+  bool applies(Reason reason, const Dataflow& flow, const ir::Memory& temporary) const {
+    const auto& [allocation, writers, readers] = flow.uses(temporary);
+    const auto is_stage = [&](size_t leaf) { return flow.stage(leaf) != nullptr; };
+    const auto reduces = [&](size_t leaf) { return !flow.stage(leaf)->reductions.empty(); };
+    const auto is_set_up = [&](size_t leaf) { return flow.is_set_up(leaf); };
+    if (writers.size() != 1 || !is_stage(writers[0]) || !std::ranges::all_of(readers, is_stage)) return false;
+    const Stage& producer = *flow.stage(writers[0]);
+    // Work that is done once must not move into a call.
+    const bool may_move = !is_set_up(writers[0]) || std::ranges::all_of(readers, is_set_up);
+    switch (reason) {
+      case Free:
+        return !reduces(writers[0]) && ((may_move && is_read_once(flow, temporary)) || unpacks(flow, temporary) ||
+                                        is_plain_copy(flow, producer));
+      case Epilogue: return may_move && std::ranges::none_of(readers, reduces) && is_read_once(flow, temporary);
+      case SetUp: return is_set_up(writers[0]) && may_move && is_read_once(flow, temporary);
+      case Cheaper: return !is_set_up(writers[0]);
+      default:
+        return !is_set_up(writers[0]) && readers.size() == 1 && reduces(readers[0]) &&
+               graph::unroll_reductions(producer).has_value();
+    }
+  }
+
+  /// A copy that leaves its readers with divisions, as a reshape may, is not free after all.
+  bool is_still_free(const Dataflow& flow, const ir::Memory& temporary, const Edit& edit) const {
+    return is_read_once(flow, temporary) || unpacks(flow, temporary) ||
+           std::ranges::all_of(flow.uses(temporary).readers, [&](size_t reader) {
+             return divisions_in(edit.at(reader)) <= graph::count_divisions(*flow.stage(reader));
+           });
+  }
+
+  /// One round. It says whether it found anything to try.
+  bool inline_some(Reason reason) {
+    const Dataflow flow(graph_);
+    std::vector<ir::Memory> chosen;
+    std::vector<bool> is_taken(flow.size());
+    for (const ir::Memory& temporary : flow.temporaries()) {
+      if (settled_[reason].contains(temporary)) continue;
+      std::vector<size_t> users = flow.uses(temporary).readers;
+      std::ranges::copy(flow.uses(temporary).writers, std::back_inserter(users));
+      if (std::ranges::any_of(users, [&](size_t leaf) { return is_taken[leaf]; })) continue;
+      settled_[reason].insert(temporary);
+      if (!applies(reason, flow, temporary)) continue;
+      for (const size_t leaf : users) is_taken[leaf] = true;
+      chosen.push_back(temporary);
+    }
+    if (chosen.empty()) return false;
+    std::vector<Proposal> proposals(chosen.size());
+    parallel_for(chosen.size(), [&](size_t i) {
+      std::optional<Edit> edit = graph::inline_producer(flow, chosen[i], reason == CheaperUnrolled);
+      if (!edit || (reason == Free && !is_still_free(flow, chosen[i], *edit))) return;
+      proposals[i] = {std::move(*edit), chosen[i]->location,
+                      fmt::format("`{}` is computed where it is read", chosen[i]->name)};
+    });
+    std::erase_if(proposals, [](const Proposal& proposal) { return proposal.edit.empty(); });
+    commit(flow, reason >= Cheaper ? cheaper_ones(flow, std::move(proposals)) : std::move(proposals));
     return true;
   }
 
-  /// The cheapest way to split one reduction of the stage over work-groups, if any is cheaper than none.
-  std::optional<graph::SplitReduction> best_split(const graph::Stage& stage) {
-    std::optional<graph::SplitReduction> best;
-    std::optional<double> lowest;
-    for (size_t i = 0; i < stage.reductions.size(); ++i) {
-      const graph::Reduction& reduction = stage.reductions[i];
-      const auto length = [&](const graph::Axis& axis) { return sizes_.back().evaluate(axis.extent); };
-      const auto longest = std::ranges::max_element(reduction.axes, {}, length) - reduction.axes.begin();
-      std::vector<graph::Axis> rows = stage.axes;
-      std::erase_if(rows, [&](const graph::Axis& axis) { return !uses(reduction.terms[0], axis.var); });
-      if (points(reduction.axes) < kLongReduction ||
-          points(rows) > kFewOutputsPerUnit * static_cast<double>(context_.options.target.compute_units))
-        continue;
-      for (const int64_t parts : kParts) {
-        if (points(reduction.axes) < static_cast<double>(parts * kShortestPart)) break;
-        auto split = graph::split_reduction(stage, i, longest, parts);
-        if (!split) continue;
-        if (!lowest) lowest = microseconds({stage}) / kDoubt;
-        if (const double time = microseconds(split->nodes()); time < *lowest)
-          std::tie(lowest, best) = std::pair(time, split);
+  std::vector<Proposal> cheaper_ones(const Dataflow& flow, std::vector<Proposal> proposals) const {
+    std::vector<Choice> choices;
+    for (const Proposal& proposal : proposals) {
+      graph::Nodes before, after;
+      for (const auto& [leaf, nodes] : proposal.edit) {
+        if (flow.stage(leaf) != nullptr) before.emplace_back(*flow.stage(leaf));
+        after.insert(after.end(), nodes.begin(), nodes.end());
       }
+      choices.push_back({flow.stages_of_a_call(before), flow.stages_of_a_call(after)});
     }
-    return best;
+    const std::vector<std::vector<double>> times = chooser_.estimator.microseconds(choices);
+    std::vector<Proposal> cheaper;
+    for (size_t i = 0; i < proposals.size(); ++i) {
+      if (times[i][1] <= chooser_.estimator.doubt() * times[i][0]) cheaper.push_back(std::move(proposals[i]));
+    }
+    return cheaper;
   }
 
-  graph::Nodes with_split_reductions(const graph::Nodes& nodes) {
-    graph::Nodes result;
-    for (const graph::Node& node : nodes) {
-      const auto* stage = std::get_if<graph::Stage>(&node);
-      if (const auto* branch = std::get_if<graph::Branch>(&node)) {
-        result.emplace_back(graph::Branch{branch->condition, with_split_reductions(branch->then_nodes),
-                                          with_split_reductions(branch->else_nodes), branch->location});
-      } else if (const auto split = stage != nullptr ? best_split(*stage) : std::nullopt) {
-        context_.explain(stage->location, fmt::format("a reduction of `{}` is split over work-groups", stage->name));
-        graph::Nodes both = split->nodes();
-        both.pop_back();
-        std::ranges::move(both, std::back_inserter(result));
-        // A softmax has a second reduction to split.
-        std::ranges::move(with_split_reductions({split->rest}), std::back_inserter(result));
-      } else {
-        result.push_back(node);
+  /// Makes the edits that have no leaf in common with an earlier one, and says whether there was any.
+  bool commit(const Dataflow& flow, std::vector<Proposal> proposals) {
+    Edit all;
+    for (Proposal& proposal : proposals) {
+      if (std::ranges::any_of(proposal.edit, [&](const auto& change) { return all.contains(change.first); })) continue;
+      chooser_.context.explain(proposal.location, proposal.note);
+      all.merge(proposal.edit);
+    }
+    for (const auto& change : all) {
+      for (const ir::Memory& tensor : flow.footprint(change.first).all) {
+        for (auto& settled : settled_) settled.erase(tensor);
       }
     }
-    return result;
+    if (all.empty()) return false;
+    graph_ = graph::apply(std::move(graph_), std::move(all));
+    return true;
   }
 
   graph::Graph graph_;
-  const std::vector<Sizes>& sizes_;
-  const codegen::Context& context_;
-  std::map<std::string, double> estimates_;
+  const Chooser& chooser_;
+  /// For each reason, the temporaries that were looked at since their stages last changed.
+  std::array<std::unordered_set<ir::Memory>, kReasons> settled_;
 };
 
 }  // namespace
 
-graph::Graph choose_stages(graph::Graph graph, const std::vector<Sizes>& sizes, const codegen::Context& context) {
-  return Chooser(std::move(graph), sizes, context).run();
+graph::Graph fuse(graph::Graph graph, const Chooser& chooser) {
+  Fuser fuser(std::move(graph), chooser);
+  // Before a concatenation is inlined into whatever reads it.
+  fuser.drop_concatenations();
+  fuser.inline_producers({Free, Epilogue});
+  // After the epilogues, which siblings must have in common.
+  if (chooser.context.options.level >= 3) fuser.stack_siblings();
+  fuser.inline_producers({Free, Epilogue, Cheaper});
+  return fuser.take();
+}
+
+graph::Graph fuse_windows(graph::Graph graph, const Chooser& chooser) {
+  Fuser fuser(std::move(graph), chooser);
+  fuser.inline_producers({SetUp, CheaperUnrolled});
+  return fuser.take();
 }
 
 }  // namespace tir2cl::schedule

@@ -7,7 +7,11 @@
 #include "graph/plain.h"
 #include "graph/print.h"
 #include "graph/raise/raise.h"
+#include "graph/rewrite/float16.h"
 #include "graph/walk.h"
+#include "schedule/accuracy.h"
+#include "schedule/choosing.h"
+#include "support/parallel.h"
 
 namespace tir2cl::schedule {
 namespace {
@@ -25,11 +29,70 @@ void regroup_opaque(graph::Nodes& nodes, const ir::Function& signature, const co
   });
 }
 
+graph::Graph choose_stages(graph::Graph graph, const Chooser& chooser) {
+  const codegen::Options& options = chooser.context.options;
+  graph = fuse(std::move(graph), chooser);
+  // After fusion, so that values which stay in registers are not rounded.
+  if (options.float16) graph = graph::with_float16(std::move(graph));
+  if (options.level >= 3) {
+    graph = choose_layouts(std::move(graph), chooser);
+    graph = choose_algorithms(std::move(graph), chooser);
+    // Last, since a convolution that has taken in a pool is no longer seen to be one.
+    graph = fuse_windows(std::move(graph), chooser);
+  }
+  // After inlining, when it shows which sums are products; and before any partial sum is stored.
+  widen_half_sums(graph.nodes, chooser.sizes());
+  return split_reductions(std::move(graph), chooser);
+}
+
+/// The kernel of each stage, in order. Stages that are the same share one search, and the searches run in parallel.
+std::vector<ir::Stmt> kernels_of(const graph::Graph& graph, const std::vector<Sizes>& sizes,
+                                 const codegen::Context& context) {
+  const graph::Dataflow flow(graph);
+  std::vector<size_t> leaves;
+  for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
+    if (flow.stage(leaf) != nullptr) leaves.push_back(leaf);
+  }
+  std::vector<std::optional<Problem>> problems(leaves.size());
+  std::vector<std::string> texts(leaves.size());
+  parallel_for(leaves.size(), [&](size_t i) {
+    problems[i] = Problem::of(*flow.stage(leaves[i]), sizes, context.options.target);
+    texts[i] = graph::canonical_text(*flow.stage(leaves[i]));
+  });
+  std::map<std::string, size_t> first;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (!flow.is_set_up(leaves[i])) first.try_emplace(texts[i], i);
+  }
+  std::vector<Schedule> schedules(leaves.size());
+  parallel_for(leaves.size(), [&](size_t i) {
+    if (!problems[i]) return;
+    // The time of the set-up hardly matters.
+    if (flow.is_set_up(leaves[i])) {
+      schedules[i] = problems[i]->plain();
+    } else if (first.at(texts[i]) == i) {
+      schedules[i] = problems[i]->search()[0].schedule;
+    }
+  });
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const graph::Stage& stage = *flow.stage(leaves[i]);
+    if (!flow.is_set_up(leaves[i])) schedules[i] = schedules[first.at(texts[i])];
+    context.explain(stage.location, problems[i] ? fmt::format("`{}` is scheduled as: {}", stage.name,
+                                                              describe(problems[i]->workload(), schedules[i]))
+                                                : fmt::format("`{}` gets one work-item for each output", stage.name));
+  }
+  std::vector<ir::Stmt> kernels(leaves.size());
+  parallel_for(leaves.size(), [&](size_t i) {
+    kernels[i] = problems[i] ? problems[i]->lower(schedules[i]) : graph::plain_kernel(*flow.stage(leaves[i]));
+  });
+  return kernels;
+}
+
 }  // namespace
 
 graph::Graph prepare_graph(const ir::Function& function, const std::vector<Sizes>& sizes,
-                           const codegen::Context& context) {
-  graph::Graph graph = choose_stages(graph::raise(function), sizes, context);
+                           const codegen::Context& context, Measure measure) {
+  Estimator estimator(sizes, context.options.target, std::move(measure));
+  graph::Graph graph = choose_stages(graph::raise(function), {context, estimator});
   regroup_opaque(graph.nodes, graph.signature, context);
   return graph;
 }
@@ -52,21 +115,11 @@ ir::Function schedule_anew(const ir::Function& function, const codegen::Context&
                            "`--keep-launches` needs a function that TVM has scheduled, and a level below `-O3`");
   }
   const std::vector<Sizes> sizes = typical_sizes(function);
-  const codegen::Target& target = context.options.target;
-  std::map<std::string, Ranked> known;
-  const auto lower_stage = [&](const graph::Stage& stage) -> ir::Block {
-    const std::optional<Problem> problem = Problem::of(stage, sizes, target);
-    if (!problem) {
-      context.explain(stage.location, fmt::format("`{}` gets one work-item for each output", stage.name));
-      return {graph::plain_kernel(stage)};
-    }
-    const auto [best, is_new] = known.try_emplace(graph::canonical_text(stage));
-    if (is_new) best->second = problem->search()[0];
-    context.explain(stage.location, fmt::format("`{}` is scheduled as: {}", stage.name,
-                                                describe(problem->workload(), best->second.schedule)));
-    return {problem->lower(best->second.schedule)};
-  };
-  return tidy(graph::to_function(prepare_graph(function, sizes, context), lower_stage), target);
+  const graph::Graph graph = prepare_graph(function, sizes, context);
+  const std::vector<ir::Stmt> kernels = kernels_of(graph, sizes, context);
+  auto next = kernels.begin();
+  return tidy(graph::to_function(graph, [&](const graph::Stage&) { return ir::Block{*next++}; }),
+              context.options.target);
 }
 
 double expected_microseconds(const ir::Function& function, const std::vector<Sizes>& sizes,

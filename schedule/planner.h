@@ -1,20 +1,14 @@
 #pragma once
 
 #include "codegen/options.h"
-#include "schedule/problem.h"
+#include "schedule/estimator.h"
 
 namespace tir2cl::schedule {
 
-/// The effort of a search that only has to compare stages with each other.
-inline constexpr double kBriefEffort = 0.15;
-
-/// The graph with the producers inlined, and the long reductions split over work-groups, that the cost model favours.
-graph::Graph choose_stages(graph::Graph graph, const std::vector<Sizes>& sizes, const codegen::Context& context);
-
-/// Raises a function, and gives its graph with the stages that `choose_stages` picks. Launches that were not raised are
-/// regrouped as at `-O2`, and each gets a note that says why.
+/// Raises a function, and gives its graph with the stages that the passes of choosing.h pick. Below `-O3`, they only
+/// fuse and split. Launches that were not raised are regrouped as at `-O2`, and each gets a note that says why.
 graph::Graph prepare_graph(const ir::Function& function, const std::vector<Sizes>& sizes,
-                           const codegen::Context& context);
+                           const codegen::Context& context, Measure measure = {});
 
 /// Simplifies the indices of a function that has scheduled kernels, and names its repeated values for people to read.
 ir::Function tidy(ir::Function function, const codegen::Target& target);

@@ -95,6 +95,7 @@ class Analyser {
 
   Access access_of(const Memory& tensor, const Exprs& indices) {
     Access access{tensor, strides_of([&] { return sizes_.position(tensor, indices); })};
+    access.bytes = static_cast<double>(sizes_.evaluate(element_count(tensor))) * tensor->type.bytes();
     if (tensor->scope != Scope::Texture) return access;
     const Expr zero = int32(0);
     access.column_strides = strides_of([&] { return sizes_.position(tensor, {indices[0], zero, zero, indices[3]}); });

@@ -39,6 +39,8 @@ struct Access {
   std::vector<double> strides;
   /// For a texture, the same in its two directions: elements along a row, and rows.
   std::vector<double> column_strides, row_strides;
+  /// Of the whole tensor.
+  double bytes = 0;
 };
 
 /// Two axes that an operand uses only as `spatial * stride + reduction`, as an image does in a convolution.

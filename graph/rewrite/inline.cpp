@@ -12,6 +12,7 @@
 
 #include <algorithm>
 
+#include "graph/rewrite/unroll.h"
 #include "graph/symbolic/stages.h"
 #include "graph/walk.h"
 
@@ -19,33 +20,6 @@ namespace tir2cl::graph {
 namespace {
 
 using namespace symbolic;
-
-/// What a node reads and writes, its branches included.
-ir::Footprint footprint(const Node& node) {
-  if (const auto* stage = std::get_if<Stage>(&node)) return graph::footprint(*stage);
-  ir::Footprint all;
-  const auto add = [&](const ir::Footprint& part) {
-    all.read.insert(part.read.begin(), part.read.end());
-    all.written.insert(part.written.begin(), part.written.end());
-  };
-  for_each_stage({node}, [&](const Stage& stage) { add(graph::footprint(stage)); });
-  for_each_opaque({node}, [&](const Opaque& opaque) {
-    add(ir::footprint({opaque.stmt}));
-    // A kernel that was a function of its own needs its arguments to exist, even those that it does not use.
-    ir::visit({opaque.stmt}, [&](const ir::Stmt& stmt) {
-      if (stmt->as<ir::Kernel>() == nullptr) return;
-      for (const ir::Parameter& argument : stmt->as<ir::Kernel>()->arguments) {
-        if (const auto* memory = std::get_if<ir::Memory>(&argument)) all.read.insert(*memory);
-      }
-    });
-  });
-  return all;
-}
-
-const ir::Alloc* as_alloc(const Node& node) {
-  const auto* opaque = std::get_if<Opaque>(&node);
-  return opaque != nullptr ? opaque->stmt->as<ir::Alloc>() : nullptr;
-}
 
 /// Translates a reader of the temporary, with the producer's values in the place of its loads.
 class Inliner : public Translator {
@@ -62,16 +36,11 @@ class Inliner : public Translator {
   }
 
   /// The stages that make the producer's other outputs.
-  std::vector<Stage> remainder(const Stage& producer) { return rebuild(others_, producer); }
+  Nodes remainder(const Stage& producer) { return rebuild(others_, producer, *this); }
 
-  std::vector<Stage> inline_into(const Stage& reader) { return rebuild(to_definitions(reader, *this), reader); }
+  Nodes inline_into(const Stage& reader) { return rebuild(to_definitions(reader, *this), reader, *this); }
 
  private:
-  std::vector<Stage> rebuild(Definitions definitions, const Stage& old) {
-    for (Definition& definition : definitions) definition = normalize(std::move(definition));
-    return to_stages(definitions, old.location, *this);
-  }
-
   Formula read(Formula load, const Context& context) override {
     if (load->origin->memory != temporary_) return load;
     const auto element = as_element(temporary_, load->args);
@@ -95,78 +64,43 @@ class Inliner : public Translator {
   std::vector<Inverse> inverses_;
 };
 
-/// Inlines within the list of nodes that allocates the temporary. Throws Refusal where it cannot.
-Nodes inline_in(const Nodes& nodes, const ir::Memory& temporary, Host& host) {
-  Nodes result;
-  const Stage* producer = nullptr;
-  std::optional<Inliner> inliner;
-  std::unordered_set<ir::Memory> inputs;
-  bool has_stale_inputs = false;
-  for (const Node& node : nodes) {
-    if (const ir::Alloc* alloc = as_alloc(node); alloc != nullptr && alloc->memory == temporary) continue;
-    if (const auto* opaque = std::get_if<Opaque>(&node)) host.learn(opaque->stmt);
-    const ir::Footprint used = footprint(node);
-    const bool reads = used.read.contains(temporary);
-    const bool writes = used.written.contains(temporary);
-    const auto* stage = std::get_if<Stage>(&node);
-    if ((reads || writes) && (stage == nullptr || writes == (producer != nullptr) || (reads && writes)))
-      throw Refusal{"the temporary is not written by one stage and then read by others"};
-    if (writes) {
-      producer = stage;
-      inputs = used.read;
-      inliner.emplace(host, *producer, temporary);
-    }
-    if (reads && has_stale_inputs) throw Refusal{"an input of the producer changes before the temporary is read"};
-    if (inliner && (reads || writes)) {
-      // A reader that itself writes an input is checked as any stage that reads what it writes.
-      std::ranges::move(writes ? inliner->remainder(*stage) : inliner->inline_into(*stage), std::back_inserter(result));
-    } else {
-      result.push_back(node);
-    }
-    has_stale_inputs |=
-        std::ranges::any_of(used.written, [&](const ir::Memory& memory) { return inputs.contains(memory); });
-  }
-  if (producer == nullptr) throw Refusal{"nothing writes the temporary"};
-  return result;
-}
-
-/// Finds the list that allocates the temporary, and inlines there. Says whether it found one.
-bool find_and_inline(Nodes& nodes, const ir::Memory& temporary, Host& host) {
-  for (Node& node : nodes) {
-    if (const ir::Alloc* alloc = as_alloc(node); alloc != nullptr && alloc->memory == temporary) {
-      nodes = inline_in(nodes, temporary, host);
-      return true;
-    }
-    if (const auto* opaque = std::get_if<Opaque>(&node)) host.learn(opaque->stmt);
-    auto* branch = std::get_if<Branch>(&node);
-    if (branch != nullptr &&
-        (find_and_inline(branch->then_nodes, temporary, host) || find_and_inline(branch->else_nodes, temporary, host)))
-      return true;
-  }
-  return false;
+/// Whether one stage writes the temporary, and each reader is a later stage that could read the producer's inputs.
+bool can_inline(const Dataflow& flow, const ir::Memory& temporary) {
+  const auto& [allocation, writers, readers] = flow.uses(temporary);
+  if (!allocation || writers.size() != 1 || flow.stage(writers[0]) == nullptr) return false;
+  const size_t producer = writers[0];
+  return std::ranges::all_of(readers, [&](size_t reader) {
+    // A reader that itself writes an input is checked as any stage that reads what it writes.
+    const auto is_stale = [&](const ir::Memory& input) { return flow.is_written_within(input, producer, reader); };
+    return reader > producer && flow.stage(reader) != nullptr && flow.run_together(producer, reader) &&
+           std::ranges::none_of(flow.footprint(producer).read, is_stale);
+  });
 }
 
 }  // namespace
 
-std::vector<ir::Memory> temporaries(const Graph& graph) {
-  std::vector<ir::Memory> found;
-  for_each_opaque(graph.nodes, [&](const Opaque& opaque) {
-    const auto* alloc = opaque.stmt->as<ir::Alloc>();
-    if (alloc != nullptr && (alloc->memory->scope == ir::Scope::Global || alloc->memory->scope == ir::Scope::Texture))
-      found.push_back(alloc->memory);
-  });
-  return found;
-}
+std::vector<ir::Memory> temporaries(const Graph& graph) { return Dataflow(graph).temporaries(); }
 
-std::optional<Graph> inline_producer(const Graph& graph, const ir::Memory& temporary) {
+std::optional<Edit> inline_producer(const Dataflow& flow, const ir::Memory& temporary, bool unrolls) {
+  if (!can_inline(flow, temporary)) return std::nullopt;
+  const auto& [allocation, writers, readers] = flow.uses(temporary);
+  const Stage& original = *flow.stage(writers[0]);
+  const std::optional<Stage> producer = unrolls ? unroll_reductions(original) : original;
+  if (!producer) return std::nullopt;
   const Workspace workspace;
-  Graph result = graph;
-  Host host(graph.signature);
   try {
-    return find_and_inline(result.nodes, temporary, host) ? std::optional(std::move(result)) : std::nullopt;
+    Inliner inliner(flow.host(), *producer, temporary);
+    Edit edit{{*allocation, {}}, {writers[0], inliner.remainder(original)}};
+    for (const size_t reader : readers) edit[reader] = inliner.inline_into(*flow.stage(reader));
+    return edit;
   } catch (const Refusal&) {
     return std::nullopt;
   }
+}
+
+std::optional<Graph> inline_producer(const Graph& graph, const ir::Memory& temporary) {
+  std::optional<Edit> edit = inline_producer(Dataflow(graph), temporary);
+  return edit ? std::optional(graph::apply(graph, std::move(*edit))) : std::nullopt;
 }
 
 }  // namespace tir2cl::graph

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "graph/graph.h"
+#include "graph/dataflow.h"
 
 namespace tir2cl::graph {
 
@@ -16,5 +16,8 @@ std::vector<ir::Memory> temporaries(const Graph& graph);
 /// producer reads stays unchanged until then. A producer with reductions can go only into reads that do not move with
 /// the reader's own reduction axes, unless the two reductions join into one.
 std::optional<Graph> inline_producer(const Graph& graph, const ir::Memory& temporary);
+
+/// The same as an edit. With `unrolls`, the producer's reductions are first written out, so that it can go anywhere.
+std::optional<Edit> inline_producer(const Dataflow& flow, const ir::Memory& temporary, bool unrolls = false);
 
 }  // namespace tir2cl::graph

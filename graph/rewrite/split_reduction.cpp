@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "graph/dataflow.h"
 #include "graph/walk.h"
 #include "ir/build.h"
 
@@ -30,21 +31,6 @@ void drop_unused_reductions(Stage& stage, size_t count) {
   }
 }
 
-/// The same stage with variables of its own.
-Stage with_new_variables(Stage stage) {
-  ir::Bindings renamed;
-  const auto renew = [&](ir::Var& var) {
-    Expr& replacement = renamed[var];
-    replacement = ir::ref(var = ir::make_var(var->name, var->type));
-  };
-  for (Axis& axis : stage.axes) renew(axis.var);
-  for (Reduction& reduction : stage.reductions) {
-    for (Axis& axis : reduction.axes) renew(axis.var);
-    for (ir::Var& result : reduction.results) renew(result);
-  }
-  return map_exprs(std::move(stage), [&](const Expr& expr) { return ir::substitute(expr, renamed); });
-}
-
 /// Makes the reduction cover only the run of `axis` that `part` names.
 void keep_one_part(Reduction& reduction, size_t axis, const Axis& part) {
   const auto [var, extent] = reduction.axes[axis];
@@ -64,8 +50,7 @@ void keep_one_part(Reduction& reduction, size_t axis, const Axis& part) {
 
 Nodes SplitReduction::nodes() const {
   Nodes all;
-  for (const ir::Memory& temporary : temporaries)
-    all.emplace_back(Opaque{ir::make_stmt(ir::Alloc{temporary}, rest.location)});
+  for (const ir::Memory& temporary : temporaries) all.push_back(allocation_of(temporary));
   all.insert(all.end(), {partial, rest});
   return all;
 }
@@ -77,6 +62,7 @@ std::optional<SplitReduction> split_reduction(const Stage& stage, size_t reducti
 
   Stage partial{stage.name + "_partial", stage.location, {part}};
   partial.typical_sizes = stage.typical_sizes;
+  partial.layer = stage.layer;
   partial.reductions.assign(stage.reductions.begin(), stage.reductions.begin() + static_cast<ptrdiff_t>(reduction) + 1);
   keep_one_part(partial.reductions.back(), axis, part);
   drop_unused_reductions(partial, reduction);
@@ -93,8 +79,8 @@ std::optional<SplitReduction> split_reduction(const Stage& stage, size_t reducti
   Reduction& of_parts =
       split.rest.reductions[reduction] = {.axes = {part}, .reducer = whole.reducer, .results = whole.results};
   for (const ir::Var& result : whole.results) {
-    const ir::MemoryNode node{.name = partial.name, .type = result->type, .shape = shape, .location = stage.location};
-    const ir::Memory& temporary = split.temporaries.emplace_back(std::make_shared<const ir::MemoryNode>(node));
+    const ir::Memory& temporary =
+        split.temporaries.emplace_back(make_temporary(partial.name, result->type, shape, stage.location));
     partial.outputs.push_back({temporary, element, ir::ref(result)});
     of_parts.terms.push_back(ir::load(temporary, element, result->type));
   }

@@ -115,4 +115,14 @@ std::vector<Stage> to_stages(const Definitions& definitions, ir::Location locati
   return stages;
 }
 
+Nodes rebuild(Definitions definitions, const Stage& old, Translator& translator) {
+  for (Definition& definition : definitions) definition = normalize(std::move(definition));
+  Nodes nodes;
+  for (Stage& stage : to_stages(definitions, old.location, translator)) {
+    stage.layer = old.layer;
+    nodes.emplace_back(std::move(stage));
+  }
+  return nodes;
+}
+
 }  // namespace tir2cl::graph::symbolic

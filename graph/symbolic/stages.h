@@ -13,4 +13,7 @@ Definitions to_definitions(const Stage& stage, Translator& translator);
 /// Definitions with the same extents share a stage. Throws Refusal where the rules of a Stage would be broken.
 std::vector<Stage> to_stages(const Definitions& definitions, ir::Location location, Translator& translator);
 
+/// Normalises the definitions, and gives their stages, which take the place of `old`.
+Nodes rebuild(Definitions definitions, const Stage& old, Translator& translator);
+
 }  // namespace tir2cl::graph::symbolic

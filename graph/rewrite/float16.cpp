@@ -1,0 +1,117 @@
+// Stores temporaries and multiplies in half precision. Here `P` and `Q` are temporaries, and `W` is a parameter:
+//
+//   total = sum(k) of P[m, k] * W[k, n]          total = sum(k) of P[m, k] * float16(W[k, n])
+//   Q[m, n] = exp(total)                   =>    Q[m, n] = float16(exp(float32(total)))
+//
+// pack_constants.h later moves the cast of constant weights into the set-up.
+
+#include "graph/rewrite/float16.h"
+
+#include <cmath>
+
+#include "graph/dataflow.h"
+#include "graph/walk.h"
+#include "ir/build.h"
+
+namespace tir2cl::graph {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+
+constexpr double kLargestHalf = 65504;
+
+/// Whether the reduction sums products of two operands, of which one serves several outputs. A sum of squares does not.
+bool is_product(const Reduction& reduction, const Stage& stage) {
+  const Expr& term = reduction.terms[0];
+  if (operator_of(reduction.reducer) != Op::Add || term->op != Op::Mul || term->type != ir::kFloat32) return false;
+  const auto& factors = term->args;
+  const auto differs = [&](const Axis& axis) {
+    return ir::uses(factors[0], axis.var) != ir::uses(factors[1], axis.var);
+  };
+  return factors[0]->reads_memory && factors[1]->reads_memory && std::ranges::any_of(stage.axes, differs);
+}
+
+/// Whether an output may be the constant itself, or a sum with it, as a masked score is. A bound of a clamp is not.
+bool has_large_constant(const Expr& value) {
+  if (value->op == Op::Const) return std::isfinite(value->float_value) && std::abs(value->float_value) > kLargestHalf;
+  return value->type.is_float() && value->op != Op::Load && value->op != Op::Min && value->op != Op::Max &&
+         std::ranges::any_of(value->args, has_large_constant);
+}
+
+/// Whether the value is a sum that nothing has scaled, or the square of something, which a norm takes the mean of.
+bool is_statistic(const Stage& stage, const Expr& value) {
+  const auto is_square = [](const Expr& part) {
+    return part->op == Op::Mul && part->type.is_float() && ir::equal(part->args[0], part->args[1]);
+  };
+  if (is_square(value)) return true;
+  return std::ranges::any_of(stage.reductions, [&](const Reduction& reduction) {
+    const auto is_broadcast = [&](const Axis& axis) { return !ir::uses(reduction.terms[0], axis.var); };
+    if (std::ranges::any_of(stage.axes, is_broadcast) || is_product(reduction, stage)) return false;
+    const std::optional<Op> op = operator_of(reduction.reducer);
+    return op != Op::Max && op != Op::Min;
+  });
+}
+
+bool may_be_half(const ir::Memory& temporary, const Dataflow& flow) {
+  if (temporary->type != ir::kFloat32 || !flow.is_replaceable(temporary) || flow.is_constant(temporary)) return false;
+  return std::ranges::all_of(flow.uses(temporary).writers, [&](size_t writer) {
+    const Stage& stage = *flow.stage(writer);
+    return std::ranges::none_of(stage.outputs, [&](const Output& output) {
+      return output.tensor == temporary && (has_large_constant(output.value) || is_statistic(stage, output.value));
+    });
+  });
+}
+
+/// Undoes a cast from `float16`, and goes inside padding, so that a padded read keeps its form.
+Expr to_half(const Expr& value) {
+  if (value->op == Op::Cast && value->args[0]->type.is_half()) return value->args[0];
+  if (value->op == Op::Const) return ir::float_constant(ir::kFloat16, value->float_value);
+  if (value->op == Op::IfThenElse) return ir::guarded(value->args[0], to_half(value->args[1]), to_half(value->args[2]));
+  return ir::cast(ir::kFloat16, value);
+}
+
+Stage narrowed(Stage stage, const std::unordered_map<ir::Memory, ir::Memory>& halves, bool multiplies) {
+  stage = map_exprs(std::move(stage), [&](const Expr& expr) {
+    return ir::rewrite(expr, [&](const Expr& part) {
+      const auto half = halves.find(part->memory);
+      if (half == halves.end()) return part;
+      return ir::cast(ir::kFloat32, ir::load(half->second, part->args, ir::kFloat16, part->location));
+    });
+  });
+  ir::Bindings results;
+  for (Reduction& reduction : stage.reductions) {
+    if (!multiplies || !is_product(reduction, stage)) continue;
+    reduction.terms[0] = to_half(reduction.terms[0]->args[0]) * to_half(reduction.terms[0]->args[1]);
+    reduction.reducer = reducer_of(Op::Add, ir::kFloat16);
+    const ir::Var wide = std::exchange(reduction.results[0], ir::make_var(reduction.results[0]->name, ir::kFloat16));
+    results[wide] = ir::cast(ir::kFloat32, ir::ref(reduction.results[0]));
+  }
+  stage = map_exprs(std::move(stage), [&](const Expr& expr) { return ir::substitute(expr, results); });
+  for (Output& output : stage.outputs) {
+    if (const auto half = halves.find(output.tensor); half != halves.end())
+      output = {half->second, output.indices, to_half(output.value), output.condition};
+  }
+  return stage;
+}
+
+}  // namespace
+
+Graph with_float16(Graph graph) {
+  const Dataflow flow(graph);
+  Edit edit;
+  std::unordered_map<ir::Memory, ir::Memory> halves;
+  for (const ir::Memory& temporary : flow.temporaries()) {
+    if (!may_be_half(temporary, flow)) continue;
+    ir::MemoryNode half = *temporary;
+    half.type = ir::kFloat16;
+    halves[temporary] = std::make_shared<const ir::MemoryNode>(std::move(half));
+    edit[*flow.uses(temporary).allocation] = {allocation_of(halves[temporary])};
+  }
+  for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
+    if (flow.stage(leaf) != nullptr) edit[leaf] = {narrowed(*flow.stage(leaf), halves, !flow.is_set_up(leaf))};
+  }
+  return graph::apply(std::move(graph), std::move(edit));
+}
+
+}  // namespace tir2cl::graph

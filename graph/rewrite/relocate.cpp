@@ -1,0 +1,92 @@
+// Moves the elements of a buffer to other places, which is how a layout changes, and how one buffer becomes a part of
+// another. Normalising then splits the stage's axes so that the new indices need no division. With `P[c, i]` moved to
+// `Q[c // 4, i, c % 4]`:
+//
+//   stage P(j: 80):                stage Q(b: 2, m: 10, n: 4):
+//     P_flat[j] = A_flat[j]   =>     Q[b, m, n] = A[b * 4 + n, m]
+
+#include "graph/rewrite/relocate.h"
+
+#include "graph/walk.h"
+#include "ir/build.h"
+
+namespace tir2cl::graph {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+
+struct Element {
+  Exprs indices;
+  /// A read outside the old buffer gave zero and a write was dropped, but the new place might be another element's.
+  Expr is_inside;
+};
+
+Element moved(const ir::Memory& buffer, const Exprs& indices, const Placement& placement) {
+  const Expr position = flat_index(buffer, indices);
+  Exprs digits(buffer->shape.size());
+  Expr rest = position;
+  for (size_t axis = digits.size(); axis-- > 0;) {
+    digits[axis] = axis > 0 ? ir::floor_mod(rest, buffer->shape[axis]) : rest;
+    rest = ir::floor_div(rest, buffer->shape[axis]);
+  }
+  return {placement.indices(std::move(digits)),
+          ir::both(ir::at_least(position, 0), ir::less(position, ir::element_count(buffer)))};
+}
+
+bool writes_part_of_a_texel(const Stage& stage) {
+  return std::ranges::any_of(stage.outputs, [&](const Output& output) {
+    return output.tensor->scope == ir::Scope::Texture && output.tensor->image.lanes > 1 &&
+           !writes_whole_texels(stage, output);
+  });
+}
+
+}  // namespace
+
+Stage with_placements(Stage stage, const Placements& placements) {
+  stage = map_exprs(std::move(stage), [&](const Expr& expr) {
+    return ir::rewrite(expr, [&](const Expr& part) {
+      const auto found = placements.find(part->memory);
+      if (found == placements.end()) return part;
+      const Element element = moved(part->memory, part->args, found->second);
+      return ir::guarded(element.is_inside,
+                         ir::load(found->second.tensor, element.indices, part->type, part->location));
+    });
+  });
+  for (Output& output : stage.outputs) {
+    const auto found = placements.find(output.tensor);
+    if (found == placements.end()) continue;
+    const Element element = moved(output.tensor, output.indices, found->second);
+    output = {found->second.tensor, element.indices, output.value, ir::both(output.condition, element.is_inside)};
+  }
+  return stage;
+}
+
+std::optional<Nodes> relocate(const Stage& stage, const Placements& placements, const Dataflow& flow) {
+  std::optional<Nodes> nodes = normalized(with_placements(stage, placements), flow);
+  if (!nodes) return std::nullopt;
+  // A division that the stage had, as for upsampling, may now be spelled once as a quotient and once as a remainder.
+  const size_t allowed = 2 * count_divisions(stage);
+  bool suits = true;
+  for_each_stage(
+      *nodes, [&](const Stage& each) { suits &= count_divisions(each) <= allowed && !writes_part_of_a_texel(each); });
+  return suits ? std::move(nodes) : std::nullopt;
+}
+
+std::optional<Edit> relocate_all(const Dataflow& flow, const Placements& placements, Edit edit) {
+  for (const auto& entry : placements) {
+    const Dataflow::Uses& uses = flow.uses(entry.first);
+    edit.try_emplace(*uses.allocation);
+    for (const auto* leaves : {&uses.writers, &uses.readers}) {
+      for (const size_t leaf : *leaves) {
+        if (edit.contains(leaf)) continue;
+        std::optional<Nodes> nodes = relocate(*flow.stage(leaf), placements, flow);
+        if (!nodes) return std::nullopt;
+        edit[leaf] = std::move(*nodes);
+      }
+    }
+  }
+  return edit;
+}
+
+}  // namespace tir2cl::graph

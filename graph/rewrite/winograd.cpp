@@ -1,0 +1,312 @@
+// Winograd's algorithm for a convolution. With the matrices of toom_cook.h, a tile `d` of the image and a window `g` of
+// weights give a tile of outputs as A (sum over the channels of (G g G') .* (B d B')) A'. For 3 by 3 weights and tiles
+// of 6 by 6, that takes 36 multiplications for 16 outputs, where the direct sum takes 144:
+//
+//   stage U(u, v, k, c):         U[u, v, k, c] = sum(ry, rx) of G[u, ry] * G[v, rx] * W[c, k, ry, rx]
+//   stage V(k, ty, tx, u):       t0, ..., t5 = sum(r: 6) of B[u, r] * image[k, 4 ty + r, 4 tx + 0, ..., 5]
+//                                V[u, v, k, ty, tx] = B[v, 0] * t0 + ... + B[v, 5] * t5, for each v
+//   stage M(uv, c, ty, tx):      M[uv, c, ty, tx] = sum(k) of V[uv, k, ty, tx] * U[uv, k, c]
+//   stage out(c, ty, i, tx):     t0, ..., t5 = sum(u: 6) of A[i, u] * M[u, 0, ..., 5, c, ty, tx]
+//                                out[c, 4 ty + i, 4 tx + j] = f(A[j, 0] * t0 + ... + A[j, 5] * t5), for each j
+//
+// Along the columns a transform is written out. Along the rows it is a reduction, so that a schedule may give a
+// work-item a whole tile, or only one row of it. The transforms compute in `float32`, whatever is stored.
+
+#include "graph/rewrite/winograd.h"
+
+#include <cmath>
+
+#include "graph/rewrite/convolution.h"
+#include "graph/rewrite/toom_cook.h"
+#include "graph/walk.h"
+#include "ir/analysis/simplify.h"
+#include "ir/build.h"
+#include "ir/fold.h"
+
+namespace tir2cl::graph {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::int32;
+using ir::ref;
+
+Axis new_axis(std::string name, int64_t extent) { return {ir::make_var(std::move(name)), int32(extent)}; }
+
+std::vector<Axis> joined(std::vector<Axis> first, const std::vector<Axis>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// A sum of `terms`, each on its own.
+Reduction sums_of(const Axis& axis, const Exprs& terms) {
+  Reduction sums{.axes = {axis}, .terms = terms};
+  for (const Expr& term : terms) {
+    const Reducer one = reducer_of(ir::Op::Add, term->type);
+    sums.reducer.left.push_back(one.left[0]);
+    sums.reducer.right.push_back(one.right[0]);
+    sums.reducer.combined.push_back(one.combined[0]);
+    sums.reducer.identities.push_back(one.identities[0]);
+    sums.results.push_back(ir::make_var("t", term->type));
+  }
+  return sums;
+}
+
+Expr weighted_sum(const std::vector<double>& factors, const std::vector<ir::Var>& values) {
+  Expr sum;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (factors[i] == 0) continue;
+    const Expr term = factors[i] == 1 ? ref(values[i]) : ref(values[i]) * ir::float_constant(ir::kFloat32, factors[i]);
+    sum = sum ? sum + term : term;
+  }
+  return sum;
+}
+
+/// How far a step along the axis moves the first read of `image`. It is more for a row of a texture than for a column.
+double stride_in(const Expr& image, const Axis& axis) {
+  double stride = HUGE_VAL;
+  ir::contains(image, [&](const Expr& part) {
+    if (!part->memory) return false;
+    const ir::Image& size = part->memory->image;
+    const Exprs& at = part->args;
+    const Expr position = part->memory->scope == ir::Scope::Texture
+                              ? ((at[2] * size.height + at[1]) * size.width + at[0]) * size.lanes + at[3]
+                              : flat_index(part->memory, at);
+    ir::Simplifier facts;
+    ir::visit(position, [&](const Expr& each) {
+      if (each->var) facts.declare(each->var, {0, 1});
+    });
+    const ir::Wide factor = facts.sum_of(position).factor_of(ref(axis.var));
+    if (factor != 0) stride = std::abs(static_cast<double>(factor));
+    return true;
+  });
+  return stride;
+}
+
+/// A temporary that holds a transformed tile for each point of some axes.
+struct Tiles {
+  ir::Memory tensor;
+  /// The element for one point of the tile.
+  std::function<Exprs(const Expr&)> at;
+
+  Expr read(const Expr& point) const { return ir::load(tensor, at(point), tensor->type); }
+};
+
+class Builder {
+ public:
+  Builder(const Stage& stage, Convolution convolution, const WinogradOptions& options)
+      : stage_(stage),
+        sum_(std::move(convolution)),
+        options_(options),
+        rows_(side(sum_.rows, "ty")),
+        columns_(side(sum_.columns, "tx")) {}
+
+  std::optional<Winograd> run(const Dataflow& flow) {
+    std::vector<Axis> image_axes = joined(stage_.axes, sum_.channels);
+    std::erase_if(image_axes, [&](const Axis& axis) { return !ir::uses(sum_.image, axis.var); });
+    std::ranges::stable_sort(image_axes, std::greater(), [&](const Axis& axis) { return stride_in(sum_.image, axis); });
+    image_axes = in_tiles(image_axes);
+    std::vector<Axis> filter_axes = joined(sum_.channels, stage_.axes);
+    std::erase_if(filter_axes, [&](const Axis& axis) { return !ir::uses(sum_.filter, axis.var); });
+    const std::vector<Axis> output_axes = in_tiles(stage_.axes);
+
+    const std::optional<Tiles> weights = make_tiles("_filter", filter_axes, false);
+    const std::optional<Tiles> image = make_tiles("_tiles", image_axes, options_.max_image.has_value());
+    const std::optional<Tiles> products = make_tiles("_products", output_axes, options_.max_image.has_value());
+    if (!weights || !image || !products) return std::nullopt;
+    result_.filter = transform_filter(filter_axes, *weights);
+    result_.input = transform_image(image_axes, *image);
+    result_.output = transform_back(output_axes, *products);
+    const std::optional<Nodes> product = normalized(multiply(output_axes, *image, *weights, *products), flow);
+    if (!product || product->size() != 1) return std::nullopt;
+    result_.product = std::get<Stage>(product->front());
+    return std::move(result_);
+  }
+
+ private:
+  /// One of the two directions.
+  struct Side {
+    ToomCook matrices;
+    /// The outputs of one tile.
+    int64_t step;
+    Axis tiles;
+  };
+
+  Side side(const Window& window, const char* name) const {
+    const int64_t taps = window.taps.extent->int_value;
+    const int64_t step = options_.points - taps + 1;
+    return {toom_cook(options_.points, taps), step,
+            new_axis(name, ir::ceil_quotient(window.outputs.extent->int_value, step))};
+  }
+
+  std::vector<Axis> in_tiles(std::vector<Axis> axes) const {
+    for (Axis& axis : axes) {
+      if (axis.var == sum_.rows.outputs.var) axis = rows_.tiles;
+      if (axis.var == sum_.columns.outputs.var) axis = columns_.tiles;
+    }
+    return axes;
+  }
+
+  bool counts_tiles(const Axis& axis) const { return axis.var == rows_.tiles.var || axis.var == columns_.tiles.var; }
+
+  std::optional<Tiles> make_tiles(const std::string& suffix, const std::vector<Axis>& axes, bool is_texture) {
+    const Expr points = int32(options_.points * options_.points);
+    double elements = static_cast<double>(points->int_value);
+    for (const Axis& axis : axes) elements *= static_cast<double>(ir::as_int(axis.extent).value_or(1));
+    if (elements > INT32_MAX) return std::nullopt;
+    const ir::Type type = sum_.image->type;
+    Tiles tiles{make_temporary(stage_.name + suffix, type, {points, point_count(axes)}, stage_.location),
+                [=](const Expr& point) {
+                  return Exprs{point, position_in(axes)};
+                }};
+    if (is_texture) {
+      if (!ir::is_constant(axes.back().extent, kTexelLanes)) return std::nullopt;
+      // A row of the texture holds all the tiles that fit, so that the product can take them as one axis.
+      std::vector<Axis> down(axes.begin(), axes.end() - 1), across;
+      while (!down.empty() && counts_tiles(down.back()) &&
+             (point_count(across) * down.back().extent)->int_value <= (*options_.max_image)[0]) {
+        across.insert(across.begin(), down.back());
+        down.pop_back();
+      }
+      tiles.tensor = make_texture(*tiles.tensor, point_count(across), points * point_count(down), *options_.max_image);
+      if (!tiles.tensor || across.empty()) return std::nullopt;
+      tiles.at = [=](const Expr& point) {
+        return Exprs{position_in(across), point * point_count(down) + position_in(down), int32(0),
+                     ref(axes.back().var)};
+      };
+    }
+    result_.allocations.push_back(allocation_of(tiles.tensor));
+    return tiles;
+  }
+
+  /// Declares a table, and reads its element at a row and a column.
+  Expr table(const char* name, const ToomCook::Matrix& matrix, const Expr& row, const Expr& column) {
+    ir::MemoryNode node{.name = name, .type = ir::kFloat32, .scope = ir::Scope::Constant, .location = stage_.location};
+    for (const std::vector<double>& values : matrix) {
+      for (const double value : values) node.values.push_back(ir::float_constant(ir::kFloat32, value));
+    }
+    node.shape = {int32(std::ssize(node.values))};
+    const auto memory = std::make_shared<const ir::MemoryNode>(std::move(node));
+    result_.allocations.push_back(allocation_of(memory));
+    return ir::read(memory, row * std::ssize(matrix[0]) + column);
+  }
+
+  Stage new_stage(const std::string& name, std::vector<Axis> axes, Reduction sum, std::vector<Output> outputs) const {
+    return with_new_variables(
+        {name, stage_.location, std::move(axes), {std::move(sum)}, std::move(outputs), stage_.layer});
+  }
+
+  Stage transform_filter(const std::vector<Axis>& axes, const Tiles& weights) {
+    const Axis u = new_axis("u", options_.points);
+    const Axis v = new_axis("v", options_.points);
+    Reduction sum = sums_of(sum_.rows.taps,
+                            {table("filter_rows", rows_.matrices.filter, ref(u.var), ref(sum_.rows.taps.var)) *
+                             table("filter_columns", columns_.matrices.filter, ref(v.var), ref(sum_.columns.taps.var)) *
+                             ir::cast(ir::kFloat32, sum_.filter)});
+    sum.axes.push_back(sum_.columns.taps);
+    // A quotient is not exact as a float, so the divisors cannot be a part of the matrices.
+    const Expr divisor = table("row_divisors", {rows_.matrices.divisors}, int32(0), ref(u.var)) *
+                         table("column_divisors", {columns_.matrices.divisors}, int32(0), ref(v.var));
+    const Expr value = ir::cast(weights.tensor->type, ir::make(ir::Op::Div, {ref(sum.results[0]), divisor}));
+    return new_stage(weights.tensor->name, joined({u, v}, axes), sum,
+                     {{weights.tensor, weights.at(position_in({u, v})), value}});
+  }
+
+  /// Whether `position`, in a tile, is below `end`. It is true as a constant unless the last tile overhangs.
+  static Expr is_before(const Expr& position, const Side& side, const Window& window, int64_t end) {
+    return window.outputs.extent->int_value % side.step == 0 ? ir::boolean(true) : ir::less(position, end);
+  }
+
+  /// `axis` goes just after the rows of tiles.
+  std::vector<Axis> with_row_axis(std::vector<Axis> axes, const Axis& axis) const {
+    axes.insert(std::ranges::find(axes, rows_.tiles.var, &Axis::var) + 1, axis);
+    return axes;
+  }
+
+  Stage transform_image(const std::vector<Axis>& axes, const Tiles& image) {
+    const Axis u = new_axis("u", options_.points);
+    const Axis r = new_axis("r", options_.points);
+    const auto is_sampled = [](const Expr& position, const Side& side, const Window& window) {
+      return is_before(position, side, window, (window.outputs.extent + window.taps.extent)->int_value - 1);
+    };
+    const Expr factor = table("input_rows", rows_.matrices.input, ref(u.var), ref(r.var));
+    const Expr y = ref(rows_.tiles.var) * rows_.step + ref(r.var);
+    Exprs terms;
+    for (int64_t column = 0; column < options_.points; ++column) {
+      const Expr x = ref(columns_.tiles.var) * columns_.step + column;
+      const Expr sample = ir::substitute(sum_.image, {{sum_.rows.outputs.var, y}, {sum_.columns.outputs.var, x}});
+      const Expr exists = ir::both(is_sampled(y, rows_, sum_.rows), is_sampled(x, columns_, sum_.columns));
+      terms.push_back(factor * ir::cast(ir::kFloat32, where(exists, sample)));
+    }
+    const Reduction sums = sums_of(r, terms);
+    std::vector<Output> outputs;
+    for (int64_t v = 0; v < options_.points; ++v) {
+      outputs.push_back({image.tensor, image.at(ref(u.var) * options_.points + v),
+                         ir::cast(image.tensor->type, weighted_sum(columns_.matrices.input[v], sums.results))});
+    }
+    return new_stage(image.tensor->name, with_row_axis(axes, u), sums, outputs);
+  }
+
+  /// `value` where `condition` holds, and otherwise zero. A padded read keeps the form that later passes look for.
+  static Expr where(const Expr& condition, const Expr& value) {
+    const bool is_padded = value->op == ir::Op::IfThenElse && ir::is_constant(value->args[2], 0);
+    return is_padded ? ir::guarded(ir::both(condition, value->args[0]), value->args[1]) : ir::guarded(condition, value);
+  }
+
+  Stage multiply(const std::vector<Axis>& axes, const Tiles& image, const Tiles& weights, const Tiles& products) const {
+    const Axis point = new_axis("point", options_.points * options_.points);
+    Reduction sum = sums_of(point, {image.read(ref(point.var)) * weights.read(ref(point.var))});
+    sum.axes = sum_.channels;
+    return new_stage(products.tensor->name, joined({point}, axes), sum,
+                     {{products.tensor, products.at(ref(point.var)), ref(sum.results[0])}});
+  }
+
+  Stage transform_back(const std::vector<Axis>& axes, const Tiles& products) {
+    const Axis u = new_axis("u", options_.points);
+    const Axis row = new_axis("row", rows_.step);
+    const Expr factor = table("output_rows", rows_.matrices.output, ref(row.var), ref(u.var));
+    Exprs terms;
+    for (int64_t v = 0; v < options_.points; ++v)
+      terms.push_back(factor * ir::cast(ir::kFloat32, products.read(ref(u.var) * options_.points + v)));
+    const Reduction sums = sums_of(u, terms);
+    const ir::Var& total = stage_.reductions[0].results[0];
+    const Expr y = ref(rows_.tiles.var) * rows_.step + ref(row.var);
+    std::vector<Output> outputs;
+    for (int64_t column = 0; column < columns_.step; ++column) {
+      const Expr x = ref(columns_.tiles.var) * columns_.step + column;
+      const ir::Bindings point{
+          {sum_.rows.outputs.var, y},
+          {sum_.columns.outputs.var, x},
+          {total, ir::cast(total->type, weighted_sum(columns_.matrices.output[column], sums.results))}};
+      const Expr exists = ir::both(is_before(y, rows_, sum_.rows, sum_.rows.outputs.extent->int_value),
+                                   is_before(x, columns_, sum_.columns, sum_.columns.outputs.extent->int_value));
+      for (Output output : map_exprs(stage_, [&](const Expr& expr) { return ir::substitute(expr, point); }).outputs) {
+        output.condition = ir::both(exists, output.condition);
+        outputs.push_back(std::move(output));
+      }
+    }
+    return new_stage(stage_.name, with_row_axis(axes, row), sums, outputs);
+  }
+
+  const Stage& stage_;
+  const Convolution sum_;
+  const WinogradOptions& options_;
+  const Side rows_, columns_;
+  Winograd result_;
+};
+
+}  // namespace
+
+std::optional<Winograd> winograd(const Stage& stage, const WinogradOptions& options, const Dataflow& flow) {
+  std::optional<Convolution> convolution = as_convolution(stage, flow);
+  const auto suits = [&](const Window& window) {
+    const int64_t taps = window.taps.extent->int_value;
+    return taps >= 2 && taps < options.points && window.outputs.extent->int_value >= 2;
+  };
+  if (!convolution || convolution->image->type.bits > 32 || convolution->channels.empty() ||
+      !suits(convolution->rows) || !suits(convolution->columns))
+    return std::nullopt;
+  return Builder(stage, std::move(*convolution), options).run(flow);
+}
+
+}  // namespace tir2cl::graph

@@ -1,0 +1,103 @@
+// Chooses how each stage with constant weights does its sums: directly or by Winograd's algorithm, and with the weights
+// in which layout. Whatever that takes of work on the weights is set-up, and costs a call nothing.
+
+#include <fmt/core.h>
+
+#include "graph/rewrite/pack_constants.h"
+#include "graph/rewrite/winograd.h"
+#include "schedule/choosing.h"
+#include "schedule/machine.h"
+#include "support/parallel.h"
+
+namespace tir2cl::schedule {
+namespace {
+
+using graph::Layout;
+using graph::Stage;
+
+/// With fewer products to each sum, the transforms cost more than they save.
+constexpr double kFewestTerms = 16 * 9;
+
+std::string_view name_of(Layout layout) {
+  switch (layout) {
+    case Layout::ChannelsLast: return "a row for each step of its sum";
+    case Layout::Blocked: return "blocks of four outputs";
+    default: return "a texture";
+  }
+}
+
+/// Whether the stage has enough arithmetic for a saving of it to pay for two more launches.
+bool is_worth_transforming(const Stage& stage, const Chooser& chooser) {
+  if (stage.reductions.size() != 1) return false;
+  // A function that computes in `float16` of its own accord may count on sums of small integers being exact.
+  if (stage.reductions[0].terms[0]->type.is_half() && !chooser.context.options.float16) return false;
+  const Machine machine = machine_of(chooser.target());
+  const double terms = chooser.points(stage.reductions[0].axes);
+  const double per_cycle = machine.units * machine.schedulers * machine.wave * machine.simd_bytes / sizeof(float);
+  const double microseconds = chooser.points(stage.axes) * terms / (per_cycle * machine.cycles_per_microsecond);
+  return terms >= kFewestTerms && microseconds > machine.launch_microseconds;
+}
+
+void add_winograd(const Stage& stage, const graph::WinogradOptions& options, const std::vector<Layout>& layouts,
+                  const graph::Dataflow& flow, const Chooser& chooser, std::vector<Algorithm>& algorithms) {
+  const std::optional<graph::Winograd> parts = graph::winograd(stage, options, flow);
+  if (!parts) return;
+  for (const Layout layout : layouts) {
+    const std::optional<graph::Nodes> product = graph::pack_constants(
+        parts->product, layout, chooser.target().max_image, flow, parts->filter.outputs[0].tensor);
+    if (!product) continue;
+    graph::Nodes nodes = parts->allocations;
+    nodes.insert(nodes.end(), {parts->filter, parts->input});
+    nodes.insert(nodes.end(), product->begin(), product->end());
+    nodes.emplace_back(parts->output);
+    algorithms.push_back({std::move(nodes), fmt::format("uses Winograd's algorithm, on tiles of {0} by {0} in {1}",
+                                                        options.points, options.max_image ? "textures" : "buffers")});
+  }
+}
+
+}  // namespace
+
+std::vector<Algorithm> algorithms_for(const Stage& stage, const std::vector<Layout>& layouts,
+                                      const graph::Dataflow& flow, const Chooser& chooser) {
+  const std::array<int64_t, 3>& max_image = chooser.target().max_image;
+  std::vector<Algorithm> algorithms;
+  for (const Layout layout : layouts) {
+    if (layout == Layout::Given) {
+      algorithms.push_back({{stage}});
+    } else if (std::optional<graph::Nodes> nodes = graph::pack_constants(stage, layout, max_image, flow)) {
+      algorithms.push_back({std::move(*nodes), fmt::format("has its weights laid out once, as {}", name_of(layout))});
+    }
+  }
+  if (algorithms.empty()) algorithms.push_back({{stage}});
+  if (!is_worth_transforming(stage, chooser)) return algorithms;
+  for (const int64_t points : {4, 6}) {
+    add_winograd(stage, {points}, layouts, flow, chooser, algorithms);
+    if (std::ranges::count(layouts, Layout::Texture) > 0)
+      add_winograd(stage, {points, max_image}, layouts, flow, chooser, algorithms);
+  }
+  return algorithms;
+}
+
+graph::Graph choose_algorithms(graph::Graph graph, const Chooser& chooser) {
+  const graph::Dataflow flow(graph);
+  std::vector<std::vector<Algorithm>> algorithms(flow.size());
+  std::vector<Choice> choices(flow.size());
+  parallel_for(flow.size(), [&](size_t leaf) {
+    if (flow.stage(leaf) == nullptr || flow.is_set_up(leaf)) return;
+    algorithms[leaf] = algorithms_for(*flow.stage(leaf), layouts_for(chooser.target()), flow, chooser);
+    if (algorithms[leaf].size() == 1 && algorithms[leaf][0].note.empty()) return;
+    for (const Algorithm& algorithm : algorithms[leaf]) choices[leaf].push_back(flow.stages_of_a_call(algorithm.nodes));
+  });
+  const std::vector<std::vector<double>> times = chooser.estimator.microseconds(choices);
+  graph::Edit edit;
+  for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
+    if (choices[leaf].empty()) continue;
+    Algorithm& best = algorithms[leaf][chooser.estimator.best_of(choices[leaf], times[leaf])];
+    if (best.note.empty()) continue;
+    chooser.context.explain(flow.stage(leaf)->location, fmt::format("`{}` {}", flow.stage(leaf)->name, best.note));
+    edit[leaf] = std::move(best.nodes);
+  }
+  return graph::apply(std::move(graph), std::move(edit));
+}
+
+}  // namespace tir2cl::schedule

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "schedule/problem.h"
+
+namespace tir2cl::schedule {
+
+/// The effort of a search that only has to compare stages with each other.
+inline constexpr double kBriefEffort = 0.15;
+
+/// The stages that each call would run, if a part of a graph were computed in one way.
+using Option = std::vector<graph::Stage>;
+/// The ways to compute one part of a graph.
+using Choice = std::vector<Option>;
+
+/// Gives the time of each stage on a device, in microseconds, or nothing if there is no time left to measure them all.
+using Measure = std::function<std::optional<std::vector<double>>(const std::vector<graph::Stage>&)>;
+
+/// Says how long the options of many choices would take. Each distinct stage is searched once, briefly, and the
+/// searches run in parallel. Without a `Measure`, the results depend only on the stages.
+class Estimator {
+ public:
+  Estimator(std::vector<Sizes> sizes, codegen::Target target, Measure measure = {})
+      : sizes_(std::move(sizes)), target_(std::move(target)), measure_(std::move(measure)) {}
+
+  /// For each choice, the time of each option in microseconds. It is infinite if some stage has no schedule.
+  /// Options that the cost model finds close to the best of their choice are measured, where that is possible.
+  std::vector<std::vector<double>> microseconds(const std::vector<Choice>& choices);
+
+  /// The factor by which an option of more kernels must win. A brief search misses the best schedule by about as much.
+  double doubt() const { return measure_ ? 1.02 : 1.1; }
+
+  /// The position of the quickest option, given their times. One of more kernels than the first must win beyond doubt.
+  size_t best_of(const Choice& choice, std::vector<double> times) const;
+
+  const std::vector<Sizes>& sizes() const { return sizes_; }
+
+ private:
+  using Times = std::vector<std::vector<double>>;
+  Times estimate(const std::vector<Choice>& choices);
+  Times measure_close_options(const std::vector<Choice>& choices, Times estimates) const;
+
+  std::vector<Sizes> sizes_;
+  codegen::Target target_;
+  Measure measure_;
+  /// By `graph::canonical_text`.
+  std::map<std::string, double> estimates_;
+};
+
+}  // namespace tir2cl::schedule
