@@ -25,4 +25,4 @@ tir2cl_library(schedule
     staging.cpp
     wide_reads.cpp
     workload.cpp
-  LINKS tir2cl_graph)
+  LINKS tir2cl_attention tir2cl_graph)

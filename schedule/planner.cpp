@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "attention/plan.h"
 #include "codegen/finish/passes.h"
 #include "codegen/optimize/passes.h"
 #include "graph/plain.h"
@@ -20,6 +21,7 @@ void regroup_opaque(graph::Nodes& nodes, const ir::Function& signature, const co
   graph::for_each_leaf(nodes, [&](graph::Node& node) {
     auto* opaque = std::get_if<graph::Opaque>(&node);
     if (opaque == nullptr || !ir::holds<ir::Kernel>({opaque->stmt})) return;
+    if (attention::reschedule(*opaque, context)) return;
     context.explain(opaque->stmt->location, fmt::format("this kernel keeps its schedule, since {}", opaque->reason));
     ir::Function alone = signature;
     alone.body = {opaque->stmt};

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <variant>
+
+#include "attention/form.h"
+
+namespace tir2cl::attention {
+
+/// A quick test of whether `raise` is worth its time: the launch takes powers of two in a loop of unknown length.
+bool may_be_attention(const ir::Stmt& launch);
+
+/// Says what a hand-scheduled kernel computes, or else why it is not attention, as a clause that follows "since".
+/// Every statement is accounted for, so the two are the same formula. Only the order of sums and products may differ.
+std::variant<Attention, std::string> raise(const ir::Stmt& launch);
+
+}  // namespace tir2cl::attention
