@@ -16,6 +16,7 @@ add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -s)
 # All that goes onto a phone. These files use no library, and no call that bionic or musl lacks.
 tir2cl_library(server
   SOURCES
+    runtime/device_defaults.cpp
     runtime/device_info.cpp
     runtime/hash.cpp
     runtime/opencl/api.cpp
@@ -30,6 +31,7 @@ tir2cl_library(server
     runtime/types.cpp
     support/file.cpp
     support/memory.cpp
+    support/parallel.cpp
   LINKS Threads::Threads ${CMAKE_DL_LIBS})
 
 # tir2cl looks beside itself for a runner of this name.

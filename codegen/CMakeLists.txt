@@ -1,11 +1,14 @@
 tir2cl_library(codegen
   SOURCES
+    arena.cpp
+    emit.cpp
     finish/accumulators.cpp
     finish/all_reduce.cpp
     finish/avoid_branches.cpp
     finish/barrier_loops.cpp
     finish/barriers.cpp
     finish/common_subexpressions.cpp
+    finish/enlarge_images.cpp
     finish/fit_groups.cpp
     finish/guard_bounds.cpp
     finish/hazards.cpp
@@ -18,6 +21,7 @@ tir2cl_library(codegen
     finish/written_elements.cpp
     host_expr.cpp
     launch.cpp
+    lifetimes.cpp
     lower/assertions.cpp
     lower/carried_values.cpp
     lower/compact_memory.cpp

@@ -1,18 +1,14 @@
 #include "codegen/pipeline.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "codegen/arena.h"
 #include "codegen/finish/passes.h"
 #include "codegen/host_expr.h"
 #include "codegen/launch.h"
 #include "codegen/lower/passes.h"
-#include "codegen/opencl/kernel_printer.h"
 #include "codegen/opencl/legalize.h"
-#include "codegen/opencl/names.h"
 #include "codegen/optimize/passes.h"
-#include "codegen/plan_builder.h"
 #include "codegen/target_limits.h"
 #include "codegen/unwritten_temporaries.h"
 #include "ir/verify.h"
@@ -37,16 +33,6 @@ Function settle_arguments(Function function, const Context& context) {
     }
     return kernel;
   });
-}
-
-runtime::TvmKernelInfo describe_for_tvm(const Kernel& kernel) {
-  runtime::TvmKernelInfo info{kernel.name};
-  for (const ir::Parameter& argument : kernel.arguments) {
-    const auto* var = std::get_if<ir::Var>(&argument);
-    info.arg_types.push_back(var != nullptr ? to_string(passed_as((*var)->type)) : "handle");
-  }
-  for (const auto& axis : kernel.axes) info.launch_tags.push_back(to_string(axis.tag));
-  return info;
 }
 
 /// A function on its way through the passes.
@@ -107,12 +93,15 @@ Function finish(Function function, const Context& context) {
   if (tidies) passes.run(fit_groups_to_registers, context);
   // After unrolling, so that only the iterations that stray pay for a guard.
   passes.run(guard_bounds, context, /*only=*/std::nullopt);
+  // After the guards, which need each temporary's own size, and before any pass relies on the edges of an image.
+  const bool has_arena = uses_arena(passes.function);
+  if (tidies && has_arena && !context.options.uses_tvm_memory()) passes.run(enlarge_images);
   // After the guards, which this may remove again where a texture's border does their work.
   if (tidies) passes.run(use_texture_borders, context);
   if (tidies) passes.run(merge_loads, context);
   if (tidies) passes.run(promote_accumulators, context);
   // After the guards too, which need each temporary's own size.
-  if (tidies && !context.options.keep_launches) passes.run(share_temporaries, context);
+  if (tidies && !has_arena && !context.options.keep_launches) passes.run(share_temporaries, context);
   // An all-reduce counts as one barrier here, and brings its own.
   passes.run(insert_barriers);
   passes.run(lower_all_reduce, context.options.target);
@@ -123,33 +112,6 @@ Function finish(Function function, const Context& context) {
   // After that pass, which takes the reads of global memory out of conditions.
   if (tidies) passes.run(avoid_branches);
   return std::move(passes.function);
-}
-
-Generated emit(Function function, const Options& options, const std::set<std::string>& taken) {
-  Generated result;
-  const std::string stem = identifier(function.name + "_kernel");
-  std::set<std::string> names = taken;
-  std::unordered_map<std::string, size_t> positions;
-  function = ir::map_kernels(std::move(function), [&](Kernel kernel, ir::Location location) {
-    if (!has_fixed_interface(kernel)) kernel.arguments = free_arguments(kernel);
-    // Text that was split may launch one kernel several times.
-    if (!kernel.name.empty()) kernel.name = kernel_identifier(kernel.name);
-    const auto same_name = positions.find(kernel.name);
-    if (same_name != positions.end() &&
-        result.program.kernels[same_name->second].source == print_opencl(kernel, options))
-      return kernel;
-    for (size_t number = result.program.kernels.size(); kernel.name.empty() || !names.insert(kernel.name).second;
-         ++number) {
-      kernel.name = stem + (number > 0 ? fmt::format("_{}", number) : "");
-    }
-    check_limits(kernel, location, options.target);
-    positions[kernel.name] = result.program.kernels.size();
-    result.program.kernels.push_back({kernel.name, print_opencl(kernel, options)});
-    result.tvm_kernels.push_back(describe_for_tvm(kernel));
-    return kernel;
-  });
-  result.program.plan.functions = {build_plan(function, options)};
-  return result;
 }
 
 Generated generate(Function function, const Context& context, const std::set<std::string>& taken) {

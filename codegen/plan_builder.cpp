@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "codegen/arena.h"
 #include "codegen/host_expr.h"
 #include "codegen/launch.h"
 #include "codegen/opencl/expr_printer.h"
@@ -28,6 +29,7 @@ class PlanBuilder {
     for (const Parameter& parameter : function.parameters) name(parameter);
     plan_.name = function.name;
     const Footprint used = footprint(function.body);
+    const bool writes_results = is_model(function);
     for (const Parameter& parameter : function.parameters) {
       const auto* memory = std::get_if<Memory>(&parameter);
       if (memory == nullptr) {
@@ -39,23 +41,39 @@ class PlanBuilder {
       using enum runtime::Access;
       const bool is_read = used.read.contains(*memory);
       plan_.params.push_back(describe(*memory));
-      plan_.params.back().access =
-          used.written.contains(*memory) ? (is_read ? ReadWrite : Write) : (is_read ? Read : None);
+      runtime::Variable& param = plan_.params.back();
+      param.is_constant = (*memory)->is_constant;
+      param.is_result = writes_results && used.written.contains(*memory);
+      param.access =
+          used.written.contains(*memory) ? (is_read && !param.is_result ? ReadWrite : Write) : (is_read ? Read : None);
     }
   }
 
   runtime::FunctionPlan signature() const { return plan_; }
 
   runtime::FunctionPlan build() {
+    set_up_ = find_set_up(function_);
     add(function_.body, plan_.steps, kMaxWrittenOutSteps);
+    if (uses_arena(function_)) share_memory();
     return plan_;
   }
 
  private:
+  void share_memory() {
+    std::vector<Lifetime> lifetimes = find_lifetimes(function_, set_up_);
+    // A branch that is never taken has no temporaries in the plan.
+    std::erase_if(lifetimes, [&](const Lifetime& lifetime) { return !temporaries_.contains(lifetime.memory); });
+    uint32_t number = 0;
+    for (const ArenaBlock& block : assign_blocks(std::move(lifetimes), /*images_may_grow=*/false)) {
+      for (const Memory& memory : block.members) plan_.temporaries[temporaries_.at(memory)].block = number;
+      ++number;
+    }
+  }
+
   const std::string& name(const Parameter& named) {
     std::string& known = names_[named];
     const std::string& stem = std::visit([](const auto& node) -> const std::string& { return node->name; }, named);
-    for (int number = 0; known.empty(); ++number) {
+    for (int& number = next_numbers_[stem]; known.empty(); ++number) {
       const std::string candidate = number == 0 && !stem.empty() ? stem : fmt::format("{}_{}", stem, number);
       if (taken_.insert(candidate).second) known = candidate;
     }
@@ -102,7 +120,8 @@ class PlanBuilder {
 
   /// A temporary in a loop that is written out must hold its largest size.
   void add_temporary(const Memory& memory) {
-    const runtime::Variable variable = describe(memory);
+    runtime::Variable variable = describe(memory);
+    variable.is_constant = set_up_.results.contains(memory);
     const auto [known, is_new] = temporaries_.try_emplace(memory, plan_.temporaries.size());
     if (is_new) return plan_.temporaries.push_back(variable);
     for (const auto field : {&runtime::Variable::shape, &runtime::Variable::image}) {
@@ -114,7 +133,8 @@ class PlanBuilder {
   }
 
   runtime::Launch launch(const Kernel& kernel, Location location) {
-    runtime::Launch result{.kernel = kernel.name, .line = location.line, .regroup = can_regroup(kernel)};
+    runtime::Launch result{
+        .kernel = kernel.name, .line = location.line, .regroup = can_regroup(kernel), .layer = kernel.layer};
     for (const Parameter& argument : kernel.arguments) {
       const auto* var = std::get_if<Var>(&argument);
       if (var == nullptr) {
@@ -177,7 +197,11 @@ class PlanBuilder {
     for (const Stmt& stmt : block) {
       const Location at = stmt->location;
       if (const auto* kernel = stmt->as<Kernel>()) {
-        steps.emplace_back(launch(*kernel, at));
+        if (set_up_.launches.contains(stmt)) {
+          plan_.set_up.push_back(launch(*kernel, at));
+        } else {
+          steps.emplace_back(launch(*kernel, at));
+        }
       } else if (const auto* alloc = stmt->as<Alloc>()) {
         add_temporary(alloc->memory);
       } else if (const auto* let = stmt->as<Let>()) {
@@ -204,6 +228,8 @@ class PlanBuilder {
   runtime::FunctionPlan plan_;
   std::unordered_map<Parameter, std::string> names_;
   std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int> next_numbers_;
+  SetUp set_up_;
   /// Where each stands in the plan.
   std::unordered_map<Memory, size_t> temporaries_;
   /// Host variables that have no value when temporaries are allocated.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codegen/finish/passes.h"
 #include "codegen/pipeline.h"
 #include "codegen/plan_builder.h"
 #include "frontend/frontend.h"
@@ -48,6 +49,26 @@ std::pair<ir::Function, codegen::Options> with_schedule(ir::Function function, c
   if (!schedule::needs_schedule(function, rest)) return {std::move(function), rest};
   rest.level = std::min(rest.level, 1);
   return {schedule::schedule_anew(function, context), rest};
+}
+
+codegen::Generated generate_untuned(const ir::Function& function, const codegen::Context& context,
+                                    const std::set<std::string>& taken) {
+  if (!schedule::needs_schedule(function, context.options)) return codegen::generate(function, context, taken);
+  const auto [scheduled, rest] = with_schedule(function, context);
+  ir::Diagnostics found;
+  codegen::Generated generated = codegen::generate(scheduled, {rest, found}, taken);
+  // A new schedule may read past an edge on purpose. Only what also holds of the function as written is worth a
+  // warning.
+  if (std::erase_if(found, [](const ir::Diagnostic& each) { return each.severity == ir::Diagnostic::Warning; }) > 0) {
+    const codegen::Options literal{.target = rest.target, .level = 0};
+    try {
+      codegen::guard_bounds(codegen::lower(function, {literal, found}), {literal, found});
+    } catch (const ir::ProgramError&) {
+      // The function's own schedule is not the one that runs.
+    }
+  }
+  context.diagnostics.insert(context.diagnostics.end(), found.begin(), found.end());
+  return generated;
 }
 
 std::vector<ir::Function> read_functions(const Source& source, const CompileOptions& options,
@@ -158,10 +179,7 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
                        const std::vector<std::string>& winners, const CompileOptions& options) {
   Compiled result{.functions = std::move(functions)};
   const auto generate = [&](size_t i, const codegen::Context& context, const std::set<std::string>& taken) {
-    if (winners[i].empty()) {
-      const auto [function, rest] = with_schedule(result.functions[i], context);
-      return codegen::generate(function, {rest, context.diagnostics}, taken);
-    }
+    if (winners[i].empty()) return generate_untuned(result.functions[i], context, taken);
     // What could be said of a winner has no place in the user's file.
     ir::Diagnostics ignored;
     return codegen::generate(tune::tuned_function(winners[i], result.functions[i]),

@@ -25,7 +25,9 @@ target_link_libraries(tir2cl_plan PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohm
 tir2cl_library(runtime
   SOURCES
     device.cpp
+    device_defaults.cpp
     function.cpp
+    launch/arena.cpp
     launch/device_limits.cpp
     launch/guard_zones.cpp
     launch/launcher.cpp

@@ -133,6 +133,12 @@ struct RunResult {
   bool group_refused = false;
 };
 
+/// The first bytes of a buffer, or the whole of an image, and their place on the host.
+struct Copy {
+  Handle memory = 0;
+  std::span<std::byte> bytes;
+};
+
 /// Somewhere to run kernels: OpenCL in this process, in a child process or on a phone.
 /// Requests and replies are plain data. Each has finished when it returns, may come from any thread, and throws
 /// DeviceError on failure; source that does not compile, or that disagrees with its arguments, throws InputError.
@@ -150,11 +156,15 @@ class Device {
   virtual void read(Handle memory, std::span<std::byte> bytes) = 0;
 
   virtual KernelInfo build(const BuildRequest& request) = 0;
+  /// Builds in parallel. After a failure none of the kernels is left.
+  virtual std::vector<KernelInfo> build_all(const std::vector<BuildRequest>& requests);
   virtual std::string binary(Handle kernel) = 0;
 
   /// Sets the arguments of a sequence of launches, once. It keeps its kernels and memory alive.
   virtual Handle bind(const std::vector<LaunchRequest>& launches) = 0;
   virtual RunResult run(const RunRequest& request) = 0;
+  /// Writes, runs and reads, and waits only at the end.
+  virtual RunResult call(std::span<const Copy> writes, const RunRequest& request, std::span<const Copy> reads);
 
   /// Frees what a handle names, if it still exists.
   virtual void release(Handle handle) noexcept = 0;

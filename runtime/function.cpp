@@ -6,11 +6,30 @@
 #include <cstring>
 #include <mutex>
 
+#include "runtime/hash.h"
+#include "runtime/launch/arena.h"
 #include "runtime/launch/launcher.h"
 #include "runtime/launch/storage.h"
 #include "support/error.h"
 
 namespace tir2cl::runtime {
+
+namespace {
+
+/// What is known of the values that a constant parameter has on the device.
+struct Constant {
+  /// Nothing while it has no values.
+  std::optional<Shape> shape;
+  /// Nothing if it was written by other means than `call` and `set_constant`.
+  std::optional<Digest> digest;
+  bool is_read_by_set_up = false;
+};
+
+Digest digest_of(const TensorView& view) {
+  return content_digest({static_cast<const char*>(view.data), view.bytes().size()});
+}
+
+}  // namespace
 
 class Function::State {
  public:
@@ -18,9 +37,19 @@ class Function::State {
       : device(std::move(owner)),
         plan(find_function(program.plan, name)),
         options(std::move(chosen)),
-        launcher(*device, program, plan, options) {
+        arena(*device),
+        launcher(*device, program, plan, options),
+        constants(plan.params.size()) {
     validate(plan);
     while (storage.size() < plan.params.size() + plan.temporaries.size()) storage.emplace_back(*device);
+    std::set<std::string_view> taken;
+    for (const Launch& launch : plan.set_up) {
+      for (const KernelArg& arg : launch.args) {
+        if (const auto* variable = std::get_if<std::string>(&arg)) taken.insert(*variable);
+      }
+    }
+    for (size_t param = 0; param < constants.size(); ++param)
+      constants[param].is_read_by_set_up = taken.contains(plan.params[param].name);
   }
 
   void prepare(const Bindings& wanted) {
@@ -30,25 +59,127 @@ class Function::State {
     // Memory that changes size is freed before its successor is allocated, unless a launch still holds it.
     launcher.unbind();
     schedule = make_schedule(plan, wanted);
-    for (size_t index = 0; index < storage.size(); ++index)
-      storage[index].resize(schedule.variables[index], index, options);
+    for (size_t index = 0; index < storage.size(); ++index) {
+      const ScheduledVariable& sized = schedule.variables[index];
+      if (Arena::holds(*sized.variable, options)) continue;
+      const bool is_new = storage[index].resize(sized, index, options);
+      if (!sized.variable->is_constant) continue;
+      if (is_new) is_set_up = false;
+      if (index < constants.size() && (is_new || constants[index].shape != sized.shape)) forget(index);
+    }
+    arena.resize(schedule, options, storage);
     launcher.bind(schedule, storage);
     bindings = wanted;
     is_prepared = true;
   }
 
-  /// Whether the last call had the same types, shapes, scalars and sizes. This allocates nothing.
-  bool is_prepared_for(std::span<const TensorView> args, const Bindings& sizes) const {
-    if (!is_prepared || call_sizes != sizes || args.size() != plan.params.size()) return false;
-    for (size_t index = 0; index < args.size(); ++index) {
+  void forget(size_t param) {
+    constants[param].shape.reset();
+    constants[param].digest.reset();
+    if (constants[param].is_read_by_set_up) is_set_up = false;
+  }
+
+  void write(size_t variable, std::span<const std::byte> bytes) {
+    const bool is_constant = variable < constants.size() && plan.params[variable].is_constant;
+    if (is_constant) forget(variable);
+    storage.at(variable).write(bytes);
+    if (is_constant) constants[variable].shape = schedule.variables[variable].shape;
+  }
+
+  /// Runs the set-up, unless its results are sure to be current.
+  Launcher& set_up() {
+    if (is_set_up) return launcher;
+    launcher.set_up();
+    is_set_up = true;
+    for (size_t param = 0; param < constants.size(); ++param)
+      is_set_up &= !constants[param].is_read_by_set_up || !storage[param].is_attached();
+    return launcher;
+  }
+
+  /// Sets `views` to an entry per parameter. That of a constant which `args` leaves out has its shape and no data.
+  void spread(std::span<const TensorView> args) {
+    views.assign(args.begin(), args.end());
+    const size_t left_out = std::ranges::count_if(plan.params, &Variable::is_constant);
+    if (left_out == 0 || args.size() + left_out != plan.params.size()) return;
+    views.clear();
+    for (size_t param = 0, given = 0; param < plan.params.size(); ++param) {
+      const Variable& variable = plan.params[param];
+      if (!variable.is_constant) {
+        views.emplace_back(args[given++]);
+      } else if (const std::optional<Shape>& shape = constants[param].shape) {
+        views.emplace_back(TensorView{variable.dtype, *shape});
+      } else if (storage[param].is_attached()) {
+        views.emplace_back();
+      } else {
+        throw InputError(fmt::format("the constant `{}` of `{}` has not been given values", variable.name, plan.name));
+      }
+    }
+  }
+
+  /// Whether the last call had the types, shapes and scalars of `views`, and these sizes.
+  bool is_prepared_for(const Bindings& sizes) const {
+    if (!is_prepared || call_sizes != sizes || views.size() != plan.params.size()) return false;
+    for (size_t index = 0; index < views.size(); ++index) {
       const Variable& param = plan.params[index];
-      const TensorView& arg = args[index];
-      if (arg.dtype != param.dtype || !std::ranges::equal(arg.shape, schedule.variables[index].shape)) return false;
+      const std::optional<TensorView>& arg = views[index];
+      if (!arg) continue;
+      if (arg->dtype != param.dtype || !std::ranges::equal(arg->shape, schedule.variables[index].shape)) return false;
       if (param.memory == MemoryKind::Scalar &&
-          std::memcmp(arg.data, &bindings.at(param.name).bits, byte_size(arg.dtype)) != 0)
+          std::memcmp(arg->data, &bindings.at(param.name).bits, byte_size(arg->dtype)) != 0)
         return false;
     }
     return true;
+  }
+
+  /// With the same shapes and scalars as the last call, this allocates nothing.
+  void call(std::span<const TensorView> args, const Bindings& sizes) {
+    spread(args);
+    if (!is_prepared_for(sizes)) {
+      prepare(bind_arguments(plan, views, sizes));
+      call_sizes = sizes;
+    }
+    writes.clear();
+    reads.clear();
+    for (size_t index = 0; index < views.size(); ++index) {
+      if (!is_copied(index)) continue;
+      const Variable& param = plan.params[index];
+      if (param.is_constant) {
+        if (args.size() == views.size()) update_constant(index, *views[index]);
+        continue;
+      }
+      // Other outputs go up too, since a function need not write all of one.
+      if (!param.is_result) writes.push_back(storage[index].begin_write(views[index]->bytes()));
+      if (may_write(param.access)) reads.push_back(storage[index].begin_read(views[index]->bytes()));
+    }
+    set_up().call(writes, reads);
+    for (size_t index = 0; index < views.size(); ++index) {
+      if (is_copied(index) && may_write(plan.params[index].access)) storage[index].end_read(views[index]->bytes());
+    }
+  }
+
+  void update_constant(size_t param, const TensorView& values) {
+    const Digest digest = digest_of(values);
+    if (constants[param].digest == digest) return;
+    forget(param);
+    storage[param].write(values.bytes());
+    constants[param].shape.emplace(values.shape.begin(), values.shape.end());
+    constants[param].digest = digest;
+  }
+
+  /// Needs none of the other arguments, so that it can come before the first call.
+  void set_constant(size_t param, const TensorView& values) {
+    const Variable& variable = plan.params.at(param);
+    if (!variable.is_constant)
+      throw InputError(fmt::format("`{}` is not a constant of `{}`", variable.name, plan.name));
+    const Bindings sizes = bind_arguments({plan.name, {variable}}, std::array{std::optional(values)});
+    const ScheduledVariable sized{&variable, evaluate(variable.shape, sizes), evaluate(variable.image, sizes)};
+    if (constants[param].shape != sized.shape) {
+      is_prepared = false;
+      launcher.unbind();
+      forget(param);
+      storage[param].resize(sized, param, options);
+    }
+    update_constant(param, values);
   }
 
   State& prepared() {
@@ -65,12 +196,19 @@ class Function::State {
   const FunctionOptions options;
   std::mutex mutex;
   std::vector<Storage> storage;
+  Arena arena;
   Schedule schedule;
   Launcher launcher;
   Bindings bindings;
   /// What `call` was given, if it was the last to prepare.
   std::optional<Bindings> call_sizes;
+  /// An entry per parameter, of which only those of constants are used.
+  std::vector<Constant> constants;
   bool is_prepared = false;
+  bool is_set_up = false;
+  /// Of the current call. They are members so that their room serves the next one.
+  std::vector<std::optional<TensorView>> views;
+  std::vector<Copy> writes, reads;
 };
 
 Function::Function(std::shared_ptr<Device> device, const Program& program, std::string_view name,
@@ -87,18 +225,12 @@ const KernelInfo& Function::kernel_info(size_t index) const { return state_->pre
 
 void Function::call(std::span<const TensorView> args, const Bindings& sizes) {
   const std::lock_guard lock(state_->mutex);
-  if (!state_->is_prepared_for(args, sizes)) {
-    prepare(bind_arguments(plan(), std::vector<std::optional<TensorView>>(args.begin(), args.end()), sizes));
-    state_->call_sizes = sizes;
-  }
-  // Outputs go up too, since a function need not write all of one.
-  for (size_t index = 0; index < args.size(); ++index) {
-    if (state_->is_copied(index)) write(index, args[index].bytes());
-  }
-  launch();
-  for (size_t index = 0; index < args.size(); ++index) {
-    if (state_->is_copied(index) && may_write(plan().params[index].access)) read(index, args[index].bytes());
-  }
+  state_->call(args, sizes);
+}
+
+void Function::set_constant(size_t param, const TensorView& values) {
+  const std::lock_guard lock(state_->mutex);
+  state_->set_constant(param, values);
 }
 
 std::vector<Tensor> Function::run(const Arguments& arguments) {
@@ -124,9 +256,7 @@ void Function::load(const Arguments& arguments) {
   }
 }
 
-void Function::write(size_t variable, std::span<const std::byte> bytes) {
-  state_->prepared().storage.at(variable).write(bytes);
-}
+void Function::write(size_t variable, std::span<const std::byte> bytes) { state_->prepared().write(variable, bytes); }
 
 void Function::read(size_t variable, std::span<std::byte> bytes) {
   state_->prepared().storage.at(variable).read(bytes);
@@ -146,6 +276,7 @@ void Function::attach(size_t param, Handle memory) {
     throw InputError(fmt::format("`{}` is a scalar, and has no memory", plan().params[param].name));
   }
   state_->storage[param].attach(memory);
+  state_->forget(param);
   state_->is_prepared = false;
 }
 
@@ -157,12 +288,15 @@ std::vector<StrayStore> Function::stray_stores() {
   return found;
 }
 
-void Function::launch() { state_->prepared().launcher.run(0, schedule().launches.size()); }
+void Function::launch() { state_->prepared().set_up().run(0, schedule().launches.size()); }
 
-void Function::launch(size_t index) { state_->prepared().launcher.run(index, 1); }
+void Function::launch(size_t index) {
+  if (index >= schedule().launches.size()) throw InputError("the schedule has no such launch");
+  state_->set_up().run(index, 1);
+}
 
 std::vector<std::vector<LaunchTime>> Function::time(size_t calls) {
-  const std::vector<LaunchTime> flat = state_->prepared().launcher.time(calls);
+  const std::vector<LaunchTime> flat = state_->prepared().set_up().time(calls);
   std::vector<std::vector<LaunchTime>> times(calls);
   for (size_t index = 0; index < flat.size(); ++index) times[index / schedule().launches.size()].push_back(flat[index]);
   return times;

@@ -25,6 +25,7 @@ struct FunctionOptions {
   Precompiled precompiled;
   /// Puts a guard zone of 64 KiB or more before and after each buffer, in place of `padding`, for
   /// `Function::stray_stores`. A kernel that reads a zone finds NaN if `filler` is 0xFF, and otherwise nearly zero.
+  /// Temporaries then share no block, so each can be read after a call.
   bool guard_buffers = false;
   /// For the driver's compiler, after the plan's own options.
   std::string extra_build_options = {};
@@ -45,8 +46,8 @@ struct StrayStore {
 /// One function of a program, loaded on a device. Kernels are built on first use; memory is allocated and arguments
 /// are set once for each change of sizes. Failures throw InputError or DeviceError.
 ///
-/// Any number of threads may use `call` and `run`, which take turns. The other members are the parts of a call, for
-/// one thread at a time. After an isolated or remote device has crashed, make a new Function.
+/// Any number of threads may use `call`, `set_constant` and `run`, which take turns. The other members are the parts of
+/// a call, for one thread at a time. After an isolated or remote device has crashed, make a new Function.
 class Function {
  public:
   /// Copies what it needs from `program`. An empty name selects the only function.
@@ -61,7 +62,13 @@ class Function {
 
   /// Takes one array per parameter, launches, and updates those that the plan says may be written.
   /// `sizes` gives symbolic sizes that no shape implies.
+  ///
+  /// Once the constants have values, `args` may leave all of them out, which is quickest. A constant that is passed is
+  /// hashed, and goes to the device only if it has changed.
   void call(std::span<const TensorView> args, const Bindings& sizes = {});
+
+  /// Copies a constant parameter to the device, where it stays until it is set again or passed to `call`.
+  void set_constant(size_t param, const TensorView& values);
 
   /// Loads, launches, and gives back every parameter, whatever the plan says of it.
   std::vector<Tensor> run(const Arguments& arguments);
@@ -81,10 +88,11 @@ class Function {
   Tensor read(size_t variable);
 
   /// Has a parameter use memory that the caller owns, from the next `prepare` or `call` on. `call` and `load`
-  /// then copy nothing to or from it, and a view needs only its dtype and shape.
+  /// then copy nothing to or from it, and a view needs only its dtype and shape. Such memory may change unseen, so
+  /// if the parameter is a constant that the set-up reads, every call repeats the set-up.
   void attach(size_t param, Handle memory);
 
-  /// Runs all launches, or one, and waits.
+  /// Runs all launches, or one, and waits. These and `time` first run the set-up, if a constant has changed.
   void launch();
   void launch(size_t index);
 
@@ -96,7 +104,7 @@ class Function {
   /// It needs `FunctionOptions::guard_buffers`. Images and attached memory have no guard zones.
   std::vector<StrayStore> stray_stores();
 
-  /// What the driver tells of the kernel that launch `index` uses.
+  /// What the driver tells of the kernel that launch `index` uses. The launches of the set-up follow those of a call.
   const KernelInfo& kernel_info(size_t index) const;
 
  private:

@@ -131,7 +131,7 @@ std::vector<KernelSource> launched_kernels(const Program& program) {
   std::vector<KernelSource> kernels;
   std::set<std::string_view> seen;
   for (const FunctionPlan& function : program.plan.functions) {
-    for (const Launch* launch : launches_in(function.steps)) {
+    for (const Launch* launch : launches_in(function)) {
       check_name(launch->kernel);
       if (seen.insert(launch->kernel).second) kernels.push_back(find_kernel(program.kernels, launch->kernel));
     }

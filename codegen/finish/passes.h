@@ -37,7 +37,11 @@ ir::Function promote_accumulators(ir::Function function, const Context& context)
 /// more.
 ir::Function avoid_branches(ir::Function function);
 
-/// Lets temporaries that are never in use together share their memory.
+/// Gives textures of different sizes one size of image, where they can then share a block of the arena. Bounds must be
+/// guarded already.
+ir::Function enlarge_images(ir::Function function);
+
+/// Lets temporaries that are never in use together share their memory, in a function that has no arena.
 ir::Function share_temporaries(ir::Function function, const Context& context);
 
 /// Computes each repeated value once, under a name, and as far out of loops as it can go.

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "codegen/finish/passes.h"
+#include "codegen/lifetimes.h"
 #include "ir/build.h"
 #include "ir/walk.h"
 
@@ -32,34 +33,25 @@ bool can_hold(const Memory& space, const Memory& wanted) {
 }  // namespace
 
 Function share_temporaries(Function function, const Context& context) {
-  // Lifetimes are counted in the function's outermost statements, so that a loop keeps all that it uses.
-  std::unordered_map<Memory, size_t> last_use;
+  std::unordered_set<Memory> outermost;
   for (const Stmt& stmt : function.body) {
-    if (const auto* alloc = stmt->as<Alloc>()) last_use[alloc->memory] = 0;
+    if (const auto* alloc = stmt->as<Alloc>()) outermost.insert(alloc->memory);
   }
-  if (last_use.size() < 2) return function;
-  std::vector<std::pair<Memory, size_t>> first_uses;
-  std::unordered_set<Memory> seen;
-  for (size_t step = 0; step < function.body.size(); ++step) {
-    for (const Memory& memory : footprint({function.body[step]}).all) {
-      if (!last_use.contains(memory)) continue;
-      if (seen.insert(memory).second) first_uses.emplace_back(memory, step);
-      last_use[memory] = step;
-    }
-  }
-  std::vector<Memory> spaces;
+  if (outermost.size() < 2) return function;
+  std::vector<Lifetime> spaces;
   std::unordered_map<Memory, Memory> shared;
-  for (const auto& use : first_uses) {
-    const Memory& memory = use.first;
+  for (const Lifetime& use : find_lifetimes(function, {})) {
+    const Memory& memory = use.memory;
+    if (!outermost.contains(memory)) continue;
     const auto free = std::ranges::find_if(
-        spaces, [&](const Memory& space) { return last_use[space] < use.second && can_hold(space, memory); });
+        spaces, [&](const Lifetime& space) { return space.last < use.first && can_hold(space.memory, memory); });
     if (free == spaces.end()) {
-      spaces.push_back(memory);
+      spaces.push_back(use);
       continue;
     }
-    context.explain(memory->location, fmt::format("`{}` uses the memory of `{}`", memory->name, (*free)->name));
-    last_use[*free] = last_use[memory];
-    shared[memory] = *free;
+    context.explain(memory->location, fmt::format("`{}` uses the memory of `{}`", memory->name, free->memory->name));
+    free->last = use.last;
+    shared[memory] = free->memory;
   }
   std::erase_if(function.body, [&](const Stmt& stmt) {
     return stmt->as<Alloc>() != nullptr && shared.contains(stmt->as<Alloc>()->memory);

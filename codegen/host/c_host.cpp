@@ -186,7 +186,7 @@ class FunctionWriter {
       inputs_.push_back({size, DType::Int64, {}, MemoryKind::Scalar});
     for (const Variable& input : inputs_) define(input.name, input.dtype);
     inputs_scope_ = scope_;
-    for (const Launch* launch : launches_in(function.steps)) kernels_.emplace(launch->kernel, kernels_.size());
+    for (const Launch* launch : launches_in(function)) kernels_.emplace(launch->kernel, kernels_.size());
     for (const Variable& temporary : function.temporaries) temporaries_.emplace(temporary.name, temporaries_.size());
   }
 
@@ -222,6 +222,7 @@ class FunctionWriter {
       if (may_write(input.access)) downloads += "  t2c_download" + copy;
       args += fmt::format(", self->memory[{}].mem", index);
     }
+    for (const Launch& launch : function_.set_up) (*this)(launch);
     write_steps(function_.steps);
     return fmt::format(kDefinitions, fmt::arg("f", name_), fmt::arg("kernel_count", kernels_.size()),
                        fmt::arg("memory_count", function_.params.size() + temporaries_.size()),

@@ -54,10 +54,14 @@ ExprPrinter::Code ExprPrinter::call(const std::string& function, Code argument) 
   return function.empty() ? std::move(argument) : Code{function + "(" + argument.text + ")"};
 }
 
+std::string_view ExprPrinter::wanted_name(const Parameter& named) const {
+  return is_anonymous ? std::string_view("v") : argument_name(named);
+}
+
 const std::string& ExprPrinter::name(const Parameter& named) {
   std::string& known = named_[named];
   if (known.empty()) {
-    known = names.take(argument_name(named));
+    known = names.take(wanted_name(named));
     naming_order_.push_back(named);
   }
   return known;
@@ -67,7 +71,7 @@ void ExprPrinter::in_scope(const std::function<void()>& print) {
   const size_t outer = naming_order_.size();
   print();
   for (; naming_order_.size() > outer; naming_order_.pop_back()) {
-    names.give_back(argument_name(naming_order_.back()), named_[naming_order_.back()]);
+    names.give_back(wanted_name(naming_order_.back()), named_[naming_order_.back()]);
     named_.erase(naming_order_.back());
   }
 }

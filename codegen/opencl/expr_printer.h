@@ -45,10 +45,13 @@ class ExprPrinter {
 
   Preamble preamble;
   NamePool names;
+  /// Numbers the variables and memories, in place of using their names.
+  bool is_anonymous = false;
   /// How many loops stand around what is being printed.
   int loop_depth = 0;
 
  private:
+  std::string_view wanted_name(const ir::Parameter& named) const;
   /// How tightly text binds, loosest first, in C's order.
   enum class Binding : uint8_t {
     Choice,

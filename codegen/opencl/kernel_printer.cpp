@@ -40,12 +40,14 @@ bool waits_for_texels(const For& counted) {
 
 class KernelPrinter {
  public:
-  KernelPrinter(const Kernel& kernel, const Options& options)
+  KernelPrinter(const Kernel& kernel, const Options& options, bool is_anonymous = false)
       : kernel_(kernel),
         options_(options),
         written_(written_memories(kernel.body)),
         exchanged_(exchanged_buffers(kernel)),
-        exprs_(kernel, options) {}
+        exprs_(kernel, options) {
+    exprs_.is_anonymous = is_anonymous;
+  }
 
   std::string run() {
     exprs_.names.take(kernel_.name);
@@ -241,5 +243,10 @@ class KernelPrinter {
 }  // namespace
 
 std::string print_opencl(const Kernel& kernel, const Options& options) { return KernelPrinter(kernel, options).run(); }
+
+std::string print_anonymously(Kernel kernel, const Options& options) {
+  kernel.name = "anonymous";
+  return KernelPrinter(kernel, options, /*is_anonymous=*/true).run();
+}
 
 }  // namespace tir2cl::codegen

@@ -15,4 +15,7 @@ constexpr ir::Type passed_as(ir::Type type) {
   return type.is_half() ? ir::kFloat32 : type.is_bool() ? ir::kInt32 : type;
 }
 
+/// Text that is the same for two kernels if they differ only in names.
+std::string print_anonymously(ir::Kernel kernel, const Options& options);
+
 }  // namespace tir2cl::codegen

@@ -55,7 +55,7 @@ runtime::Program Implementation::program(const std::string& name, const runtime:
   const runtime::FunctionPlan& function = find_function(plan, plan.functions.size() == 1 ? "" : name);
   runtime::Program program{
       .plan = {{function}, options.build_options.empty() ? plan.build_options : options.build_options}};
-  for (const runtime::Launch* launch : launches_in(function.steps)) {
+  for (const runtime::Launch* launch : launches_in(function)) {
     const runtime::KernelSource& kernel = find_kernel(kernels->kernels, launch->kernel);
     if (std::ranges::find(program.kernels, kernel) == program.kernels.end()) program.kernels.push_back(kernel);
   }

@@ -61,7 +61,7 @@ std::string summarise(const std::string& name, const KernelInfo& kernel) {
 uint64_t planned_group_size(const Plan& plan, const std::string& kernel) {
   uint64_t largest = 0;
   for (const FunctionPlan& function : plan.functions) {
-    for (const Launch* launch : launches_in(function.steps)) {
+    for (const Launch* launch : launches_in(function)) {
       if (launch->kernel != kernel || launch->local.empty()) continue;
       uint64_t size = 1;
       for (const SizeExpr& extent : launch->local) size *= extent.op == SizeExpr::Number ? extent.number : 0;

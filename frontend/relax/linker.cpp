@@ -164,11 +164,10 @@ class Linker {
       if (!places_[tensor.data].memory && !data.value) place(tensor.data, wanted);
       const Placed& placed = places_[tensor.data];
       const bool fits = placed.memory && is_same_layout(placed.layout, wanted);
-      if (is_written && (!fits || placed.memory->is_constant || std::ranges::count(layer.results, i) == 0)) {
-        throw ProgramError(
-            location,
-            fmt::format("`{}` writes its parameter `{}`, which is {}", callee.name, wanted.name,
-                        fits && !placed.memory->is_constant ? "not a result of this call" : "a constant or a copy"));
+      const bool is_result = data.origin == Data::Computed && std::ranges::count(layer.results, i) > 0;
+      if (is_written && (!fits || !is_result)) {
+        throw ProgramError(location, fmt::format("`{}` writes `{}`, which {}", callee.name, data.name,
+                                                 is_result ? "lies in another scope" : "is not a result of a call"));
       }
       instance.bind(*formal, fits ? placed.memory : copy_for(layer, tensor.data, wanted));
     }

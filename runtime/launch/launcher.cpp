@@ -10,7 +10,6 @@
 #include "runtime/text.h"
 #include "support/error.h"
 #include "support/file.h"
-#include "support/parallel.h"
 
 namespace tir2cl::runtime {
 namespace {
@@ -32,7 +31,7 @@ Launcher::Launcher(Device& device, const Program& program, const FunctionPlan& f
     : device_(device), options_(options), build_options_(program.plan.build_options), origin_(program.origin) {
   if (!options.extra_build_options.empty())
     build_options_ += (build_options_.empty() ? "" : " ") + options.extra_build_options;
-  for (const Launch* launch : launches_in(function.steps)) {
+  for (const Launch* launch : launches_in(function)) {
     if (!sources_.contains(launch->kernel))
       sources_[launch->kernel] = find_kernel(program.kernels, launch->kernel).source;
   }
@@ -41,7 +40,8 @@ Launcher::Launcher(Device& device, const Program& program, const FunctionPlan& f
 void Launcher::bind(const Schedule& schedule, const std::vector<Storage>& storage) {
   schedule_ = &schedule;
   requests_.clear();
-  for (const ScheduledLaunch& launch : schedule.launches) {
+  while (requests_.size() < schedule.launches.size() + schedule.set_up.size()) {
+    const ScheduledLaunch& launch = launch_at(requests_.size());
     check_arguments(device_.info(), schedule, launch);
     LaunchRequest& request = requests_.emplace_back();
     request.global = launch.global;
@@ -56,8 +56,13 @@ void Launcher::bind(const Schedule& schedule, const std::vector<Storage>& storag
   build_and_bind();
 }
 
+const ScheduledLaunch& Launcher::launch_at(size_t position) const {
+  const size_t count = schedule_->launches.size();
+  return position < count ? schedule_->launches[position] : schedule_->set_up[position - count];
+}
+
 Launcher::Variant Launcher::choose_groups(size_t index) {
-  const ScheduledLaunch& launch = schedule_->launches[index];
+  const ScheduledLaunch& launch = launch_at(index);
   const std::string& name = launch.step->kernel;
   const auto learnt = group_limits_.find(name);
   const uint64_t limit = learnt != group_limits_.end() ? learnt->second : UINT64_MAX;
@@ -74,7 +79,7 @@ Launcher::Variant Launcher::choose_groups(size_t index) {
 }
 
 void Launcher::refuse_groups(size_t index, const std::string& limit) const {
-  const ScheduledLaunch& launch = schedule_->launches[index];
+  const ScheduledLaunch& launch = launch_at(index);
   const std::string shape = launch.local.size() > 1 ? fmt::format(" ({})", join_numbers(launch.local, " x ")) : "";
   throw DeviceError(
       fmt::format("{} asks for work-groups of {}{}, but {}\nnote: only a kernel without barriers or local memory, "
@@ -92,10 +97,7 @@ void Launcher::build_and_bind() {
     const Variant& variant = variants.emplace_back(choose_groups(index));
     if (!built_.contains(variant) && seen.insert(variant).second) unbuilt.push_back(index);
   }
-  std::vector<Kernel> fresh(unbuilt.size());
-  parallel_for(unbuilt.size(),
-               [&](size_t at) { fresh[at] = build(variants[unbuilt[at]], *schedule_->launches[unbuilt[at]].step); });
-  for (size_t at = 0; at < unbuilt.size(); ++at) built_[variants[unbuilt[at]]] = std::move(fresh[at]);
+  build(unbuilt, variants);
 
   kernels_.clear();
   for (size_t index = 0; index < requests_.size(); ++index) {
@@ -104,7 +106,7 @@ void Launcher::build_and_bind() {
   sequence_ = {device_, device_.bind(requests_)};
 }
 
-Launcher::Kernel Launcher::build(const Variant& variant, const Launch& step) const {
+BuildRequest Launcher::request_for(const Variant& variant) const {
   const auto& [name, planned] = variant;
   BuildRequest request{name, sources_.at(name), build_options_, {}, options_.cache};
   if (!planned.empty()) {
@@ -112,23 +114,47 @@ Launcher::Kernel Launcher::build(const Variant& variant, const Launch& step) con
   } else if (const auto binary = options_.precompiled.find(name); binary != options_.precompiled.end()) {
     if (binary->second.suits(request.source, request.options)) request.binary = binary->second.binary;
   }
-  Kernel kernel;
+  return request;
+}
+
+KernelInfo Launcher::build_alone(const Variant& variant, const Launch& step) const {
+  BuildRequest request = request_for(variant);
   try {
-    kernel.info = device_.build(request);
+    return device_.build(request);
   } catch (const InputError&) {
     check_types(device_.info(), step, request.source);
     // Only now does the source get its place in the file: as part of the cache's key, that would have an edit to one
     // kernel recompile all those below it.
-    if (const std::string directive = line_directive(origin_, sources_.at(name));
-        !directive.empty() && request.binary.empty()) {
-      request.source = directive + sources_.at(name);
+    const std::string& source = sources_.at(variant.first);
+    if (const std::string directive = line_directive(origin_, source); !directive.empty() && request.binary.empty()) {
+      request.source = directive + source;
       device_.release(device_.build(request).handle);
     }
     throw;
   }
-  kernel.handle = {device_, kernel.info.handle};
-  check_local_memory(device_.info(), step, kernel.info);
-  return kernel;
+}
+
+void Launcher::build(const std::vector<size_t>& positions, const std::vector<Variant>& variants) {
+  std::vector<KernelInfo> infos;
+  if (positions.size() > 1) {
+    std::vector<BuildRequest> requests;
+    requests.reserve(positions.size());
+    for (const size_t position : positions) requests.push_back(request_for(variants[position]));
+    try {
+      infos = device_.build_all(requests);
+    } catch (const InputError&) {
+      // Building them one by one finds the kernel to blame.
+    }
+  }
+  std::vector<Kernel> fresh(positions.size());
+  for (size_t at = 0; at < positions.size(); ++at) {
+    fresh[at].info = infos.empty() ? build_alone(variants[positions[at]], *launch_at(positions[at]).step) : infos[at];
+    fresh[at].handle = {device_, fresh[at].info.handle};
+  }
+  for (size_t at = 0; at < positions.size(); ++at) {
+    check_local_memory(device_.info(), *launch_at(positions[at]).step, fresh[at].info);
+    built_[variants[positions[at]]] = std::move(fresh[at]);
+  }
 }
 
 bool Launcher::is_proven(size_t launch) const { return kernels_[launch]->proven.contains(requests_[launch].local); }
@@ -136,7 +162,7 @@ bool Launcher::is_proven(size_t launch) const { return kernels_[launch]->proven.
 void Launcher::prove(size_t launch) {
   // NVIDIA's driver launches groups well above the limit that it reports for a kernel, so only a refusal counts.
   while (device_.run({sequence_.get(), launch, 1}).group_refused) {
-    const Launch& step = *schedule_->launches[launch].step;
+    const Launch& step = *launch_at(launch).step;
     const uint64_t limit = kernels_[launch]->info.max_group_size;
     if (limit == 0 || limit >= group_size(requests_[launch].local)) {
       throw DeviceError(
@@ -150,8 +176,8 @@ void Launcher::prove(size_t launch) {
   kernels_[launch]->proven.insert(requests_[launch].local);
 }
 
-RunResult Launcher::submit(const RunRequest& request) {
-  RunResult result = device_.run(request);
+RunResult Launcher::submit(const RunRequest& request, std::span<const Copy> writes, std::span<const Copy> reads) {
+  RunResult result = writes.empty() && reads.empty() ? device_.run(request) : device_.call(writes, request, reads);
   if (result.group_refused) throw DeviceError("clEnqueueNDRangeKernel refuses work-groups that it took before");
   return result;
 }
@@ -171,12 +197,28 @@ void Launcher::run(size_t first, size_t count) {
   }
 }
 
-std::vector<LaunchTime> Launcher::time(size_t calls) {
-  if (sequence_.get() == 0) build_and_bind();
-  for (size_t launch = 0; launch < requests_.size(); ++launch) {
-    if (!is_proven(launch)) run(0, requests_.size());
+void Launcher::set_up() { run(schedule_->launches.size(), schedule_->set_up.size()); }
+
+bool Launcher::is_call_proven() const {
+  for (size_t launch = 0; launch < schedule_->launches.size(); ++launch) {
+    if (sequence_.get() == 0 || !is_proven(launch)) return false;
   }
-  return submit({sequence_.get(), 0, requests_.size(), calls, true}).times;
+  return sequence_.get() != 0;
+}
+
+void Launcher::call(std::span<const Copy> writes, std::span<const Copy> reads) {
+  if (is_call_proven()) {
+    submit({sequence_.get(), 0, schedule_->launches.size()}, writes, reads);
+    return;
+  }
+  for (const Copy& copy : writes) device_.write(copy.memory, copy.bytes);
+  run(0, schedule_->launches.size());
+  for (const Copy& copy : reads) device_.read(copy.memory, copy.bytes);
+}
+
+std::vector<LaunchTime> Launcher::time(size_t calls) {
+  if (!is_call_proven()) run(0, schedule_->launches.size());
+  return submit({sequence_.get(), 0, schedule_->launches.size(), calls, true}).times;
 }
 
 }  // namespace tir2cl::runtime

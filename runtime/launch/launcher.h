@@ -28,6 +28,12 @@ class Launcher {
   /// Runs launches `first` to `first + count - 1`, and waits.
   void run(size_t first, size_t count);
 
+  /// Runs the launches of the set-up, and waits.
+  void set_up();
+
+  /// Copies, runs the launches of one call, and copies back. After the first call this waits only once.
+  void call(std::span<const Copy> writes, std::span<const Copy> reads);
+
   /// The times of all launches of `calls` calls.
   std::vector<LaunchTime> time(size_t calls);
 
@@ -43,15 +49,22 @@ class Launcher {
   /// A kernel's name, and the groups that it was planned for if it is regrouped.
   using Variant = std::pair<std::string, std::vector<uint64_t>>;
 
+  /// The launches of a call have the first positions, and those of the set-up follow.
+  const ScheduledLaunch& launch_at(size_t position) const;
+  bool is_call_proven() const;
   /// Chooses a launch's groups, and gives the variant that runs with them.
   Variant choose_groups(size_t launch);
   [[noreturn]] void refuse_groups(size_t launch, const std::string& limit) const;
   void build_and_bind();
-  Kernel build(const Variant& variant, const Launch& step) const;
+  BuildRequest request_for(const Variant& variant) const;
+  /// Builds one kernel, with errors that point into its file.
+  KernelInfo build_alone(const Variant& variant, const Launch& step) const;
+  /// Builds the variants of the launches at these positions.
+  void build(const std::vector<size_t>& positions, const std::vector<Variant>& variants);
   bool is_proven(size_t launch) const;
   /// Runs one launch alone, so that a crash names its kernel and a refusal can be repaired.
   void prove(size_t launch);
-  RunResult submit(const RunRequest& request);
+  RunResult submit(const RunRequest& request, std::span<const Copy> writes = {}, std::span<const Copy> reads = {});
 
   Device& device_;
   const FunctionOptions& options_;

@@ -40,16 +40,18 @@ std::string describe(const AllocateRequest& layout) {
 
 }  // namespace
 
-void Storage::resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options) {
+bool Storage::resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options) {
   variable_ = sized.variable;
-  if (variable_->memory == MemoryKind::Scalar) return;
+  if (variable_->memory == MemoryKind::Scalar) return false;
   tensor_bytes_ = byte_size(variable_->dtype, sized.shape);
   AllocateRequest layout = layout_of(sized, tensor_bytes_);
   layout.filler = options.filler;
   const bool is_guarded = options.guard_buffers && !variable_->is_image();
   if (!is_attached()) {
     if (!variable_->is_image() && !is_guarded) layout.bytes += options.padding;
-    if (layout_ == layout && owned_.get() != 0) return;
+    // A plain buffer stays if it is large enough, so that sizes which come and go allocate nothing.
+    const bool may_be_larger = !variable_->is_image() && !is_guarded && options.padding == 0;
+    if (owned_.get() != 0 && (layout_ == layout || (may_be_larger && layout_.bytes >= layout.bytes))) return false;
   }
   if (is_attached()) check_attached(layout);
   // The old memory goes first, so that a phone need not hold both.
@@ -61,6 +63,15 @@ void Storage::resize(const ScheduledVariable& sized, size_t position, const Func
     owned_ = {*device_, device_->allocate(guards_ ? guards_->buffer() : layout)};
   }
   layout_ = layout;
+  return true;
+}
+
+void Storage::place_in(const Storage& block, const ScheduledVariable& sized) {
+  variable_ = sized.variable;
+  tensor_bytes_ = byte_size(variable_->dtype, sized.shape);
+  layout_ = block.layout_;
+  borrowed_ = block.handle();
+  if (variable_->is_image()) layout_of(sized, tensor_bytes_);
 }
 
 void Storage::check_attached(const AllocateRequest& needed) {
@@ -81,24 +92,36 @@ void Storage::check_size(size_t bytes) const {
 
 bool Storage::is_direct() const { return !variable_->is_image() || layout_.bytes == tensor_bytes_; }
 
-void Storage::write(std::span<const std::byte> tensor) {
+Copy Storage::begin_write(std::span<const std::byte> tensor) {
   check_size(tensor.size());
-  if (is_direct()) return device_->write(handle(), tensor);
+  // A device only reads the bytes that it is to write.
+  if (is_direct()) return {handle(), {const_cast<std::byte*>(tensor.data()), tensor.size()}};
   staging_.assign(layout_.bytes, std::byte{0});
   const size_t width = byte_size(variable_->dtype);
   const size_t spread = kChannels / variable_->lanes;
   for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&tensor[at], width, &staging_[at * spread]);
-  device_->write(handle(), staging_);
+  return {handle(), staging_};
 }
 
-void Storage::read(std::span<std::byte> tensor) {
+Copy Storage::begin_read(std::span<std::byte> tensor) {
   check_size(tensor.size());
-  if (is_direct()) return device_->read(handle(), tensor);
+  if (is_direct()) return {handle(), tensor};
   staging_.resize(layout_.bytes);
-  device_->read(handle(), staging_);
+  return {handle(), staging_};
+}
+
+void Storage::end_read(std::span<std::byte> tensor) const {
+  if (is_direct()) return;
   const size_t width = byte_size(variable_->dtype);
   const size_t spread = kChannels / variable_->lanes;
   for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&staging_[at * spread], width, &tensor[at]);
+}
+
+void Storage::write(std::span<const std::byte> tensor) { device_->write(handle(), begin_write(tensor).bytes); }
+
+void Storage::read(std::span<std::byte> tensor) {
+  device_->read(handle(), begin_read(tensor).bytes);
+  end_read(tensor);
 }
 
 }  // namespace tir2cl::runtime

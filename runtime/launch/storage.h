@@ -17,16 +17,24 @@ class Storage {
   explicit Storage(Device& device) : device_(&device) {}
 
   /// Makes room for the variable, unless it has the right room already. Throws InputError if an image cannot hold
-  /// its tensor, or attached memory does not suit.
-  void resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options);
+  /// its tensor, or attached memory does not suit. Gives whether the memory is new.
+  bool resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options);
+
+  /// In place of `resize`: lets the variable lie at the start of `block`, which must hold it.
+  void place_in(const Storage& block, const ScheduledVariable& sized);
 
   /// Uses the caller's memory from the next `resize` on.
   void attach(Handle memory) { attached_ = memory; }
   bool is_attached() const { return attached_ != 0; }
 
-  Handle handle() const { return is_attached() ? attached_ : owned_.get(); }
+  Handle handle() const { return is_attached() ? attached_ : borrowed_ != 0 ? borrowed_ : owned_.get(); }
   void write(std::span<const std::byte> tensor);
   void read(std::span<std::byte> tensor);
+
+  /// The halves of `write` and `read` that are not the device's. A copy lasts until the next use of this object.
+  Copy begin_write(std::span<const std::byte> tensor);
+  Copy begin_read(std::span<std::byte> tensor);
+  void end_read(std::span<std::byte> tensor) const;
 
   /// What the guard zones show, if there are any. They are then as new.
   std::optional<StrayStore> stray_store() { return guards_ ? guards_->inspect() : std::nullopt; }
@@ -44,6 +52,7 @@ class Storage {
   std::optional<GuardZones> guards_;
   OwnedHandle owned_;
   Handle attached_ = 0;
+  Handle borrowed_ = 0;
   /// A whole image, where that is more than the tensor.
   std::vector<std::byte> staging_;
 };

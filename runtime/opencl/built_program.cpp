@@ -70,7 +70,7 @@ void BuiltProgram::inspect(cl_device_id device) {
   if (std::find(names.begin(), names.end(), name_) == names.end()) {
     throw InputError(interpolate("the source of `{}` defines no kernel of that name, but `{}`", name_, names.front()));
   }
-  const OwnedKernel kernel = make_kernel();
+  OwnedKernel kernel = take_kernel();
   const auto size = [&](auto what) {
     return TIR2CL_CL_QUERY(size_t, GetKernelWorkGroupInfo, kernel.get(), device, what);
   };
@@ -81,9 +81,23 @@ void BuiltProgram::inspect(cl_device_id device) {
   info_.preferred_group_multiple = size(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
   info_.local_memory_bytes = bytes(CL_KERNEL_LOCAL_MEM_SIZE);
   info_.private_memory_bytes = bytes(CL_KERNEL_PRIVATE_MEM_SIZE);
+  give_back(std::move(kernel));
 }
 
-OwnedKernel BuiltProgram::make_kernel() const {
+void BuiltProgram::give_back(OwnedKernel kernel) noexcept {
+  const std::lock_guard lock(spare_mutex_);
+  spare_kernels_.push_back(std::move(kernel));
+}
+
+OwnedKernel BuiltProgram::take_kernel() {
+  const std::lock_guard lock(spare_mutex_);
+  if (!spare_kernels_.empty()) {
+    OwnedKernel kernel = std::move(spare_kernels_.back());
+    spare_kernels_.pop_back();
+    return kernel;
+  }
+  // Giving a kernel back must not allocate.
+  if (++kernels_made_ > spare_kernels_.capacity()) spare_kernels_.reserve(2 * kernels_made_);
   cl_int status = CL_SUCCESS;
   OwnedKernel kernel(cl().CreateKernel(program_.get(), name_.c_str(), &status));
   check(status, "clCreateKernel", name_);

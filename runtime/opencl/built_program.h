@@ -1,6 +1,8 @@
 #pragma once
 
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "runtime/device.h"
 #include "runtime/opencl/api.h"
@@ -24,7 +26,9 @@ class BuiltProgram {
 
   const std::string& name() const { return name_; }
   const KernelInfo& info() const { return info_; }
-  OwnedKernel make_kernel() const;
+  /// A kernel object that nothing else uses. It is a new one only if none has been given back.
+  OwnedKernel take_kernel();
+  void give_back(OwnedKernel kernel) noexcept;
   std::string binary() const;
 
   /// Adds the binary to the cache, if it belongs there and has not been added. This is best done after a launch:
@@ -40,6 +44,9 @@ class BuiltProgram {
   OwnedProgram program_;
   KernelInfo info_;
   std::string unsaved_key_;
+  std::mutex spare_mutex_;
+  std::vector<OwnedKernel> spare_kernels_;
+  size_t kernels_made_ = 0;
 };
 
 }  // namespace tir2cl::runtime::opencl

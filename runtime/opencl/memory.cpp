@@ -112,23 +112,23 @@ std::array<size_t, 3> Memory::region() const {
   return {static_cast<size_t>(width), static_cast<size_t>(height), static_cast<size_t>(layers)};
 }
 
-void Memory::write(cl_command_queue queue, std::span<const std::byte> bytes) const {
+void Memory::write(cl_command_queue queue, std::span<const std::byte> bytes, cl_bool is_blocking) const {
   check_copy(bytes.size());
   if (layout_.kind != MemoryKind::Buffer) {
-    TIR2CL_CL(EnqueueWriteImage, queue, get(), CL_TRUE, kOrigin.data(), region().data(), 0, 0, bytes.data(), 0, nullptr,
-              nullptr);
+    TIR2CL_CL(EnqueueWriteImage, queue, get(), is_blocking, kOrigin.data(), region().data(), 0, 0, bytes.data(), 0,
+              nullptr, nullptr);
   } else if (!bytes.empty()) {
-    TIR2CL_CL(EnqueueWriteBuffer, queue, get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr);
+    TIR2CL_CL(EnqueueWriteBuffer, queue, get(), is_blocking, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr);
   }
 }
 
-void Memory::read(cl_command_queue queue, std::span<std::byte> bytes) const {
+void Memory::read(cl_command_queue queue, std::span<std::byte> bytes, cl_bool is_blocking) const {
   check_copy(bytes.size());
   if (layout_.kind != MemoryKind::Buffer) {
-    TIR2CL_CL(EnqueueReadImage, queue, get(), CL_TRUE, kOrigin.data(), region().data(), 0, 0, bytes.data(), 0, nullptr,
-              nullptr);
+    TIR2CL_CL(EnqueueReadImage, queue, get(), is_blocking, kOrigin.data(), region().data(), 0, 0, bytes.data(), 0,
+              nullptr, nullptr);
   } else if (!bytes.empty()) {
-    TIR2CL_CL(EnqueueReadBuffer, queue, get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr);
+    TIR2CL_CL(EnqueueReadBuffer, queue, get(), is_blocking, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr);
   }
 }
 

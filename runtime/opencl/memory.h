@@ -7,7 +7,7 @@
 
 namespace tir2cl::runtime::opencl {
 
-/// A buffer or an RGBA image. A copy returns once it has finished with the host's bytes.
+/// A buffer or an RGBA image. A blocking copy returns once it has finished with the host's bytes.
 class Memory {
  public:
   Memory(cl_context context, cl_command_queue queue, const AllocateRequest& request);
@@ -19,8 +19,8 @@ class Memory {
 
   cl_mem get() const { return memory_.get(); }
   const AllocateRequest& layout() const { return layout_; }
-  void write(cl_command_queue queue, std::span<const std::byte> bytes) const;
-  void read(cl_command_queue queue, std::span<std::byte> bytes) const;
+  void write(cl_command_queue queue, std::span<const std::byte> bytes, cl_bool is_blocking = CL_TRUE) const;
+  void read(cl_command_queue queue, std::span<std::byte> bytes, cl_bool is_blocking = CL_TRUE) const;
 
  private:
   void check_copy(size_t bytes) const;

@@ -20,10 +20,19 @@ using namespace opencl;
 
 /// How many launches may wait in the queue. A phone's driver takes memory for each.
 constexpr size_t kQueueLength = 256;
+/// The same within a single call, so that a model's call waits only at its end.
+constexpr size_t kQueueLengthInCall = 4096;
 constexpr uint64_t kMaxTimedLaunches = 10'000'000;
 
 /// A kernel object with its arguments set. It keeps alive what they name.
 struct BoundLaunch {
+  explicit BoundLaunch(std::shared_ptr<BuiltProgram> built)
+      : program(std::move(built)), kernel(program->take_kernel()) {}
+  BoundLaunch(BoundLaunch&&) = default;
+  ~BoundLaunch() {
+    if (kernel) program->give_back(std::move(kernel));
+  }
+
   std::shared_ptr<BuiltProgram> program;
   std::vector<std::shared_ptr<Memory>> memories;
   OwnedKernel kernel;
@@ -134,18 +143,28 @@ class QueueDevice final : public OpenCLDevice {
     return add(sequence);
   }
 
-  RunResult run(const RunRequest& request) override {
+  RunResult run(const RunRequest& request) override { return call({}, request, {}); }
+
+  RunResult call(std::span<const Copy> writes, const RunRequest& request, std::span<const Copy> reads) override {
     const std::shared_ptr<Sequence> sequence = find<Sequence>(request.sequence);
     if (request.first > sequence->size() || request.count > sequence->size() - request.first) {
       throw InputError("the sequence has no such launches");
     }
-    if (request.count == 0) return {};
-    if (request.timed && request.calls > kMaxTimedLaunches / request.count) {
+    if (request.count == 0 && writes.empty() && reads.empty()) return {};
+    if (request.timed && request.count > 0 && request.calls > kMaxTimedLaunches / request.count) {
       throw InputError(interpolate("one request may time at most {} launches", kMaxTimedLaunches));
     }
-    const std::span<const BoundLaunch> launches(&(*sequence)[request.first], request.count);
+    const std::span<const BoundLaunch> launches(sequence->data() + request.first, request.count);
     const std::lock_guard lock(running_);
-    RunResult result = enqueue(launches, request);
+    RunResult result;
+    try {
+      for (const Copy& copy : writes) find<Memory>(copy.memory)->write(queue(), copy.bytes, CL_FALSE);
+      result = enqueue(launches, request, reads);
+    } catch (...) {
+      // The caller may free the bytes that a queued copy names.
+      if (!writes.empty() || !reads.empty()) cl().Finish(queue());
+      throw;
+    }
     if (!result.group_refused) {
       for (const BoundLaunch& launch : launches) launch.program->save(cache_);
     }
@@ -178,7 +197,6 @@ class QueueDevice final : public OpenCLDevice {
   BoundLaunch bind_launch(const LaunchRequest& request) {
     BoundLaunch launch{find<BuiltProgram>(request.kernel)};
     const std::string& name = launch.program->name();
-    launch.kernel = launch.program->make_kernel();
     launch.global.assign(request.global.begin(), request.global.end());
     launch.local.assign(request.local.begin(), request.local.end());
     launch.group_size = group_size(request.local);
@@ -213,7 +231,8 @@ class QueueDevice final : public OpenCLDevice {
     check(status, "clSetKernelArg", launch.program->name());
   }
 
-  RunResult enqueue(std::span<const BoundLaunch> launches, const RunRequest& request) {
+  RunResult enqueue(std::span<const BoundLaunch> launches, const RunRequest& request, std::span<const Copy> reads) {
+    const size_t queue_length = request.calls == 1 ? kQueueLengthInCall : kQueueLength;
     RunResult result;
     Stopwatch stopwatch;
     // A run that threw has left its own.
@@ -227,7 +246,7 @@ class QueueDevice final : public OpenCLDevice {
       }
       queued_.clear();
     };
-    for (uint64_t call = 0; call < request.calls && !result.group_refused; ++call) {
+    for (uint64_t call = 0; call < request.calls && !launches.empty() && !result.group_refused; ++call) {
       for (const BoundLaunch& launch : launches) {
         cl_event event = nullptr;
         const cl_int status =
@@ -237,9 +256,10 @@ class QueueDevice final : public OpenCLDevice {
         if (result.group_refused) break;
         check(status, "clEnqueueNDRangeKernel", launch.program->name());
         queued_.push_back({&launch, OwnedEvent(event)});
-        if (queued_.size() == kQueueLength) finish();
+        if (queued_.size() == queue_length) finish();
       }
     }
+    for (const Copy& copy : reads) find<Memory>(copy.memory)->read(queue(), copy.bytes, CL_FALSE);
     finish();
     return result;
   }

@@ -75,12 +75,17 @@ Names names_of(const FunctionPlan& function) {
   names.add(function.params);
   names.add(function.temporaries);
   names.add(function.steps);
+  for (const Launch& launch : function.set_up) names(launch);
   return names;
 }
 
 /// What is wrong with a variable, or nothing.
 std::string_view fault_of(const Variable& variable, bool is_temporary) {
+  if (variable.is_constant && !is_temporary && variable.access != Access::Read && variable.access != Access::None)
+    return "is a constant, and so needs an `access` of `read` or `none`";
+  if (variable.block && (variable.is_constant || !is_temporary)) return "outlives a call, and cannot be in a `block`";
   if (variable.memory == MemoryKind::Scalar) {
+    if (variable.is_constant) return "is a scalar, and cannot be a constant";
     if (is_temporary) return "is a temporary, and cannot be a scalar";
     if (!variable.shape.empty()) return "is a scalar, and cannot have a shape";
   }
@@ -96,6 +101,11 @@ std::string_view fault_of(const Variable& variable, bool is_temporary) {
   return "";
 }
 
+bool can_share(const Variable& a, const Variable& b) {
+  return a.memory == b.memory && a.image == b.image &&
+         (!a.is_image() || a.texel.value_or(a.dtype) == b.texel.value_or(b.dtype));
+}
+
 }  // namespace
 
 bool ForStep::operator==(const ForStep& other) const {
@@ -109,17 +119,21 @@ bool IfStep::operator==(const IfStep& other) const {
 void validate(const FunctionPlan& function) {
   const auto fail = [&](const std::string& text) { throw InputError(fmt::format("in `{}`, {}", function.name, text)); };
   const Names names = names_of(function);
-  std::set<std::string_view> variables;
+  std::map<std::string_view, const Variable*> variables;
+  std::map<uint32_t, const Variable*> blocks;
   for (const auto* list : {&function.params, &function.temporaries}) {
     for (const Variable& variable : *list) {
       std::string_view fault = fault_of(variable, list == &function.temporaries);
-      if (!variables.insert(variable.name).second || names.defined.contains(variable.name)) fault = "is defined twice";
+      if (variable.block && !can_share(*blocks.try_emplace(*variable.block, &variable).first->second, variable))
+        fault = "needs another kind of memory than the other temporaries of its `block`";
+      if (!variables.emplace(variable.name, &variable).second || names.defined.contains(variable.name))
+        fault = "is defined twice";
       if (variable.memory != MemoryKind::Scalar && names.used.contains(variable.name))
         fault = "is a tensor, and is used as a number";
       if (!fault.empty()) fail(fmt::format("`{}` {}", variable.name, fault));
     }
   }
-  for (const Launch* launch : launches_in(function.steps)) {
+  for (const Launch* launch : launches_in(function)) {
     const size_t axes = launch->global.size();
     if (axes < 1 || axes > 3 || (!launch->local.empty() && launch->local.size() != axes)) {
       fail(describe(*launch) + " needs one to three `global` extents, and as many `local` ones");
@@ -129,6 +143,13 @@ void validate(const FunctionPlan& function) {
       if (name != nullptr && !variables.contains(*name)) {
         fail(fmt::format("{} takes `{}`, which is neither a parameter nor a temporary", describe(*launch), *name));
       }
+    }
+  }
+  for (const Launch& launch : function.set_up) {
+    for (const KernelArg& arg : launch.args) {
+      const auto* name = std::get_if<std::string>(&arg);
+      if (name != nullptr && !variables.at(*name)->is_constant)
+        fail(fmt::format("{} is in the set-up, but takes `{}`, which is no constant", describe(launch), *name));
     }
   }
 }
@@ -157,6 +178,12 @@ size_t find_param(const FunctionPlan& function, std::string_view name_or_positio
 std::vector<const Launch*> launches_in(const std::vector<Step>& steps) {
   std::vector<const Launch*> launches;
   collect_launches(steps, launches);
+  return launches;
+}
+
+std::vector<const Launch*> launches_in(const FunctionPlan& function) {
+  std::vector<const Launch*> launches = launches_in(function.steps);
+  for (const Launch& launch : function.set_up) launches.push_back(&launch);
   return launches;
 }
 

@@ -38,6 +38,12 @@ struct Variable {
   /// 4 where the tensor's bytes fill whole texels, and 1 where each element is channel 0 of a texel.
   int lanes = 4;
   Access access = Access::Unknown;
+  /// A parameter that is the same in every call, or a temporary that the set-up computes from such parameters.
+  bool is_constant = false;
+  /// A parameter whose contents before a call do not matter, so that it need not go to the device.
+  bool is_result = false;
+  /// The temporaries of one block of the arena are never live together, and share its memory.
+  std::optional<uint32_t> block = {};
 
   bool is_image() const { return memory == MemoryKind::Image2D || memory == MemoryKind::Image2DArray; }
   bool operator==(const Variable&) const = default;
@@ -68,6 +74,8 @@ struct Launch {
   SizeExpr bytes;
   /// Whether the work-items are independent, so that the runtime may use smaller groups than `local`.
   bool regroup = false;
+  /// In a model, the call that the launch came from, as in `lv3:softmax`.
+  std::string layer = {};
   bool operator==(const Launch&) const = default;
 };
 
@@ -117,6 +125,8 @@ struct FunctionPlan {
   std::vector<Variable> params;
   std::vector<Variable> temporaries;
   std::vector<Step> steps;
+  /// These run before the first call, and again after a constant has changed. They take only constants.
+  std::vector<Launch> set_up = {};
   bool operator==(const FunctionPlan&) const = default;
 };
 
@@ -146,6 +156,9 @@ size_t find_param(const FunctionPlan& function, std::string_view name_or_positio
 
 /// Every launch that is written in `steps`, in loops and branches too.
 std::vector<const Launch*> launches_in(const std::vector<Step>& steps);
+
+/// Those of the function's steps, and then those of its set-up.
+std::vector<const Launch*> launches_in(const FunctionPlan& function);
 
 /// As in "kernel `main_kernel` (line 12)".
 std::string describe(const Launch& launch);

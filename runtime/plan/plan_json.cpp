@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "runtime/json.h"
 #include "runtime/json_writer.h"
@@ -14,7 +15,7 @@
 namespace tir2cl::runtime {
 namespace {
 
-constexpr int64_t kFormat = 1;
+constexpr int64_t kNewestFormat = 2;
 
 // In the order of the enumeration.
 constexpr std::array<std::string_view, 5> kAccessNames{"unknown", "none", "read", "write", "read_write"};
@@ -45,6 +46,9 @@ Json write_variable(const Variable& variable) {
   if (variable.texel) json["texel"] = to_string(*variable.texel);
   if (variable.lanes != 4) json["lanes"] = variable.lanes;
   if (variable.access != Access::Unknown) json["access"] = kAccessNames.at(static_cast<size_t>(variable.access));
+  if (variable.is_constant) json["constant"] = true;
+  if (variable.is_result) json["result"] = true;
+  if (variable.block) json["block"] = *variable.block;
   return json;
 }
 
@@ -74,6 +78,7 @@ struct StepWriter {
               {"global", write_list(launch.global, write_expr)}};
     if (!launch.local.empty()) json["local"] = write_list(launch.local, write_expr);
     if (launch.regroup) json["regroup"] = true;
+    if (!launch.layer.empty()) json["layer"] = launch.layer;
     if (launch.line != 0) json["line"] = launch.line;
     if (launch.flops != SizeExpr()) json["flops"] = write_expr(launch.flops);
     if (launch.bytes != SizeExpr()) json["bytes"] = write_expr(launch.bytes);
@@ -96,10 +101,20 @@ struct StepWriter {
 };
 
 Json write_function(const FunctionPlan& function) {
-  return {{"name", function.name},
-          {"params", write_list(function.params, write_variable)},
-          {"temporaries", write_list(function.temporaries, write_variable)},
-          {"steps", StepWriter::list(function.steps)}};
+  Json json{{"name", function.name},
+            {"params", write_list(function.params, write_variable)},
+            {"temporaries", write_list(function.temporaries, write_variable)}};
+  if (!function.set_up.empty()) json["setup"] = write_list(function.set_up, StepWriter());
+  json["steps"] = StepWriter::list(function.steps);
+  return json;
+}
+
+/// A reader of format 1 would pass over a set-up. It loses only speed and memory by ignoring `result` and `block`.
+int64_t format_of(const Plan& plan) {
+  const auto has_constants = [](const FunctionPlan& function) {
+    return !function.set_up.empty() || std::ranges::any_of(function.params, &Variable::is_constant);
+  };
+  return std::ranges::any_of(plan.functions, has_constants) ? 2 : 1;
 }
 
 // Reading.
@@ -156,6 +171,12 @@ Variable read_variable(const JsonValue& json) {
     variable.access =
         read_choice(*access, Access::ReadWrite, [](Access a) { return kAccessNames.at(static_cast<size_t>(a)); });
   }
+  if (const auto constant = json.find("constant")) variable.is_constant = constant->boolean();
+  if (const auto result = json.find("result")) variable.is_result = result->boolean();
+  if (const auto block = json.find("block")) {
+    if (!std::in_range<uint32_t>(block->integer())) block->fail("must be the number of a block, counted from 0");
+    variable.block = block->integer();
+  }
   return variable;
 }
 
@@ -173,6 +194,7 @@ Launch read_launch(const JsonValue& json) {
   if (const auto flops = json.find("flops")) launch.flops = read_expr(*flops);
   if (const auto bytes = json.find("bytes")) launch.bytes = read_expr(*bytes);
   if (const auto regroup = json.find("regroup")) launch.regroup = regroup->boolean();
+  if (const auto layer = json.find("layer")) launch.layer = layer->string();
   return launch;
 }
 
@@ -193,7 +215,8 @@ Step read_step(const JsonValue& json) {
 
 FunctionPlan read_function(const JsonValue& json) {
   FunctionPlan function{json["name"].string(), json["params"].map(read_variable),
-                        read_optional_list(json, "temporaries", read_variable), json["steps"].map(read_step)};
+                        read_optional_list(json, "temporaries", read_variable), json["steps"].map(read_step),
+                        read_optional_list(json, "setup", read_launch)};
   validate(function);
   return function;
 }
@@ -201,18 +224,19 @@ FunctionPlan read_function(const JsonValue& json) {
 }  // namespace
 
 std::string to_json(const Plan& plan) {
-  Json json = Json::object({{"format", kFormat}});
+  Json json = Json::object({{"format", format_of(plan)}});
   if (!plan.id.empty()) json["id"] = plan.id;
   if (!plan.build_options.empty()) json["build_options"] = plan.build_options;
   json["functions"] = write_list(plan.functions, write_function);
   // People read and edit plans, so each variable and each launch takes one line.
-  return json_text(json, {"functions", "params", "temporaries", "steps", "then", "else"});
+  return json_text(json, {"functions", "params", "temporaries", "setup", "steps", "then", "else"});
 }
 
 Plan parse_plan(std::string_view json) {
   const JsonValue root = JsonValue::parse(json);
-  if (const int64_t format = root["format"].integer(); format != kFormat) {
-    throw InputError(fmt::format("it has format {}, and this release of tir2cl reads format {}", format, kFormat));
+  if (const int64_t format = root["format"].integer(); format < 1 || format > kNewestFormat) {
+    throw InputError(
+        fmt::format("it has format {}, and this release of tir2cl reads formats 1 to {}", format, kNewestFormat));
   }
   Plan plan{root["functions"].map(read_function)};
   if (const auto options = root.find("build_options")) plan.build_options = options->string();

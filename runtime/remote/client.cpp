@@ -94,13 +94,29 @@ class RemoteDevice final : public Device {
 
   KernelInfo build(const BuildRequest& request) override {
     const std::lock_guard lock(mutex_);
-    if (!connection_) reconnect();
-    const std::chrono::duration<double> left = builds_end_ - std::chrono::steady_clock::now();
-    KernelInfo info = exchange(connection_, std::min(options_.timeout_seconds, left.count()),
-                               {fmt::format("building kernel `{}`", request.kernel), to_bytes(Request::Build, request)},
-                               parse_as<KernelInfo>);
+    auto info = send_builds({fmt::format("building kernel `{}`", request.kernel), to_bytes(Request::Build, request)}, 1,
+                            parse_as<KernelInfo>);
     kernels_of_[info.handle] = {request.kernel};
     return info;
+  }
+
+  std::vector<KernelInfo> build_all(const std::vector<BuildRequest>& requests) override {
+    // One at a time, a crash of the driver's compiler names its kernel.
+    constexpr size_t kFewestAtOnce = 4;
+    if (requests.size() < kFewestAtOnce) return Device::build_all(requests);
+    const std::lock_guard lock(mutex_);
+    const std::string names = join(requests, "`, `", [](const BuildRequest& request) { return request.kernel; });
+    const auto parse = [&](ByteReader& reader) {
+      auto kernels = reader.read<std::vector<KernelInfo>>();
+      if (kernels.size() != requests.size()) throw ChannelError(ChannelError::Garbled);
+      return kernels;
+    };
+    std::vector<KernelInfo> kernels =
+        send_builds({fmt::format("building one of the kernels `{}`", names), to_bytes(Request::BuildAll, requests)},
+                    requests.size(), parse);
+    for (size_t index = 0; index < kernels.size(); ++index)
+      kernels_of_[kernels[index].handle] = {requests[index].kernel};
+    return kernels;
   }
 
   void limit_builds(std::chrono::steady_clock::time_point end) {
@@ -123,23 +139,21 @@ class RemoteDevice final : public Device {
     return sequence;
   }
 
-  RunResult run(const RunRequest& request) override {
-    const std::lock_guard lock(mutex_);
-    const auto parse = [&](ByteReader& reader) {
-      auto result = reader.read<RunResult>();
-      if (request.timed && !result.group_refused && result.times.size() != request.calls * request.count)
-        throw ChannelError(ChannelError::Garbled);
-      return result;
+  RunResult run(const RunRequest& request) override { return send_run(request, to_bytes(Request::Run, request), {}); }
+
+  RunResult call(std::span<const Copy> writes, const RunRequest& request, std::span<const Copy> reads) override {
+    uint64_t total = 0;
+    const auto sizes_of = [&](std::span<const Copy> copies) {
+      std::vector<CopySize> sizes;
+      for (const Copy& copy : copies) total += sizes.emplace_back(CopySize{copy.memory, copy.bytes.size()}).bytes;
+      return sizes;
     };
-    try {
-      return send(
-          {"running " + name_kernels(request.sequence, request.first, request.count), to_bytes(Request::Run, request)},
-          parse);
-    } catch (const DeviceError&) {
-      // After a kernel's fault a GPU's context refuses all further work.
-      if (kernels_of_.contains(request.sequence)) connection_.reset();
-      throw;
-    }
+    std::string message = to_bytes(Request::Call, request, sizes_of(writes), sizes_of(reads));
+    // Against the time of so large a copy, more round trips cost nothing.
+    constexpr uint64_t kMostBytesAtOnce = 64 << 20;
+    if (total > kMostBytesAtOnce) return Device::call(writes, request, reads);
+    for (const Copy& copy : writes) message += as_text(copy.bytes);
+    return send_run(request, std::move(message), reads);
   }
 
   void release(Handle handle) noexcept override {
@@ -155,6 +169,35 @@ class RemoteDevice final : public Device {
   }
 
  private:
+  /// The time limit is for each of `count` kernels.
+  template <class Parse>
+  std::invoke_result_t<Parse, ByteReader&> send_builds(const Call& call, size_t count, Parse parse) {
+    if (!connection_) reconnect();
+    const std::chrono::duration<double> left = builds_end_ - std::chrono::steady_clock::now();
+    return exchange(connection_, std::min(options_.timeout_seconds * static_cast<double>(count), left.count()), call,
+                    parse);
+  }
+
+  RunResult send_run(const RunRequest& request, std::string message, std::span<const Copy> reads) {
+    const std::lock_guard lock(mutex_);
+    const auto parse = [&](ByteReader& reader) {
+      for (const Copy& copy : reads)
+        reader.take(copy.bytes.size()).copy(reinterpret_cast<char*>(copy.bytes.data()), copy.bytes.size());
+      auto result = reader.read<RunResult>();
+      if (request.timed && !result.group_refused && result.times.size() != request.calls * request.count)
+        throw ChannelError(ChannelError::Garbled);
+      return result;
+    };
+    try {
+      return send({"running " + name_kernels(request.sequence, request.first, request.count), std::move(message)},
+                  parse);
+    } catch (const DeviceError&) {
+      // After a kernel's fault a GPU's context refuses all further work.
+      if (kernels_of_.contains(request.sequence)) connection_.reset();
+      throw;
+    }
+  }
+
   DeviceInfo connect() {
     kernels_of_.clear();
     auto connection = std::make_unique<Connection>(options_, startup_);

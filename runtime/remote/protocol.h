@@ -13,12 +13,34 @@ namespace tir2cl::runtime {
 namespace remote {
 
 /// It ends in the protocol's number, which goes up with any change to this file.
-inline constexpr std::string_view kGreeting = "tir2cl-runner protocol 2";
+inline constexpr std::string_view kGreeting = "tir2cl-runner protocol 3";
 
 /// From `Allocate` on these are the members of `Device`. `Release` gets no reply.
-enum class Request : uint8_t { List, Open, Allocate, Layout, Write, Read, Build, Binary, Bind, Run, Release };
+enum class Request : uint8_t {
+  List,
+  Open,
+  Allocate,
+  Layout,
+  Write,
+  Read,
+  Build,
+  Binary,
+  Bind,
+  Run,
+  Release,
+  BuildAll,
+  Call
+};
 
 enum class Status : uint8_t { Done, InputFault, DeviceFault };
+
+/// A `Call` has a RunRequest, a list of these to write and one to read, and then the bytes to write. Its reply has the
+/// bytes that were read, and then the RunResult.
+struct CopySize {
+  Handle memory = 0;
+  uint64_t bytes = 0;
+};
+void fields(auto& archive, CopySize& v) { archive(v.memory, v.bytes); }
 
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -27,7 +49,7 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
 }  // namespace remote
 
 template <>
-inline constexpr auto kLastValue<remote::Request> = remote::Request::Release;
+inline constexpr auto kLastValue<remote::Request> = remote::Request::Call;
 template <>
 inline constexpr auto kLastValue<remote::Status> = remote::Status::DeviceFault;
 template <>

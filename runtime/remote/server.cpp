@@ -12,6 +12,7 @@
 #include "runtime/opencl/opencl_device.h"
 #include "runtime/remote/channel.h"
 #include "runtime/remote/protocol.h"
+#include "runtime/tensor.h"
 #include "support/memory.h"
 
 namespace tir2cl::runtime::remote {
@@ -29,6 +30,34 @@ std::string read_memory(Device& device, ByteReader& reader) {
   const size_t start = reply.size();
   reply.resize(start + size);
   device.read(memory, std::as_writable_bytes(std::span(reply).subspan(start)));
+  return reply;
+}
+
+std::string call(Device& device, ByteReader& reader) {
+  const auto request = reader.read<RunRequest>();
+  const auto written = reader.read<std::vector<CopySize>>();
+  const auto wanted = reader.read<std::vector<CopySize>>();
+  std::vector<Copy> writes;
+  for (const auto [memory, size] : written) {
+    // The device only reads these bytes.
+    writes.push_back({memory, std::as_writable_bytes(std::span(const_cast<char*>(reader.take(size).data()), size))});
+  }
+  std::string reply = done();
+  size_t start = reply.size();
+  uint64_t total = 0;
+  for (const auto [memory, size] : wanted) {
+    total += size;
+    if (size > device.layout(memory).bytes || total > kMaxTensorBytes)
+      throw InputError("cannot read more bytes than the memory has, or than one reply holds");
+  }
+  reply.resize(start + total);
+  std::vector<Copy> reads;
+  for (const auto [memory, size] : wanted) {
+    reads.push_back({memory, std::as_writable_bytes(std::span(reply).subspan(start, size))});
+    start += size;
+  }
+  const RunResult result = device.call(writes, request, reads);
+  reply += to_bytes(result);
   return reply;
 }
 
@@ -79,6 +108,8 @@ std::string Server::dispatch(std::string_view request) {
     case Request::Binary: return done(device_->binary(reader.read<Handle>()));
     case Request::Bind: return done(device_->bind(reader.read<std::vector<LaunchRequest>>()));
     case Request::Run: return done(device_->run(reader.read<RunRequest>()));
+    case Request::BuildAll: return done(device_->build_all(reader.read<std::vector<BuildRequest>>()));
+    case Request::Call: return call(*device_, reader);
     case Request::Release: device_->release(reader.read<Handle>()); break;
   }
   return {};

@@ -51,7 +51,7 @@ TEST(Plan, EveryFormSurvivesJson) {
 TEST(Plan, SaysWhereItIsWrong) {
   const std::string a = buffer("A", "float32", "4");
   EXPECT_THAT([] { parse_plan("{"); }, fails_with("not JSON"));
-  EXPECT_THAT([] { parse_plan(R"({"format": 2})"); }, fails_with("has format 2"));
+  EXPECT_THAT([] { parse_plan(R"({"format": 3})"); }, fails_with("has format 3"));
   EXPECT_THAT([] { make_plan(buffer("A", "float8", "4"), ""); },
               fails_with("`functions[0].params[0].dtype` is `float8`"));
   EXPECT_THAT([] { make_plan(buffer("A", "int8", R"(["add", 1])"), ""); }, fails_with("needs 2 operands"));
