@@ -8,12 +8,14 @@ tir2cl_library(codegen
     finish/barrier_loops.cpp
     finish/barriers.cpp
     finish/common_subexpressions.cpp
+    finish/decode_fields.cpp
     finish/enlarge_images.cpp
     finish/fit_groups.cpp
     finish/guard_bounds.cpp
     finish/hazards.cpp
     finish/merge_loads.cpp
     finish/reducers.cpp
+    finish/reuse_shared_reads.cpp
     finish/row_major.cpp
     finish/share_temporaries.cpp
     finish/texture_borders.cpp

@@ -99,6 +99,7 @@ Function finish(Function function, const Context& context) {
   // After the guards, which this may remove again where a texture's border does their work.
   if (tidies) passes.run(use_texture_borders, context);
   if (tidies) passes.run(merge_loads, context);
+  if (tidies) passes.run(decode_fields);
   if (tidies) passes.run(promote_accumulators, context);
   // After the guards too, which need each temporary's own size.
   if (tidies && !has_arena && !context.options.keep_launches) passes.run(share_temporaries, context);
@@ -109,7 +110,8 @@ Function finish(Function function, const Context& context) {
   passes.run(legalize, context.options.target);
   // After legalising, so that the channels of one texel are seen to be one read.
   passes.run(eliminate_common_subexpressions, context);
-  // After that pass, which takes the reads of global memory out of conditions.
+  if (tidies) passes.run(reuse_shared_reads);
+  // After common subexpressions, since that pass takes the reads of global memory out of conditions.
   if (tidies) passes.run(avoid_branches);
   return std::move(passes.function);
 }

@@ -16,9 +16,10 @@ tir2cl_library(graph
     rewrite/inline.cpp
     rewrite/layout.cpp
     rewrite/pack_constants.cpp
+    rewrite/peel_tail.cpp
     rewrite/relocate.cpp
-    rewrite/stack.cpp
     rewrite/split_reduction.cpp
+    rewrite/stack.cpp
     rewrite/toom_cook.cpp
     rewrite/unroll.cpp
     rewrite/winograd.cpp

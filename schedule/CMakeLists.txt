@@ -12,6 +12,7 @@ tir2cl_library(schedule
     features.cpp
     footprint.cpp
     fusion.cpp
+    kernel_writer.cpp
     layouts.cpp
     lower.cpp
     machine.cpp
@@ -21,6 +22,7 @@ tir2cl_library(schedule
     problem.cpp
     sizes.cpp
     space.cpp
+    specialise.cpp
     splitting.cpp
     staging.cpp
     wide_reads.cpp

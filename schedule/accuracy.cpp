@@ -2,11 +2,15 @@
 // product escape that by sharing the sum among many work-items, and a new schedule may give it to one. Such kernels
 // wait for memory, so they can afford to add in `float32`:
 //
-//   total = sum(k: 4096) of x[k]    =>    total = sum(k: 4096) of float32(x[k]), used as float16(total)
+//   total = sum(k: 4096) of x[k] * w[k]    =>    total = sum(k: 4096) of float32(x[k]) * float32(w[k])
+//                                                and float16(total) where the total was used
 //
-// A matrix product is limited by its arithmetic, and TVM gives each of its sums to one work-item too.
+// A matrix product is limited by its arithmetic, so it stays in halves if the original gave each of its sums to one
+// accumulator. No schedule adds in a worse order than that.
 
 #include "schedule/accuracy.h"
+
+#include <set>
 
 #include "graph/walk.h"
 #include "ir/build.h"
@@ -18,6 +22,8 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kLongSum = 64;
+/// A product waits for memory if no more outputs than this share one of its operands.
+constexpr int64_t kFewSharers = 8;
 
 bool is_long(const graph::Reduction& reduction) {
   int64_t terms = 1;
@@ -26,14 +32,60 @@ bool is_long(const graph::Reduction& reduction) {
   return terms == kLongSum;
 }
 
-/// Whether every operand is shared by several outputs.
+/// Whether every operand is shared by many outputs.
 bool is_matrix_product(const Workload& workload, size_t phase) {
+  const std::vector<Operand>& operands = workload.phases[phase].operands;
   AxisSet used = 0;
-  for (const Operand& operand : workload.phases[phase].operands) used |= operand.axes;
-  const AxisSet spatial = used & static_cast<AxisSet>((uint64_t{1} << workload.stage.axes.size()) - 1);
-  return workload.phases[phase].sums_products &&
-         std::ranges::none_of(workload.phases[phase].operands,
-                              [&](const Operand& operand) { return (operand.axes & spatial) == spatial; });
+  for (const Operand& operand : operands) used |= operand.axes;
+  return workload.phases[phase].sums_products && std::ranges::all_of(operands, [&](const Operand& operand) {
+           int64_t sharers = 1;
+           for (size_t axis = 0; axis < workload.stage.axes.size() && sharers <= kFewSharers; ++axis)
+             sharers *= (used & ~operand.axes & only(axis)) != 0 ? workload.axes[axis].extent : 1;
+           return sharers > kFewSharers;
+         });
+}
+
+/// Whether the kernel adds partial sums of halves together, from several work-items, lanes or loops.
+bool adds_partial_sums(const Block& body) {
+  bool found = false;
+  // The memories that hold sums, or copies of those.
+  std::unordered_set<Memory> sums;
+  const std::function<void(const Expr&, std::vector<Memory>&)> find_addends = [&](const Expr& value, auto& addends) {
+    if (value->op == Op::Load) addends.push_back(value->memory);
+    if (value->op != Op::Add && value->op != Op::Lane) return;
+    for (const Expr& arg : value->args) find_addends(arg, addends);
+  };
+  visit(body, [&](const Stmt& stmt) {
+    if (const auto* all = stmt->as<AllReduce>()) found |= all->values[0]->type.is_half();
+    const auto* store = stmt->as<Store>();
+    if (store == nullptr || !store->value->type.is_half()) return;
+    std::vector<Memory> addends;
+    find_addends(store->value, addends);
+    if (store->value->op == Op::Add && std::ranges::count(addends, store->memory) > 0) sums.insert(store->memory);
+    const auto partial_sums = std::ranges::count_if(addends, [&](const Memory& each) { return sums.contains(each); });
+    if (partial_sums > 0) sums.insert(store->memory);
+    found |= partial_sums > 1;
+  });
+  return found;
+}
+
+/// A `float16` value as a `float32` one. A product, and the decoding of a quantised number, are done in the wider type.
+/// Any other arithmetic stays as it is, since it may rely on its rounding.
+Expr widened(const Expr& value) {
+  const auto is_from_integer = [](const Expr& each) {
+    return each->op == Op::Cast && each->args[0]->type.is_integer();
+  };
+  if (value->op == Op::Const) return float_constant(kFloat32, value->float_value);
+  if (is_from_integer(value)) return cast(kFloat32, value->args[0]);
+  const bool is_offset = (value->op == Op::Add || value->op == Op::Sub) && is_from_integer(value->args[0]);
+  if (value->op != Op::Mul && !is_offset) return cast(kFloat32, value);
+  return make(value->op, {widened(value->args[0]), widened(value->args[1])}, value->location);
+}
+
+/// A `float32` product whose factors of halves are `widened`.
+Expr with_wide_factors(const Expr& term) {
+  if (term->op == Op::Mul) return map_args(term, with_wide_factors);
+  return term->op == Op::Cast && term->args[0]->type.is_half() ? widened(term->args[0]) : term;
 }
 
 /// Widens one of the reducer's values if it is a sum of halves on which no other value depends.
@@ -56,21 +108,42 @@ void widen(graph::Reduction& reduction, size_t value, Bindings& results) {
   results[narrow] = cast(kFloat16, ref(reduction.results[value]));
 }
 
+/// In a stage that has a long reduction, widens those for whose position `is_wanted` holds.
+void widen(graph::Stage& stage, const std::function<bool(size_t)>& is_wanted) {
+  if (std::ranges::none_of(stage.reductions, is_long)) return;
+  Bindings results;
+  for (size_t i = 0; i < stage.reductions.size(); ++i) {
+    graph::Reduction& reduction = stage.reductions[i];
+    if (!is_wanted(i)) continue;
+    for (size_t value = 0; value < reduction.terms.size(); ++value) widen(reduction, value, results);
+    if (graph::operator_of(reduction.reducer) == Op::Add && reduction.terms[0]->type == kFloat32)
+      reduction.terms[0] = with_wide_factors(reduction.terms[0]);
+  }
+  if (!results.empty()) stage = graph::map_exprs(stage, [&](const Expr& expr) { return substitute(expr, results); });
+}
+
 }  // namespace
+
+void widen_shared_sums(graph::Nodes& nodes, const Function& original) {
+  std::set<std::pair<uint32_t, uint32_t>> places;
+  visit(original.body, [&](const Stmt& stmt) {
+    const auto* kernel = stmt->as<Kernel>();
+    if (kernel != nullptr && adds_partial_sums(kernel->body))
+      places.emplace(stmt->location.line, stmt->location.column);
+  });
+  graph::for_each_leaf(nodes, [&](graph::Node& node) {
+    auto* stage = std::get_if<graph::Stage>(&node);
+    if (stage != nullptr && places.contains({stage->location.line, stage->location.column}))
+      widen(*stage, [](size_t) { return true; });
+  });
+}
 
 void widen_half_sums(graph::Nodes& nodes, const Sizes& sizes) {
   graph::for_each_leaf(nodes, [&](graph::Node& node) {
     auto* stage = std::get_if<graph::Stage>(&node);
-    if (stage == nullptr) return;
-    const std::optional<Workload> workload = analyse(*stage, sizes);
-    Bindings results;
-    for (size_t i = 0; i < stage->reductions.size(); ++i) {
-      graph::Reduction& reduction = stage->reductions[i];
-      if (!is_long(reduction) || (workload && is_matrix_product(*workload, i))) continue;
-      for (size_t value = 0; value < reduction.terms.size(); ++value) widen(reduction, value, results);
-    }
-    if (!results.empty())
-      *stage = graph::map_exprs(*stage, [&](const Expr& expr) { return substitute(expr, results); });
+    if (stage == nullptr || stage->reductions.empty()) return;
+    const std::optional<Workload> workload = analyse(*stage, sizes.with(stage->typical_sizes));
+    widen(*stage, [&](size_t i) { return !workload || !is_matrix_product(*workload, i); });
   });
 }
 

@@ -5,7 +5,11 @@
 
 namespace tir2cl::schedule {
 
-/// Has the long `float16` sums of the stages add in `float32`, except those of matrix products and convolutions.
+/// Where a kernel of `original` adds up partial sums of halves, has the long sums of its stages add in `float32`.
+/// The nodes must be as they were raised from that function.
+void widen_shared_sums(graph::Nodes& nodes, const ir::Function& original);
+
+/// Has the other long `float16` sums add in `float32` too, except those of matrix products and convolutions.
 void widen_half_sums(graph::Nodes& nodes, const Sizes& sizes);
 
 }  // namespace tir2cl::schedule

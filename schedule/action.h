@@ -17,7 +17,8 @@ namespace tir2cl::schedule {
 /// remains of a reduction axis is a loop.
 struct Action {
   enum Kind : uint8_t {
-    /// The lanes of the vectors that a work-item computes with. A schedule has at most one.
+    /// The lanes of the vectors that a work-item computes with. A schedule has at most one. On an axis of the first
+    /// reduction, each lane keeps a partial result.
     Vectorize,
     /// Outputs that one work-item keeps in registers.
     Tile,

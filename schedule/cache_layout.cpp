@@ -19,12 +19,14 @@ namespace {
 
 constexpr int64_t kMaxFetchWidth = 8;
 
-/// How far a step of the factor moves the access. A factor that only conditions depend on comes last.
-double stride_of(const Access& access, const Counter& factor) {
+/// How far a step of the factor moves the operand's largest read. The fields of a packed word do not move it, and come
+/// first. A factor that only conditions or smaller reads depend on comes last.
+double stride_of(const Operand& operand, const Counter& factor) {
+  const Access& access = operand.reads[0];
   for (const Run& run : factor.runs) {
     if (access.strides[run.axis] > 0) return access.strides[run.axis] * run.step;
   }
-  return HUGE_VAL;
+  return access.tensor->type.is_integer() && (factor.axes & operand.guarded_by) == 0 ? 0 : HUGE_VAL;
 }
 
 /// The innermost factors of an axis, which together step through neighbouring points of it.
@@ -39,9 +41,17 @@ Dimension run_of(size_t axis, const std::vector<Counter>& factors) {
   return run;
 }
 
-std::vector<Dimension> dimensions_of(const Operand& operand, const std::vector<Counter>& factors) {
+std::vector<Dimension> dimensions_of(const Operand& operand, const Nest& nest) {
+  const std::vector<Counter>& factors = nest.factors;
   std::vector<Dimension> dimensions;
   std::vector<bool> is_placed(factors.size());
+  const auto steps = nest.steps_after_sum_lanes(operand.value->type.bytes());
+  if (steps && (factors[0].axes & operand.axes) != 0) {
+    Dimension& both = dimensions.emplace_back(Dimension{factors[0], {{0, 1}, {*steps, factors[0].extent}}});
+    both.counter.extent *= factors[*steps].extent;
+    both.counter.runs[0].count = static_cast<double>(both.counter.extent);
+    is_placed[0] = is_placed[*steps] = true;
+  }
   for (const Window& window : operand.windows) {
     Dimension taps = run_of(window.reduction, factors);
     const Dimension outputs = run_of(window.spatial, factors);
@@ -63,15 +73,15 @@ std::vector<Dimension> dimensions_of(const Operand& operand, const std::vector<C
     if (!is_placed[i] && factors[i].is_in(0) && (factors[i].axes & operand.axes) != 0)
       dimensions.push_back({factors[i], {{i, 1}}});
   }
-  std::ranges::stable_sort(dimensions, {},
-                           [&](const Dimension& each) { return stride_of(operand.reads[0], each.counter); });
+  std::ranges::stable_sort(dimensions, {}, [&](const Dimension& each) { return stride_of(operand, each.counter); });
   return dimensions;
 }
 
 }  // namespace
 
-bool lay_out(Cache& cache, const Operand& operand, const std::vector<Counter>& factors, int64_t most) {
-  std::vector<Dimension>& dimensions = cache.dimensions = dimensions_of(operand, factors);
+bool lay_out(Cache& cache, const Operand& operand, const Nest& nest, int64_t most) {
+  const std::vector<Counter>& factors = nest.factors;
+  std::vector<Dimension>& dimensions = cache.dimensions = dimensions_of(operand, nest);
   for (const Dimension& dimension : dimensions) {
     cache.elements *= dimension.counter.extent;
     if (cache.elements > most) return false;
@@ -79,7 +89,7 @@ bool lay_out(Cache& cache, const Operand& operand, const std::vector<Counter>& f
   if (dimensions.empty()) return true;
   const int64_t widest = std::min(kVectorBytes / operand.value->type.bytes(), kMaxFetchWidth);
   const Counter& first = dimensions[0].counter;
-  if (stride_of(operand.reads[0], first) <= 1) cache.fetch_width = std::gcd(first.extent, widest);
+  if (stride_of(operand, first) <= 1) cache.fetch_width = std::gcd(first.extent, widest);
 
   int64_t& size = cache.padded_elements;
   const auto place = [&](Dimension& dimension) {

@@ -5,6 +5,6 @@
 namespace tir2cl::schedule {
 
 /// Fills in where a cached operand lies in shared memory, and how it is fetched. False if it has over `most` elements.
-bool lay_out(Cache& cache, const Operand& operand, const std::vector<Counter>& factors, int64_t most);
+bool lay_out(Cache& cache, const Operand& operand, const Nest& nest, int64_t most);
 
 }  // namespace tir2cl::schedule

@@ -75,6 +75,14 @@ class Extractor {
     return std::ceil(values * std::max(bytes, machine_.least_value_bytes) / kRegisterBytes);
   }
 
+  /// Instructions for each lane of an operation on values of this size.
+  double rate_for(double bytes) const { return std::ceil(lanes_ * bytes / machine_.simd_bytes) / lanes_; }
+
+  /// Instructions for one value of an operand, which may be decoded from wider words.
+  double instructions_for(const Operand& operand) const {
+    return operand.operations * std::max(vector_rate_, rate_for(element_bytes(operand.reads[0])));
+  }
+
   bool is_last() const { return phase_ == workload_.reductions(); }
 
   void add_phase(const Phase& phase) {
@@ -84,10 +92,14 @@ class Extractor {
     // After an exchange, each work-item writes its share of the tile.
     share_ = is_last() && nest_.combining == Combining::Exchange ? real(rounds_of_exchange()) / real(nest_.tile) : 1;
     body_ = {};
-    const double lanes = product([](const Counter& factor) { return factor.kind == Action::Vectorize; });
+    lanes_ = product([](const Counter& factor) { return factor.kind == Action::Vectorize; });
     const double points = product(std::mem_fn(&Counter::is_unrolled));
-    vector_rate_ = std::max(std::ceil(lanes * phase.type.bytes() / machine_.simd_bytes) / lanes, 0.0);
-    body_.arithmetic = points * phase.operations * vector_rate_;
+    vector_rate_ = rate_for(phase.type.bytes());
+    // A scale is applied once for all of its steps.
+    const double saved = phase_ == 0 && nest_.scale ? 1 - 1 / real(nest_.scale->steps) : 0;
+    body_.arithmetic = points * (phase.operations - saved) * vector_rate_;
+    if (phase.sums_products && vector_rate_ < 1 && nest_.sum_lanes == 1)
+      body_.arithmetic *= 1 + machine_.broadcast_cost;
     for (size_t i = 0; i < phase.operands.size(); ++i) {
       const Cache* cache = nest_.cache_of(phase_, i);
       if (cache != nullptr) {
@@ -161,7 +173,10 @@ class Extractor {
           factor.runs.size() != 1 || (factor.axes & guarded_by) != 0 ||
           access.strides[factor.runs[0].axis] * factor.runs[0].step != 1)
         continue;
-      const auto width = std::gcd(factor.extent, std::max(kVectorBytes / access.tensor->type.bytes(), int64_t{1}));
+      const auto steps =
+          factor.kind == Action::Vectorize ? nest_.steps_after_sum_lanes(access.tensor->type.bytes()) : std::nullopt;
+      const int64_t run = factor.extent * (steps ? nest_.factors[*steps].extent : 1);
+      const auto width = std::gcd(run, std::max(kVectorBytes / access.tensor->type.bytes(), int64_t{1}));
       // A vector is moved by one instruction only if all other steps keep it aligned.
       const auto is_aligned = [&](double stride) { return stride <= 1 || std::fmod(stride, real(width)) == 0; };
       const bool is_clamped = factor.has_tail || workload_.axes[factor.axis].divisor % width != 0;
@@ -214,7 +229,9 @@ class Extractor {
   void add_direct(const Operand& operand, bool is_prefetched) {
     const double values =
         product([&](const Counter& factor) { return factor.is_unrolled() && (factor.axes & operand.axes) != 0; });
-    body_.arithmetic += values * operand.operations * vector_rate_;
+    body_.arithmetic += values * instructions_for(operand);
+    if (operand.reads[0].tensor->type.is_integer() && operand.value->type.is_float())
+      body_.registers += values * machine_.decoded_share;
     for (const Access& read : operand.reads) {
       const double width = width_of(read, operand.guarded_by);
       const double instructions = footprint(read, std::mem_fn(&Counter::is_unrolled)).blocks(width);
@@ -257,7 +274,7 @@ class Extractor {
       features_.guards += operand.guarded_by != 0 ? fetches * instructions : 0;
       features_.code_size += steps * instructions * real(nest_.copies);
     }
-    features_.arithmetic += fetches * real(cache.fetch_width) * operand.operations * vector_rate_;
+    features_.arithmetic += fetches * real(cache.fetch_width) * instructions_for(operand);
     for (const Dimension& dimension : cache.dimensions) {
       const Counter& factor = dimension.counter;
       features_.fetch_divisions += fetches * (std::has_single_bit(static_cast<uint64_t>(factor.extent)) ? 0 : 1);
@@ -267,7 +284,9 @@ class Extractor {
     features_.shared_accesses += fetches * (scatters ? real(cache.fetch_width) : 1);
     features_.shared_passes +=
         fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
-    if (nest_.copies > 1) features_.held_registers += steps * (registers_for(real(cache.fetch_width), bytes) + 1);
+    // The registers hold what was read, which for packed fields is less than what is stored.
+    const double held = std::min(real(cache.fetch_width), operand.reads[0].tensor->type.is_integer() ? 2.0 : HUGE_VAL);
+    if (nest_.copies > 1) features_.held_registers += steps * (registers_for(held, bytes) + 1);
 
     double values = 1;
     double conflicts = 1;
@@ -317,7 +336,8 @@ class Extractor {
   void add_accumulators(const Phase& phase) {
     const double vectors = real(nest_.tile) * static_cast<double>(phase.values);
     const double vector_bytes = real(nest_.lanes) * phase.type.bytes();
-    features_.held_registers += vectors * registers_for(real(nest_.lanes), phase.type.bytes());
+    const int64_t partials = phase_ > 0 ? 1 : nest_.scale ? 2 : nest_.sum_lanes;
+    features_.held_registers += vectors * registers_for(real(nest_.lanes * partials), phase.type.bytes());
     features_.arithmetic += vectors * real(nest_.lanes) * vector_rate_;
     if (product([](const Counter& factor) { return factor.kind == Action::Split; }) == 1) return;
     const double parts = real(nest_.parts());
@@ -396,7 +416,8 @@ class Extractor {
   double bodies_ = 1;
   /// The part of the body that each work-item runs.
   double share_ = 1;
-  /// Instructions for each lane of an operation.
+  /// The lanes of its vectors, and the instructions for each lane of an operation in its own type.
+  double lanes_ = 1;
   double vector_rate_ = 1;
 };
 

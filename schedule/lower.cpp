@@ -6,12 +6,14 @@
 //       for its `loop` and `unroll` factors:
 //         for the tile, for the lanes:
 //           accumulator = combine(accumulator, term)
+//     combine the lanes' partial results         if the reduction is vectorised
 //     combine the work-items' partial results    combining.cpp, if the reduction is split
 //   for the tile, for the lanes:
 //     output = value
 
 #include "schedule/lower.h"
 
+#include "graph/walk.h"
 #include "schedule/combining.h"
 #include "schedule/prefetching.h"
 #include "schedule/staging.h"
@@ -114,6 +116,8 @@ class Lowering {
     return digits;
   }
 
+  Digits sum_lanes(size_t phase) const { return phase == last_ ? Digits() : kernel_.factors(Action::Vectorize, phase); }
+
   /// What each operand of a phase becomes. With `zero_outside`, an operand is zero in the tail of a reduction.
   Operands read_operands(size_t phase, Staging& staging, Prefetching* prefetching, bool zero_outside) const {
     Operands operands;
@@ -128,7 +132,7 @@ class Lowering {
       }
       value = guarded(inside, value);
       operands[all[i].value] = with_wide_reads(cache != nullptr ? staging.cache(*cache, value) : value,
-                                               steps_of_vectors(phase, cache != nullptr));
+                                               steps_of_vectors(phase, cache != nullptr), sum_lanes(phase));
       if (nest_.prefetches(phase, i)) operands[all[i].value] = prefetching->prefetch(all[i], operands[all[i].value]);
     }
     return operands;
@@ -150,6 +154,13 @@ class Lowering {
            });
   }
 
+  /// The steps that `add_scaled` runs.
+  Digits scaled_steps(size_t phase) const {
+    Digits steps = kernel_.factors(Action::Unroll, phase);
+    steps.resize(phase == 0 && nest_.scale ? nest_.scale->factors : 0);
+    return steps;
+  }
+
   /// Wraps `body` in a phase's inner loops. Each guard stands just inside the innermost loop that it depends on.
   Block inner_loops(size_t phase, Block body, std::vector<Guard> guards, const Block& prefetches) const {
     const auto guard_on = [&](const Var& var) {
@@ -161,7 +172,9 @@ class Lowering {
     };
     for (const Action::Kind kind : {Action::Unroll, Action::Loop}) {
       if (kind == Action::Loop) body.insert(body.begin(), prefetches.begin(), prefetches.end());
-      for (const Digit& digit : kernel_.factors(kind, phase)) {
+      Digits digits = kernel_.factors(kind, phase);
+      if (kind == Action::Unroll) digits.erase(digits.begin(), digits.begin() + std::ssize(scaled_steps(phase)));
+      for (const Digit& digit : digits) {
         guard_on(digit.var);
         body = kernel_.repeat(kind == Action::Unroll ? For::Unrolled : For::Serial, {digit}, std::move(body));
       }
@@ -176,10 +189,44 @@ class Lowering {
     return body;
   }
 
+  /// A work-item's own element of a new array, which has one for each of its outputs and each of `lanes`.
+  Expr new_accumulator(const std::string& name, Type type, Digits lanes = {}) {
+    for (const Action::Kind kind : {Action::Vectorize, Action::Tile})
+      std::ranges::copy(kernel_.factors(kind), std::back_inserter(lanes));
+    return read(kernel_.allocate(name, type, Scope::Local, point_count(lanes)), flatten(lanes));
+  }
+
+  /// Adds up the steps that have one scale, and adds the product of the two to `total`.
+  Block add_scaled(const Expr& total, const Operands& operands) {
+    const Phase& phase = kernel_.workload.phases[0];
+    const Expr& scale = phase.operands[nest_.scale->operand].value;
+    Expr term;
+    for (const Expr& factor : factors_of(stage_.reductions[0].terms[0], phase)) {
+      if (!equal(factor, scale)) term = term ? term * factor : factor;
+    }
+    const Expr sum = new_accumulator("unscaled", total->type);
+    Block block = kernel_.for_each_output({kernel_.assign(sum, stage_.reductions[0].reducer.identities[0])});
+    append(block, kernel_.repeat(For::Unrolled, scaled_steps(0),
+                                 kernel_.for_each_output({kernel_.assign(sum, sum + in_kernel(0, term, operands))})));
+    append(block, kernel_.for_each_output({kernel_.assign(total, total + sum * operands.at(scale))}));
+    return block;
+  }
+
+  /// Combines the lanes of `partial` into the one accumulator of each output.
+  Block combine_lanes(const graph::Reducer& reducer, const Expr& partial, const Digit& lanes) {
+    Expr value = substitute(partial, {{lanes.var, int32(0)}});
+    for (int64_t lane = 1; lane < lanes.extent; ++lane)
+      value = graph::combine(reducer, {value}, {substitute(partial, {{lanes.var, int32(lane)}})})[0];
+    accumulators_ = {new_accumulator("combined", partial->type)};
+    return kernel_.for_each_output({kernel_.assign(accumulators_[0], value)});
+  }
+
   Block reduce(size_t phase) {
     const graph::Reduction& reduction = stage_.reductions[phase];
-    Digits outputs = kernel_.factors(Action::Vectorize);
-    std::ranges::copy(kernel_.factors(Action::Tile), std::back_inserter(outputs));
+    const Digits lanes = sum_lanes(phase);
+    const auto for_each_accumulator = [&](Block body) {
+      return kernel_.for_each_output(kernel_.repeat(For::Vectorized, lanes, std::move(body)));
+    };
     Staging staging(kernel_);
     Prefetching prefetching(kernel_);
     const bool adds_zeros = can_add_zeros(phase);
@@ -189,20 +236,22 @@ class Lowering {
     Exprs terms;
     accumulators_.clear();
     for (size_t i = 0; i < reduction.terms.size(); ++i) {
-      const Var& result = reduction.results[i];
-      const Memory array = kernel_.allocate(result->name, result->type, Scope::Local, point_count(outputs));
-      accumulators_.push_back(results_[result] = read(array, flatten(outputs)));
+      accumulators_.push_back(new_accumulator(reduction.results[i]->name, reduction.results[i]->type, lanes));
       start.push_back(kernel_.assign(accumulators_[i], reduction.reducer.identities[i]));
       terms.push_back(in_kernel(phase, reduction.terms[i], operands));
     }
-    const Block step = kernel_.for_each_output(
-        when(in_kernel(phase, reduction.condition, {}), accumulate(kernel_, reduction.reducer, accumulators_, terms)));
-    Block block = kernel_.for_each_output(std::move(start));
+    const Block step = phase == 0 && nest_.scale
+                           ? add_scaled(accumulators_[0], operands)
+                           : for_each_accumulator(when(in_kernel(phase, reduction.condition, {}),
+                                                       accumulate(kernel_, reduction.reducer, accumulators_, terms)));
+    Block block = for_each_accumulator(std::move(start));
     append(block, prefetching.before_loops());
     append(block,
            outer_loops(phase, staging,
                        inner_loops(phase, step, adds_zeros ? std::vector<Guard>() : kernel_.counters.guards[phase],
                                    prefetching.in_each_trip())));
+    if (!lanes.empty()) append(block, combine_lanes(reduction.reducer, Expr(accumulators_[0]), lanes[0]));
+    for (size_t i = 0; i < accumulators_.size(); ++i) results_[reduction.results[i]] = accumulators_[i];
     if (nest_.combining == Combining::AllReduce && !kernel_.factors(Action::Split, phase).empty())
       block.push_back(all_reduce(kernel_, reduction.reducer, accumulators_));
     return block;

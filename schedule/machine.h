@@ -31,6 +31,8 @@ struct Machine {
   double early_registers = 0;
   /// How early it starts a read of shared memory, beside one of global memory.
   double shared_earliness = 0.5;
+  /// The share of a loop body's packed values that it decodes well before their use.
+  double decoded_share = 0;
   /// What a narrow value takes of the registers.
   double least_value_bytes = 2;
   /// The driver writes out all trips of a loop that comes to no more instructions than this.
@@ -67,6 +69,8 @@ struct Machine {
   double shared_word_cycles = 0;
   double varied_word_cycles = 0;
   double shared_cycles = 0;
+  /// The share by which a product of pairs of halves is slower if one side is a single half for both lanes.
+  double broadcast_cost = 0;
   /// The share by which ragged groups are slower.
   double ragged_cost = 0;
   /// For the whole chip: between the units and the last cache, and between that cache and memory.

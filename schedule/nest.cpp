@@ -23,6 +23,8 @@ constexpr int64_t kMaxAllReduced = 16;
 constexpr int64_t kMaxPrefetched = 192;
 /// Up to here, one work-item can add up all the parts of an output quicker than a tree of work-items can.
 constexpr int64_t kMaxPartsExchanged = 16;
+/// With fewer steps, taking a factor out of their sum saves too little to pay for the registers.
+constexpr int64_t kFewestScaledSteps = 4;
 
 class Builder {
  public:
@@ -44,6 +46,7 @@ class Builder {
     const bool is_valid = std::ranges::all_of(schedule, [&](const Action& action) { return apply(action); }) &&
                           settle_shared_axis() && writes_whole_texels() && size_tile() && can_prefetch() &&
                           counts_fit() && size_shared_memory();
+    if (is_valid) find_scale();
     return is_valid ? std::optional(std::move(nest_)) : std::nullopt;
   }
 
@@ -71,7 +74,8 @@ class Builder {
     const bool is_spatial = !rest.phase;
     switch (action.kind) {
       case Action::Vectorize:
-        return is_spatial && nest_.factors.empty() && rest.runs.size() == 1 && ir::is_vector_length(action.amount) &&
+        return (is_spatial || (rest.phase == 0 && workload_.phases[0].is_plain_reduction)) && nest_.factors.empty() &&
+               rest.runs.size() == 1 && ir::is_vector_length(action.amount) &&
                divisors_[rest.axis] % action.amount == 0;
       case Action::Tile: return is_spatial && action.amount <= kMaxUnrolledFactor;
       case Action::Bind: return is_spatial && action.amount <= target_.max_group_size;
@@ -175,7 +179,9 @@ class Builder {
     for (const Counter& factor : nest_.factors) {
       if (factor.is_unrolled() && !factor.phase)
         (factor.kind == Action::Vectorize ? nest_.lanes : nest_.tile) *= factor.extent;
-      if (nest_.lanes * nest_.tile > kMaxAccumulators) return false;
+      if (factor.kind == Action::Vectorize && !workload_.axes[factor.axis].is_spatial) nest_.sum_lanes = factor.extent;
+      // Two halves share a register.
+      if (nest_.lanes * nest_.tile * std::max<int64_t>(nest_.sum_lanes / 2, 1) > kMaxAccumulators) return false;
     }
     for (size_t phase = 0; phase < workload_.phases.size(); ++phase) {
       int64_t statements = 1;
@@ -188,6 +194,23 @@ class Builder {
     return true;
   }
 
+  /// A sum of halves keeps its factors, since without a small one it could overflow.
+  void find_scale() {
+    const Phase& phase = workload_.phases[0];
+    if (!phase.is_plain_reduction || phase.type.is_half() || nest_.sum_lanes > 1 || phase.operands.size() < 2) return;
+    for (size_t i = 0; i < phase.operands.size(); ++i) {
+      if (!phase.operands[i].is_factor || nest_.cache_of(0, i) != nullptr) continue;
+      Scale scale{i};
+      for (const Counter& factor : nest_.factors) {
+        if (factor.kind != Action::Unroll || factor.phase != 0) continue;
+        if (factor.has_tail || (factor.axes & phase.operands[i].axes) != 0) break;
+        ++scale.factors;
+        scale.steps *= factor.extent;
+      }
+      if (scale.steps > nest_.scale.value_or(Scale{.steps = kFewestScaledSteps - 1}).steps) nest_.scale = scale;
+    }
+  }
+
   /// Every trip must run, since each one reads for the next, and the values must stay in registers.
   bool can_prefetch() const {
     const auto& operands = workload_.phases[0].operands;
@@ -195,7 +218,9 @@ class Builder {
       int64_t values = 1;
       for (const Counter& factor : nest_.factors) {
         if (factor.phase == 0 && factor.has_tail) return false;
-        if (factor.is_unrolled() && factor.is_in(0) && (factor.axes & operands[operand].axes) != 0)
+        if (factor.is_unrolled() && factor.is_in(0) && (factor.axes & operands[operand].axes) != 0 &&
+            std::ranges::any_of(operands[operand].reads,
+                                [&](const Access& read) { return read.strides[factor.axis] > 0; }))
           values *= factor.extent;
       }
       if (nest_.prefetches(0, operand) && values > kMaxPrefetched) return false;
@@ -219,7 +244,7 @@ class Builder {
   bool size_shared_memory() {
     const int64_t limit = target_.local_memory_bytes - kReservedSharedBytes;
     for (Cache& cache : nest_.caches) {
-      if (!lay_out(cache, workload_.phases[0].operands[cache.operand], nest_.factors, limit)) return false;
+      if (!lay_out(cache, workload_.phases[0].operands[cache.operand], nest_, limit)) return false;
       nest_.shared_bytes +=
           cache.padded_elements * nest_.copies * workload_.phases[0].operands[cache.operand].value->type.bytes();
     }
@@ -254,6 +279,16 @@ class Builder {
 };
 
 }  // namespace
+
+std::optional<size_t> Nest::steps_after_sum_lanes(int64_t element_bytes) const {
+  for (size_t i = 1; sum_lanes > 1 && i < factors.size(); ++i) {
+    if (factors[i].axis != factors[0].axis) continue;
+    const int64_t bytes = sum_lanes * factors[i].extent * element_bytes;
+    const bool fits = factors[i].kind == Action::Unroll && factors[i].axes == factors[0].axes && !factors[i].has_tail;
+    return fits && kVectorBytes % bytes == 0 ? std::optional(i) : std::nullopt;
+  }
+  return std::nullopt;
+}
 
 const Cache* Nest::cache_of(size_t phase, size_t operand) const {
   const auto found = std::ranges::find(caches, operand, &Cache::operand);

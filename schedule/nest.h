@@ -68,6 +68,15 @@ enum class Combining : uint8_t {
   Exchange,
 };
 
+/// A factor of the first sum's terms that is the same for some of the steps that are written out, as the scale of a
+/// group of quantised weights is. Those steps are added up first, and the factor multiplies their sum.
+struct Scale {
+  size_t operand = 0;
+  /// How many of the innermost Unroll factors make those steps, and the number of the steps.
+  size_t factors = 0;
+  int64_t steps = 1;
+};
+
 /// The loops and work-items that a schedule gives a stage. The lowering and the cost model both read it.
 struct Nest {
   /// In the order of their actions, so each axis's factors are listed from the inside out.
@@ -91,7 +100,12 @@ struct Nest {
   /// The lanes of each accumulator, and the number of accumulators in a work-item's tile.
   int64_t lanes = 1;
   int64_t tile = 1;
+  /// The lanes that share the terms of the first reduction.
+  int64_t sum_lanes = 1;
+  std::optional<Scale> scale;
 
+  /// The position in `factors` of the steps that, together with `sum_lanes`, walk through one wide read.
+  std::optional<size_t> steps_after_sum_lanes(int64_t element_bytes) const;
   int64_t items() const { return group[0] * group[1] * group[2]; }
   int64_t parts() const { return split_dimension ? group[*split_dimension] : 1; }
   bool prefetches(size_t phase, size_t operand) const {

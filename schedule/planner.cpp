@@ -12,6 +12,7 @@
 #include "graph/walk.h"
 #include "schedule/accuracy.h"
 #include "schedule/choosing.h"
+#include "schedule/specialise.h"
 #include "support/parallel.h"
 
 namespace tir2cl::schedule {
@@ -43,7 +44,7 @@ graph::Graph choose_stages(graph::Graph graph, const Chooser& chooser) {
     graph = fuse_windows(std::move(graph), chooser);
   }
   // After inlining, when it shows which sums are products; and before any partial sum is stored.
-  widen_half_sums(graph.nodes, chooser.sizes());
+  specialise(graph, chooser.sizes());
   return split_reductions(std::move(graph), chooser);
 }
 
@@ -94,7 +95,9 @@ std::vector<ir::Stmt> kernels_of(const graph::Graph& graph, const std::vector<Si
 graph::Graph prepare_graph(const ir::Function& function, const std::vector<Sizes>& sizes,
                            const codegen::Context& context, Measure measure) {
   Estimator estimator(sizes, context.options.target, std::move(measure));
-  graph::Graph graph = choose_stages(graph::raise(function), {context, estimator});
+  graph::Graph graph = graph::raise(function);
+  widen_shared_sums(graph.nodes, function);
+  graph = choose_stages(std::move(graph), {context, estimator});
   regroup_opaque(graph.nodes, graph.signature, context);
   return graph;
 }

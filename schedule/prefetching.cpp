@@ -18,16 +18,20 @@ Prefetching::Prefetching(KernelWriter& kernel) : kernel_(kernel) {
 }
 
 Expr Prefetching::prefetch(const Operand& operand, const Expr& value) {
+  return map_reads(value, [&](const Expr& part) { return in_registers(operand.reads[0].tensor->name, part); });
+}
+
+Expr Prefetching::in_registers(const std::string& name, const Expr& value) {
   Digits lanes, steps;
   for (size_t i = 0; i < kernel_.nest.factors.size(); ++i) {
     const Counter& factor = kernel_.nest.factors[i];
-    if (factor.is_unrolled() && factor.is_in(0) && (factor.axes & operand.axes) != 0)
+    if (factor.is_unrolled() && factor.is_in(0) && uses(value, kernel_.counters.factors[i].var))
       (factor.kind == Action::Vectorize ? lanes : steps).push_back(kernel_.counters.factors[i]);
   }
   const Expr position = flatten(steps) * point_count(lanes) + flatten(lanes);
   const auto element = [&](const char* suffix) {
     const int64_t count = point_count(lanes) * point_count(steps);
-    return read(kernel_.allocate(operand.reads[0].tensor->name + suffix, value->type, Scope::Local, count), position);
+    return read(kernel_.allocate(name + suffix, value->type, Scope::Local, count), position);
   };
   const auto copy = [&](const Expr& to, const Expr& from) {
     return kernel_.repeat(For::Unrolled, steps, kernel_.repeat(For::Vectorized, lanes, {kernel_.assign(to, from)}));

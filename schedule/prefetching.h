@@ -17,6 +17,8 @@ class Prefetching {
   ir::Block in_each_trip() const;
 
  private:
+  ir::Expr in_registers(const std::string& name, const ir::Expr& value);
+
   KernelWriter& kernel_;
   /// The phase's loops, from the innermost out.
   std::vector<graph::Axis> loops_;

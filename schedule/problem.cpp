@@ -34,7 +34,7 @@ std::optional<Problem> Problem::of(const graph::Stage& stage, const std::vector<
                                    const codegen::Target& target) {
   Problem problem;
   problem.target_ = target;
-  for (const Sizes& each : sizes) {
+  for (const Sizes& each : sizes_for(stage, sizes)) {
     std::optional<Workload> workload = analyse(stage, each);
     if (!workload) return std::nullopt;
     problem.workloads_.push_back(std::move(*workload));
@@ -80,9 +80,10 @@ Ranked Problem::anneal(Schedule start, size_t steps, Random& random) const {
   return best;
 }
 
-Schedule Problem::plain(uint64_t cached, int64_t copies) const {
+Schedule Problem::plain(uint64_t cached, int64_t copies, bool pairs_terms) const {
   Schedule schedule =
-      plain_schedule(workload(), std::min({kPlainGroup, target_.max_group_size, target_.max_group_extents[0]}));
+      plain_schedule(workload(), std::min({kPlainGroup, target_.max_group_size, target_.max_group_extents[0]}),
+                     pairs_terms && paired_axis(workload()));
   for (size_t operand = 0; operand < std::min(workload().phases[0].operands.size(), kMaxAxes); ++operand) {
     if ((cached & only(operand)) == 0) continue;
     schedule.push_back({Action::Cache, operand, workload().reductions() > 0 ? copies : 1});
@@ -97,6 +98,10 @@ std::vector<Ranked> Problem::search(double effort) const {
   std::vector<Ranked> ends;
   for (size_t i = 0; i < kSearches; ++i)
     ends.push_back(anneal(plain(i % 4, 1 + static_cast<int64_t>(i / 4)), static_cast<size_t>(steps), random));
+  // With pairs of terms, the best tiles are far from the best without.
+  for (size_t i = 0; i < kSearches / 2 && paired_axis(workload()); ++i)
+    ends.push_back(
+        anneal(plain(~uint64_t{0}, 1 + static_cast<int64_t>(i % 2), true), static_cast<size_t>(steps), random));
   std::ranges::stable_sort(ends, {}, &Ranked::microseconds);
   return ends;
 }

@@ -13,7 +13,7 @@ struct Ranked {
 /// One stage to be scheduled for one target, at one or more sets of sizes.
 class Problem {
  public:
-  /// Gives nothing if `analyse` does.
+  /// Gives nothing if `analyse` does. A stage that has typical sizes of its own is scheduled for those.
   static std::optional<Problem> of(const graph::Stage& stage, const std::vector<Sizes>& sizes,
                                    const codegen::Target& target);
 
@@ -33,7 +33,8 @@ class Problem {
   Ranked anneal(Schedule start, size_t steps, Random& random) const;
 
   /// A valid schedule without tiles or splits. It caches the operands whose bits are set in `cached`, where it can.
-  Schedule plain(uint64_t cached = 0, int64_t copies = 1) const;
+  /// Where it can, `pairs_terms` has a sum of halves take two terms at a time.
+  Schedule plain(uint64_t cached = 0, int64_t copies = 1, bool pairs_terms = false) const;
 
   /// Where several searches by the cost model end, the best first. The result depends only on the arguments.
   /// An `effort` of 1 is that of `-O3`.

@@ -40,6 +40,12 @@ double largest_tensor(const Function& function, const Sizes& sizes) {
 
 }  // namespace
 
+Sizes Sizes::with(const std::map<std::string, int64_t>& values) const {
+  Sizes other = *this;
+  for (const auto& [name, value] : values) other.given_[name] = value;
+  return other;
+}
+
 int64_t Sizes::evaluate(const Expr& expr) const {
   const Exprs& args = expr->args;
   switch (expr->op) {
@@ -88,6 +94,10 @@ std::vector<Sizes> typical_sizes(const Function& function, const std::map<std::s
     if (!has_open_size) break;
   }
   return all;
+}
+
+std::vector<Sizes> sizes_for(const graph::Stage& stage, const std::vector<Sizes>& of_function) {
+  return stage.typical_sizes.empty() ? of_function : std::vector{of_function.back().with(stage.typical_sizes)};
 }
 
 }  // namespace tir2cl::schedule

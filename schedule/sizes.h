@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ir/stmt.h"
+#include "graph/graph.h"
 
 namespace tir2cl::schedule {
 
@@ -18,6 +18,9 @@ class Sizes {
   Sizes(std::map<std::string, int64_t> given, int64_t usual) : given_(std::move(given)), usual_(usual) {}
 
   void set(const ir::Var& var, int64_t value) { values_[var] = value; }
+
+  /// The same, but with other values for the sizes that are named.
+  Sizes with(const std::map<std::string, int64_t>& values) const;
 
   /// The value of an integer or boolean expression. An element of memory counts as a number far from its neighbours'.
   int64_t evaluate(const ir::Expr& expr) const;
@@ -37,5 +40,8 @@ inline constexpr std::array<int64_t, 2> kTypicalSizes{32, 512};
 /// One entry if `given` settles every size of the function, and otherwise one for each of `kTypicalSizes`.
 /// Each entry also has the values of the variables that the host binds.
 std::vector<Sizes> typical_sizes(const ir::Function& function, const std::map<std::string, int64_t>& given = {});
+
+/// The sizes that a stage is scheduled for: its own typical ones if it has any, and otherwise those of its function.
+std::vector<Sizes> sizes_for(const graph::Stage& stage, const std::vector<Sizes>& of_function);
 
 }  // namespace tir2cl::schedule

@@ -97,6 +97,9 @@ class Choices {
     }
   }
 
+  /// Four pairs fill the widest read.
+  void pair_terms(size_t axis) { axes_[axis].factors = {2, 4, 1, 1}; }
+
   void vary(Random& random) {
     const size_t axis = random() % axes_.size();
     Choice& choice = axes_[axis];
@@ -194,6 +197,7 @@ class Choices {
   void vary_lanes(Random& random) {
     if (workload_.channel_axis || workload_.stage.axes.empty()) return;
     for (Choice& choice : axes_) choice.factors[Lanes] = 1;
+    if (const auto paired = paired_axis(workload_); paired && random() % 2 == 0) return pair_terms(*paired);
     const size_t spatial = workload_.stage.axes.size();
     axes_[random() % 4 != 0 ? spatial - 1 : random() % spatial].factors[Lanes] = 1 << random() % 4;
   }
@@ -250,8 +254,18 @@ class Choices {
 
 }  // namespace
 
-Schedule plain_schedule(const Workload& workload, int64_t items) {
+std::optional<size_t> paired_axis(const Workload& workload) {
+  const Phase& phase = workload.phases[0];
+  if (!phase.is_plain_reduction || !phase.type.is_half() || workload.channel_axis) return std::nullopt;
+  for (size_t axis = workload.axes.size(); axis-- > workload.stage.axes.size();) {
+    if (workload.axes[axis].phase == 0 && workload.axes[axis].divisor % 2 == 0) return axis;
+  }
+  return std::nullopt;
+}
+
+Schedule plain_schedule(const Workload& workload, int64_t items, bool pairs_terms) {
   Choices choices(workload);
+  if (pairs_terms) choices.pair_terms(*paired_axis(workload));
   choices.fill_group(items);
   return choices.write();
 }

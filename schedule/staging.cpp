@@ -42,20 +42,26 @@ Expr Staging::cache(const Cache& cache, const Expr& value) {
   const Digit lane{make_var("fetch_lane"), cache.fetch_width};
   const Digit step{make_var("fetch_step"), ceil_quotient(vectors, items)};
   const Expr vector = ref(step.var) * items + flatten(kernel_.items);
-  Bindings point = unflatten(digits, vector * lane.extent + ref(lane.var));
+  // The lanes step only through the first dimension, so it shows which reads they have in common.
+  if (!digits.empty()) digits[0].extent /= lane.extent;
+  Bindings point = unflatten(digits, vector);
+  if (!digits.empty()) point[digits[0].var] = point[digits[0].var] * lane.extent + ref(lane.var);
   point.merge(at_zero);
-  const auto for_each_element = [&](const Expr& element, const Expr& source) {
-    const Block one = kernel_.repeat(For::Vectorized, {lane}, {kernel_.assign(element, source)});
+  const auto for_each_element = [&](const Digit& lanes, const Expr& element, const Expr& source) {
+    const Block one = kernel_.repeat(For::Vectorized, {lanes}, {kernel_.assign(element, source)});
     return kernel_.repeat(For::Unrolled, {step},
                           when(vectors % items == 0 ? boolean(true) : less(vector, vectors), one));
   };
-  Expr fetched = substitute(value, point);
-  if (copies > 1) {
-    const Memory registers = kernel_.allocate(name + "_next", value->type, Scope::Local, lane.extent * step.extent);
-    const Expr held = read(registers, flatten({lane, step}));
-    append(loads_, for_each_element(held, std::exchange(fetched, held)));
-  }
-  append(stores_, for_each_element(read(shared, substitute(address, point)), fetched));
+  const auto in_registers = [&](const Expr& part) {
+    const Digit lanes{lane.var, uses(part, lane.var) ? lane.extent : 1};
+    const Memory registers = kernel_.allocate(name + "_next", part->type, Scope::Local, lanes.extent * step.extent);
+    Expr element = read(registers, lanes.extent > 1 ? flatten({lanes, step}) : ref(step.var));
+    append(loads_, for_each_element(lanes, element, part));
+    return element;
+  };
+  const Expr fetched = substitute(value, point);
+  append(stores_, for_each_element(lane, read(shared, substitute(address, point)),
+                                   copies > 1 ? map_reads(fetched, in_registers) : fetched));
   return read(shared, address);
 }
 

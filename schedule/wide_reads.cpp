@@ -24,39 +24,49 @@ Expr flat_index(const Expr& load) {
 
 /// The element of `load` as a lane of a vector, which is read only if `condition` holds. Null if there is no such
 /// vector.
-Expr widen(const Expr& load, const Expr& condition, const Digits& unrolled) {
+Expr widen(const Expr& load, const Expr& condition, const Digits& unrolled, const Digits& lanes) {
   const Scope scope = load->memory->scope;
   if (scope == Scope::Texture || scope == Scope::Local || load->type.is_bool()) return nullptr;
   const Expr index = flat_index(load);
   for (const Digit& digit : unrolled) {
-    const int64_t width = std::gcd(digit.extent, std::min(kVectorBytes / load->type.bytes(), kMaxLanes));
-    if (width == 1 || !uses(index, digit.var) || uses(condition, digit.var)) continue;
-    const Linear rest = Facts().linear(index) - Linear(ref(digit.var));
-    if (std::ranges::any_of(rest.terms, [&](const auto& term) { return uses(term.atom, digit.var); })) continue;
+    Digits run;
+    std::ranges::copy_if(lanes, std::back_inserter(run), [&](const Digit& lane) { return uses(index, lane.var); });
+    const int64_t inner = point_count(run);
+    run.push_back(digit);
+    const auto depends_on_run = [&](const Expr& expr) {
+      return std::ranges::any_of(run, [&](const Digit& each) { return uses(expr, each.var); });
+    };
+    const int64_t steps = std::gcd(digit.extent, std::min(kVectorBytes / load->type.bytes(), kMaxLanes) / inner);
+    if (steps == 1 || steps * inner > kMaxLanes || !uses(index, digit.var) || depends_on_run(condition)) continue;
+    const Linear rest = Facts().linear(index) - Facts().linear(flatten(run));
+    if (std::ranges::any_of(rest.terms, [&](const auto& term) { return depends_on_run(term.atom); })) continue;
     const Expr step = ref(digit.var);
-    const Expr first =
-        substitute(index, {{digit.var, width == digit.extent ? int32(0) : floor_div(step, width) * width}});
-    const Expr vector = ir::load(load->memory, {dense(first, static_cast<int>(width))}, load->type, load->location);
-    return make(Op::Lane, {guarded(condition, vector), width == digit.extent ? step : floor_mod(step, width)});
+    Bindings start = unflatten(run, int32(0));
+    if (steps < digit.extent) start[digit.var] = floor_div(step, steps) * steps;
+    const Expr first = substitute(index, start);
+    const auto width = static_cast<int>(steps * inner);
+    const Expr vector = ir::load(load->memory, {dense(first, width)}, load->type, load->location);
+    return make(Op::Lane,
+                {guarded(condition, vector), steps < digit.extent ? floor_mod(flatten(run), width) : flatten(run)});
   }
   return nullptr;
 }
 
 }  // namespace
 
-Expr with_wide_reads(const Expr& value, const Digits& unrolled) {
+Expr with_wide_reads(const Expr& value, const Digits& unrolled, const Digits& lanes) {
   if (!value->reads_memory) return value;
   const bool is_padded =
       value->op == Op::IfThenElse && value->args[1]->op == Op::Load && value->args[2]->op == Op::Const;
   if (value->op == Op::Load || is_padded) {
     const Expr condition = is_padded ? value->args[0] : boolean(true);
-    const Expr lane = widen(is_padded ? value->args[1] : value, condition, unrolled);
+    const Expr lane = widen(is_padded ? value->args[1] : value, condition, unrolled, lanes);
     if (!lane) return value;
     return !is_padded || is_constant(value->args[2], 0) ? lane : make(Op::Select, {condition, lane, value->args[2]});
   }
   // A read that is not always done cannot be shared.
   if (is_lazy(value->op)) return value;
-  return map_args(value, [&](const Expr& arg) { return with_wide_reads(arg, unrolled); });
+  return map_args(value, [&](const Expr& arg) { return with_wide_reads(arg, unrolled, lanes); });
 }
 
 }  // namespace tir2cl::schedule

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <set>
 
+#include "graph/walk.h"
 #include "ir/analysis/simplify.h"
 #include "ir/build.h"
 #include "ir/fold.h"
@@ -108,6 +109,8 @@ class Analyser {
   static double count_operations(const Expr& expr, ExprSet& counted) {
     const bool is_data = expr->reads_memory || expr->type.is_float();
     if (!is_data || expr->args.empty() || expr->op == Op::Load || !counted.insert(expr).second) return 0;
+    // `decode_fields` makes one instruction of the shift, the mask and the conversion.
+    if (expr->op == Op::Cast && expr->type == kFloat32 && expr->args[0]->op == Op::BitAnd) return 1;
     double count = expr->op == Op::Call || expr->op == Op::Div || expr->op == Op::FloorDiv ? kSlowOperation : 1;
     if (expr->op == Op::IfThenElse || (expr->op == Op::Add && has_product(expr))) count = 0;
     for (const Expr& arg : expr->args) count += count_operations(arg, counted);
@@ -116,12 +119,16 @@ class Analyser {
 
   static bool has_product(const Expr& sum) { return sum->args[0]->op == Op::Mul || sum->args[1]->op == Op::Mul; }
 
-  /// Whether all of the reads in an expression depend on the same axes, so that nothing is gained by taking it apart.
+  /// Whether nothing is gained by taking an expression apart, since all of its reads depend on the same axes. Where
+  /// several outputs share the value, only the spatial axes count, so a packed weight and its scale are one operand.
   bool is_one_operand(const Expr& expr) const {
     if (expr->op == Op::Load || is_lazy(expr->op)) return true;
     const AxisSet axes = axes_of(expr);
+    const AxisSet counted = (summed_for_ & ~axes) != 0 ? summed_for_ : ~AxisSet{0};
     return !uses_result(expr) && std::ranges::all_of(expr->args, [&](const Expr& arg) {
-      return !arg->reads_memory || (axes_of(arg) == axes && is_one_operand(arg));
+      // The fields of a packed word have one more axis than the word.
+      const bool is_packed = expr->op == Op::ShiftRight && !expr->args[1]->reads_memory;
+      return !arg->reads_memory || ((is_packed || ((axes_of(arg) ^ axes) & counted) == 0) && is_one_operand(arg));
     });
   }
 
@@ -202,11 +209,21 @@ class Analyser {
     Bindings terms;
     for (size_t i = 0; i < reduction.terms.size(); ++i) {
       axes |= axes_of(reduction.terms[i]);
+      summed_for_ = axes & static_cast<AxisSet>((uint64_t{1} << workload_.stage.axes.size()) - 1);
       find_operands(reduction.terms[i], is_constant(reduction.condition, 1), operands);
       terms[reducer.right[i]] = reduction.terms[i];
     }
     phase.sums_products = phase.values == 1 && reducer.combined[0]->op == Op::Add && reducer.combined[0]->size == 3 &&
                           is_product_of(reduction.terms[0], operands);
+    phase.is_plain_reduction = graph::operator_of(reducer) && is_constant(reduction.condition, 1);
+    const Exprs factors = graph::operator_of(reducer) == Op::Add ? factors_of(reduction.terms[0], phase) : Exprs();
+    for (Operand& operand : phase.operands) {
+      const auto is_operand = [&](const Expr& part) { return equal(part, operand.value); };
+      operand.is_factor =
+          std::ranges::any_of(factors, is_operand) &&
+          std::ranges::count_if(factors, [&](const Expr& each) { return contains(each, is_operand); }) == 1;
+    }
+    summed_for_ = 0;
     for (const Expr& step : reducer.combined) phase.operations += count_operations(substitute(step, terms), operands);
     results_.insert(reduction.results.begin(), reduction.results.end());
     return axes;
@@ -245,9 +262,19 @@ class Analyser {
   Sizes sizes_;
   std::set<std::string> names_;
   std::unordered_set<Var> results_;
+  /// The spatial axes on which the reduction in hand depends.
+  AxisSet summed_for_ = 0;
 };
 
 }  // namespace
+
+Exprs factors_of(const Expr& term, const Phase& phase) {
+  const auto is_term = [&](const Operand& operand) { return equal(operand.value, term); };
+  if (term->op != Op::Mul || std::ranges::any_of(phase.operands, is_term)) return {term};
+  Exprs factors = factors_of(term->args[0], phase);
+  std::ranges::copy(factors_of(term->args[1], phase), std::back_inserter(factors));
+  return factors;
+}
 
 std::optional<Workload> analyse(const graph::Stage& stage, const Sizes& sizes) { return Analyser(stage, sizes).run(); }
 

@@ -61,6 +61,8 @@ struct Operand {
   /// The axes on which the conditions around its reads depend.
   AxisSet guarded_by = 0;
   bool can_be_cached = false;
+  /// The phase sums a product, and the operand is one of its factors and occurs nowhere else in it.
+  bool is_factor = false;
   /// No axis is in two of these.
   std::vector<Window> windows = {};
 };
@@ -76,6 +78,8 @@ struct Phase {
   size_t values = 0;
   /// The phase sums a product of its operands, so a term whose operands are all zero changes nothing.
   bool sums_products = false;
+  /// The phase applies one operator to all of its terms, so that the lanes of a vector can share them.
+  bool is_plain_reduction = false;
 };
 
 /// A stage as a scheduler sees it, at assumed sizes.
@@ -91,6 +95,9 @@ struct Workload {
 
   size_t reductions() const { return phases.size() - 1; }
 };
+
+/// The operands of nested multiplications, down to those that are in `phase.operands`.
+ir::Exprs factors_of(const ir::Expr& term, const Phase& phase);
 
 /// Gives nothing for a stage with too many axes or too long a one, or one that writes only some channels of a texel.
 std::optional<Workload> analyse(const graph::Stage& stage, const Sizes& sizes);

@@ -60,7 +60,9 @@ class StageSearch : public Search {
     switch (random_() % (proposals() < kExploring ? 2 : 8)) {
       case 0: {
         const uint64_t cached = random_();
-        return problem_.anneal(problem_.plain(cached, random_() % 2 == 0 ? 1 : 2), kAnnealingSteps, random_).schedule;
+        const int64_t copies = random_() % 2 == 0 ? 1 : 2;
+        const Schedule start = problem_.plain(cached, copies, /*pairs_terms=*/random_() % 2 == 0);
+        return problem_.anneal(start, kAnnealingSteps, random_).schedule;
       }
       case 2: return problem_.anneal(fast_one(), kAnnealingSteps / 4, random_).schedule;
       default: return best_neighbour(fast_one());

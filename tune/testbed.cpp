@@ -64,8 +64,10 @@ verify::Tensors run(runtime::Function& function, const runtime::Arguments& argum
   return actual;
 }
 
-Testbed::Testbed(const KernelUnit& unit, const std::vector<schedule::Sizes>& sizes, uint64_t seed, std::mutex& turn)
-    : turn_(turn), trials_(sizes.size()) {
+Testbed::Testbed(const KernelUnit& unit, const std::vector<schedule::Sizes>& typical, uint64_t seed, std::mutex& turn)
+    : turn_(turn) {
+  const std::vector<schedule::Sizes> sizes = unit.stage != nullptr ? sizes_for(*unit.stage, typical) : typical;
+  trials_.resize(sizes.size());
   const ir::Function baseline = unit.around(unit.baseline());
   rounding_ = verify::rounding_of(baseline, sum_length(unit, sizes.back()));
   // With other inputs, a wrong sum of halves could pass for rounding.

@@ -32,7 +32,7 @@ verify::Tensors run(runtime::Function& function, const runtime::Arguments& argum
 class Testbed {
  public:
   /// `turn` is held while kernels run.
-  Testbed(const KernelUnit& unit, const std::vector<schedule::Sizes>& sizes, uint64_t seed, std::mutex& turn);
+  Testbed(const KernelUnit& unit, const std::vector<schedule::Sizes>& typical, uint64_t seed, std::mutex& turn);
 
   /// Whether the values in the kernel's tensors decide its indices or its loops.
   bool data_steers() const { return data_steers_; }

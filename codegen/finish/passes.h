@@ -30,12 +30,18 @@ ir::Function use_texture_borders(ir::Function function, const Context& context);
 /// Reads a whole aligned vector where a block reads most of its elements one by one. Bounds must be guarded already.
 ir::Function merge_loads(ir::Function function, const Context& context);
 
+/// Turns the bit fields of packed weights into `float32` numbers with fewer instructions. Loops must be unrolled.
+ir::Function decode_fields(ir::Function function);
+
 /// Keeps an element of a global buffer in a register from its first store to its last. Bounds must be guarded already.
 ir::Function promote_accumulators(ir::Function function, const Context& context);
 
 /// Evaluates both sides of an `and` or an `or` that compares registers, as in an argmax, where a branch would cost
 /// more.
 ir::Function avoid_branches(ir::Function function);
+
+/// Names each read of shared memory that straight-line code repeats. Memory must be flat, and barriers in place.
+ir::Function reuse_shared_reads(ir::Function function);
 
 /// Gives textures of different sizes one size of image, where they can then share a block of the arena. Bounds must be
 /// guarded already.

@@ -55,6 +55,7 @@ constexpr Pass kPasses[] = {
     {"guard_bounds", [](Function f, const Context& c) { return guard_bounds(std::move(f), c); }},
     {"use_texture_borders", use_texture_borders},
     {"merge_loads", merge_loads},
+    {"decode_fields", alone<decode_fields>},
     {"promote_accumulators", promote_accumulators},
     {"share_temporaries", share_temporaries},
     {"insert_barriers", alone<insert_barriers>},
@@ -62,6 +63,7 @@ constexpr Pass kPasses[] = {
     {"close_barrier_loops", for_target<close_barrier_loops>},
     {"legalize", for_target<legalize>},
     {"eliminate_common_subexpressions", eliminate_common_subexpressions},
+    {"reuse_shared_reads", alone<reuse_shared_reads>},
     {"avoid_branches", alone<avoid_branches>}};
 
 class GoldenPass : public ::testing::TestWithParam<Pass> {};

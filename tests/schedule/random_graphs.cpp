@@ -98,6 +98,20 @@ class Generator {
     return guarded(inside, load(input, place(input, indices), type_), constant(type_, pick<int64_t>({0, 0, -2})));
   }
 
+  /// A quantised weight: the last axis picks a field of two bits from a word, and the scale does not depend on it.
+  Expr weight(Axes used) {
+    const Var field = used.back().var;
+    used.pop_back();
+    Exprs shape, indices;
+    for (const auto& [var, length] : used) shape.push_back(length), indices.push_back(ref(var));
+    if (used.empty()) return operand(used);
+    const Memory words = tensor(shape, false, kInt32);
+    graph_.signature.parameters.emplace_back(words);
+    const Expr shifted =
+        binary(Op::ShiftRight, load(words, indices, kInt32), cast(kInt32, floor_mod(ref(field), 16)) * 2);
+    return (cast(type_, binary(Op::BitAnd, shifted, 3)) - constant(type_, 1)) * operand(used);
+  }
+
   /// A read of what the last stage wrote, at places that wrap around.
   Expr earlier_value(const Axes& used) {
     Exprs indices;
@@ -109,7 +123,7 @@ class Generator {
     graph::Reduction made{axes("k", 1 + below(2) + below(4) / 3)};
     const Axes all = (spatial.insert(spatial.end(), made.axes.begin(), made.axes.end()), spatial);
     Expr term = earlier_ && one_in(2) ? earlier_value(all) : operand(all);
-    if (!one_in(4)) term = make(one_in(6) ? Op::Sub : Op::Mul, {term, operand(all)});
+    if (!one_in(4)) term = make(one_in(6) ? Op::Sub : Op::Mul, {term, one_in(3) ? weight(all) : operand(all)});
     if (!results.empty()) term = make(Op::Min, {term, results.back()});
     // Long sums of halves would be exact in no order.
     made.reducer = graph::reducer_of(type_.is_half() || one_in(4) ? Op::Max : Op::Add, type_);

@@ -74,6 +74,13 @@ TEST(Lowering, GivesTheSameValuesWhereNoFactorDivides) {
     EXPECT_TRUE(implements(raised.scheduled(text), raised.function)) << text;
 }
 
+TEST(Lowering, SharesASumAmongLanes) {
+  const Raised raised(product(13, 20, 24));
+  for (const char* text : {"vectorize 2 2; unroll 2 2; tile 0 3; bind 1 4; bind 0 2; loop 2 2; cache 0 2; cache 1 2",
+                           "vectorize 2 4; bind 1 8; split 2 4", "vectorize 2 2; unroll 2 4; bind 1 8; prefetch 0 0"})
+    EXPECT_TRUE(implements(raised.scheduled(text), raised.function)) << text;
+}
+
 TEST(Lowering, NeedsOneBarrierATripWithTwoCopies) {
   const Raised raised(product(64, 64, 64));
   const auto in_loop = [&](const char* text) {
