@@ -39,7 +39,56 @@ Expr estimate_keys(const Attention& attention) {
   return estimate;
 }
 
-/// A condition in an operand that the host can decide, or null.
+Block branch(const Attention& attention, const Expr& condition, Block then_body, Block else_body) {
+  return {make_stmt(If{condition, std::move(then_body), std::move(else_body)}, attention.location)};
+}
+
+Block launches(const Attention& attention, std::span<const Case> cases) {
+  const Tiling& tiling = cases[0].tiling;
+  const Block first = is_streamed(attention) ? stream(attention, tiling) : Block{in_blocks(attention, tiling)};
+  return cases.size() == 1 ? first
+                           : branch(attention, cases[0].condition, first, launches(attention, cases.subspan(1)));
+}
+
+Block specialise(const Attention& attention, const Plan& plan, int choices) {
+  const Expr condition = choices > 0 ? find_host_choice(attention) : nullptr;
+  if (!condition) return launches(attention, plan);
+  const auto side = [&](bool truth) { return specialise(given(attention, condition, truth), plan, choices - 1); };
+  return branch(attention, condition, side(true), side(false));
+}
+
+/// The tilings to aim at. Those for NVIDIA's GPUs were measured on an H100. The others keep a work-item's registers and
+/// a group's shared memory low enough for an Adreno to hold several groups.
+Plan preferred_plan(const Attention& attention, const codegen::Target& target) {
+  const bool is_nvidia = target.declares_group_size;
+  if (!is_streamed(attention)) {
+    if (is_nvidia)
+      return {{{.items = 64, .rows = 16, .keys = 128, .lanes = 16, .depths = 32, .unroll = 8, .prefetch = 1}}};
+    return {{{.items = 128, .rows = 32, .keys = 64, .lanes = 16, .depths = 16}}};
+  }
+  Tiling usual{.items = 128, .rows = attention.row.extent->int_value, .keys = 32, .lanes = 8};
+  if (is_nvidia) usual = {.items = 256, .rows = usual.rows, .keys = 64, .lanes = 8, .prefetch = 1};
+  Plan plan;
+  const std::span<const graph::Axis> batch(attention.batch);
+  const Expr points = count_points(batch);
+  // Splitting pays once the keys of one group take longer than a second launch, and while units would stand idle.
+  if (const Expr keys = estimate_keys(attention); keys && !batch.empty()) {
+    const Expr is_long = less(cast(kInt64, batch[0].extent) * (is_nvidia ? 1792 : 128), keys);
+    plan.push_back({usual, both(is_long, less(points, target.compute_units * 4)), "a few long sequences"});
+    plan.back().tiling.splits = is_nvidia ? 32 : 8;
+  }
+  // A launch costs so much there that it is quicker to fill the units with groups that read the same keys.
+  if (is_nvidia) {
+    plan.push_back({{.items = 512, .keys = 512, .lanes = 8, .slices = 2, .prefetch = 1},
+                    less(points * usual.rows, target.compute_units),
+                    "a few sequences"});
+  }
+  plan.push_back({usual});
+  return plan;
+}
+
+}  // namespace
+
 Expr find_host_choice(const Attention& attention) {
   std::vector<graph::Axis> axes = attention.batch;
   axes.insert(axes.end(), {attention.row, attention.key, attention.depth, attention.column});
@@ -56,64 +105,28 @@ Expr find_host_choice(const Attention& attention) {
   return found;
 }
 
-Block launches(const Attention& attention, const Tiling& tiling) {
-  return is_streamed(attention) ? stream(attention, tiling) : Block{in_blocks(attention, tiling)};
+Attention given(const Attention& attention, const Expr& condition, bool truth) {
+  Algebra algebra;
+  algebra.assume(condition, truth);
+  return map_exprs(attention, [&](const Expr& expr) { return algebra.simplify(expr); });
 }
 
-Block specialise(const Attention& attention, const Plan& plan, int choices) {
-  const auto branch = [&](const Expr& condition, Block then_body, Block else_body) {
-    return Block{make_stmt(If{condition, std::move(then_body), std::move(else_body)}, attention.location)};
-  };
-  if (const Expr condition = choices > 0 ? find_host_choice(attention) : nullptr) {
-    const auto given = [&](bool truth) {
-      Algebra algebra;
-      algebra.assume(condition, truth);
-      return specialise(map_exprs(attention, [&](const Expr& expr) { return algebra.simplify(expr); }), plan,
-                        choices - 1);
-    };
-    return branch(condition, given(true), given(false));
+Plan choose_plan(const Attention& attention, const codegen::Target& target) {
+  Plan plan = preferred_plan(attention, target);
+  for (Case& each : plan) {
+    const std::vector<Tiling> tilings = tilings_near(attention, each.tiling, target);
+    if (tilings.empty()) return {};
+    each.tiling = tilings[0];
   }
-  if (!plan.is_long) return launches(attention, plan.usual);
-  return branch(plan.is_long, launches(attention, plan.when_long), launches(attention, plan.usual));
-}
-
-}  // namespace
-
-std::optional<Plan> choose_plan(const Attention& attention, const codegen::Target& target) {
-  const auto nearest = [&](const Tiling& preferred) -> std::optional<Tiling> {
-    for (const Tiling& tiling : tilings_near(attention, preferred, target)) {
-      if ((tiling.splits > 1) == (preferred.splits > 1)) return tiling;
-    }
-    return std::nullopt;
-  };
-  if (!is_streamed(attention)) {
-    const auto tiling = nearest(
-        target.declares_group_size
-            ? Tiling{.items = 128, .rows = 32, .keys = 64, .lanes = 16, .depths = 64, .unroll = 4, .prefetch = 1}
-            : Tiling{.items = 128, .rows = 32, .keys = 64, .lanes = 16, .depths = 16});
-    return tiling ? std::optional(Plan{*tiling}) : std::nullopt;
-  }
-  const int64_t rows = attention.row.extent->int_value;
-  const auto whole =
-      nearest(target.declares_group_size ? Tiling{.items = 1024, .keys = 512, .lanes = 8, .slices = 4, .prefetch = 1}
-                                         : Tiling{.items = 128, .rows = rows, .keys = 32, .lanes = 8});
-  const auto split =
-      nearest(target.declares_group_size
-                  ? Tiling{.items = 256, .rows = rows, .keys = 64, .lanes = 8, .splits = 32, .prefetch = 1}
-                  : Tiling{.items = 128, .rows = rows, .keys = 32, .lanes = 8, .splits = 8});
-  if (!whole) return std::nullopt;
-  const Expr keys = estimate_keys(attention);
-  if (!split || !keys) return Plan{*whole};
-  // Splitting pays once the keys of one group take longer than a second launch, and while units would stand idle.
-  const int64_t long_sequence = target.declares_group_size ? 2048 : 128;
-  const Expr sequences =
-      cast(kInt64, count_points(std::span(attention.batch).first(std::min<size_t>(attention.batch.size(), 1))));
-  const Expr is_idle = less(count_points(attention.batch), target.compute_units * 8);
-  return Plan{*whole, *split, both(less(sequences * long_sequence, keys), is_idle)};
+  return plan;
 }
 
 std::string to_string(const Plan& plan) {
-  return to_string(plan.usual) + (plan.is_long ? "; and for long sequences: " + to_string(plan.when_long) : "");
+  std::string text = to_string(plan.back().tiling);
+  for (const Case& each : plan) {
+    if (!each.name.empty()) text += fmt::format("; for {}: {}", each.name, to_string(each.tiling));
+  }
+  return text;
 }
 
 Stmt lower(const Attention& attention, const Plan& plan) {
@@ -125,14 +138,13 @@ bool reschedule(graph::Opaque& launch, const codegen::Context& context) {
   if (!may_be_attention(launch.stmt)) return false;
   const auto raised = raise(launch.stmt);
   const auto* attention = std::get_if<Attention>(&raised);
-  const std::optional<Plan> plan =
-      attention != nullptr ? choose_plan(*attention, context.options.target) : std::nullopt;
-  if (!plan) {
+  const Plan plan = attention != nullptr ? choose_plan(*attention, context.options.target) : Plan();
+  if (plan.empty()) {
     launch.reason = attention != nullptr ? "no tile of its attention fits the target" : std::get<std::string>(raised);
     return false;
   }
-  context.explain(attention->location, fmt::format("this kernel is attention, and is tiled as: {}", to_string(*plan)));
-  launch.stmt = lower(*attention, *plan);
+  context.explain(attention->location, fmt::format("this kernel is attention, and is tiled as: {}", to_string(plan)));
+  launch.stmt = lower(*attention, plan);
   return true;
 }
 

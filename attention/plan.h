@@ -2,22 +2,31 @@
 
 #include "attention/kernels/tiling.h"
 #include "codegen/options.h"
+#include "ir/walk.h"
 
 namespace tir2cl::attention {
 
-/// The tilings of one attention.
-struct Plan {
-  Tiling usual;
-  /// For the calls in which `is_long` holds, if that is not null.
-  Tiling when_long;
-  /// A condition on the host's sizes: there are few sequences, and they seem to be long.
-  ir::Expr is_long;
+/// A tiling, for the calls whose sizes meet a condition of the host.
+struct Case {
+  Tiling tiling;
+  ir::Expr condition = ir::boolean(true);
+  /// The condition in words. Empty for the last case of a plan, which takes all other calls.
+  std::string name = {};
 };
 
-/// What `-O3` picks. It gives nothing if no tiling fits the target.
-std::optional<Plan> choose_plan(const Attention& attention, const codegen::Target& target);
+/// A call takes the first case that applies. Every tiling is right for every call.
+using Plan = std::vector<Case>;
+
+/// What `-O3` picks. It is empty if no tiling fits the target.
+Plan choose_plan(const Attention& attention, const codegen::Target& target);
 
 std::string to_string(const Plan& plan);
+
+/// A condition in an operand that the host can decide, such as whether to apply a rotary embedding; or null.
+ir::Expr find_host_choice(const Attention& attention);
+
+/// The attention for the calls in which the condition has that value.
+Attention given(const Attention& attention, const ir::Expr& condition, bool truth);
 
 /// One statement of the host that launches the kernels.
 ir::Stmt lower(const Attention& attention, const Plan& plan);

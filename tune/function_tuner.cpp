@@ -15,6 +15,7 @@
 #include "runtime/remote/client.h"
 #include "schedule/planner.h"
 #include "support/parallel.h"
+#include "tune/attention_search.h"
 #include "tune/proving.h"
 #include "tune/search.h"
 #include "tune/whole_check.h"
@@ -389,6 +390,9 @@ class FunctionTuner {
 
 }  // namespace
 
-Outcome tune_function(const Task& task, Workers& workers) { return FunctionTuner(task, workers).run(); }
+Outcome tune_function(const Task& task, Workers& workers) {
+  if (std::optional<Outcome> outcome = tune_attention(task, workers)) return std::move(*outcome);
+  return FunctionTuner(task, workers).run();
+}
 
 }  // namespace tir2cl::tune
