@@ -158,8 +158,8 @@ Compiled compile(const Source& source, std::vector<ir::Function> functions, cons
   const codegen::Target& target = options.codegen.target;
   ir::Diagnostics missing;
   for_each_function(source, functions.size(), options.codegen, missing, [&](size_t i, const codegen::Context& context) {
-    const tune::Record* record =
-        records.find(functions[i], {target.driver.empty() ? "" : target.name, target.driver, options.build_options});
+    const tune::Record* record = records.find(
+        functions[i], {target.driver.empty() ? "" : target.name, target.driver, recorded_options(options)});
     if (record != nullptr) {
       winners[i] = record->tir;
     } else {

@@ -45,6 +45,11 @@ struct CompileOptions {
   bool tir_only = false;
 };
 
+/// The `build_options` of a function's tuning record. A winner in `float16` must not serve a compile in `float32`.
+inline std::string recorded_options(const CompileOptions& options) {
+  return options.build_options + (options.codegen.float16 ? " --float16" : "");
+}
+
 struct Compiled {
   runtime::Program program;
   /// As the front end gave them, in the order of the plan's functions.

@@ -180,7 +180,7 @@ class Tuner {
     };
     const std::lock_guard lock(mutex_);
     const Record* record =
-        records_.find(function, {target.name, target.driver, options_.compile.build_options}, is_same_search);
+        records_.find(function, {target.name, target.driver, recorded_options(options_.compile)}, is_same_search);
     return record != nullptr ? std::optional(*record) : std::nullopt;
   }
 
@@ -214,6 +214,7 @@ class Tuner {
                     .plain = compile(source_, {function}, plain).program,
                     .toolchain = {plain.codegen.target, plain.build_options},
                     .reference = reference_options(function),
+                    .float16 = plain.codegen.float16,
                     .sizes = settled_sizes(function),
                     .seconds = seconds_for(position),
                     .budget = options_.seconds,
@@ -268,7 +269,7 @@ class Tuner {
                         .function = function.name,
                         .device = target.name,
                         .driver = target.driver,
-                        .build_options = options_.compile.build_options,
+                        .build_options = recorded_options(options_.compile),
                         .tir = result.tir,
                         .plain_microseconds = result.plain_time,
                         .tuned_microseconds = result.tuned_time,

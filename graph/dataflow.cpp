@@ -20,15 +20,6 @@ ir::Footprint footprint_of(const Opaque& opaque) {
   return used;
 }
 
-/// Whether the stage uses a symbolic size, a scalar parameter or a variable of the host.
-bool has_free_variables(const Stage& stage) {
-  bool found = false;
-  for_each_expr(stage, [&](const ir::Expr& expr) {
-    found = found || ir::contains(expr, [&](const ir::Expr& part) { return part->var && !binds(stage, part->var); });
-  });
-  return found;
-}
-
 Nodes edited(Nodes nodes, Edit& edit, size_t& leaf) {
   Nodes result;
   for (Node& node : nodes) {
@@ -122,7 +113,7 @@ bool Dataflow::needs_only_constants(const Stage& stage, const ir::Footprint& use
   const auto is_table = [](const ir::Memory& tensor) { return tensor->scope == ir::Scope::Constant; };
   return !std::ranges::all_of(used.read, is_table) && std::ranges::all_of(used.read, [&](const ir::Memory& tensor) {
     return is_constant(tensor) || made.contains(tensor);
-  }) && !has_free_variables(stage);
+  }) && free_variables(stage).empty();
 }
 
 std::vector<Stage> Dataflow::stages_of_a_call(const Nodes& nodes) const {

@@ -131,6 +131,16 @@ bool binds(const Stage& stage, const ir::Var& var) {
          });
 }
 
+std::vector<ir::Var> free_variables(const Stage& stage) {
+  std::vector<ir::Var> found;
+  for_each_expr(stage, [&](const Expr& expr) {
+    ir::visit(expr, [&](const Expr& part) {
+      if (part->var && !binds(stage, part->var)) found.push_back(part->var);
+    });
+  });
+  return found;
+}
+
 Stage with_new_variables(Stage stage) {
   ir::Bindings renamed;
   const auto renew = [&](ir::Var& var) {

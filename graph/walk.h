@@ -44,6 +44,9 @@ ir::Expr flat_index(const ir::Memory& buffer, const ir::Exprs& indices);
 /// Whether the variable is one of the stage's axes, or the result of one of its reductions.
 bool binds(const Stage& stage, const ir::Var& var);
 
+/// Each use of a symbolic size, a scalar parameter or a variable of the host, in order.
+std::vector<ir::Var> free_variables(const Stage& stage);
+
 /// The same stage with variables of its own.
 Stage with_new_variables(Stage stage);
 

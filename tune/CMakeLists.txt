@@ -11,6 +11,7 @@ tir2cl_library(search
     group_search.cpp
     kernels.cpp
     proving.cpp
+    scout.cpp
     search.cpp
     stage_search.cpp
     testbed.cpp

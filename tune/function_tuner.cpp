@@ -1,3 +1,4 @@
+// A scout first times what the choice of stages depends on. Stages that are the same then share one search.
 // Each worker takes the kernel that has most time to win, builds that kernel's next candidate alone, and times it. A
 // candidate that takes the lead is also checked. Meanwhile the interpreter runs the whole function. At the end, the
 // best schedules are proved and put together, and that function is checked and raced against the plain compile.
@@ -17,6 +18,7 @@
 #include "support/parallel.h"
 #include "tune/attention_search.h"
 #include "tune/proving.h"
+#include "tune/scout.h"
 #include "tune/search.h"
 #include "tune/whole_check.h"
 
@@ -39,10 +41,16 @@ constexpr size_t kExplainedRejects = 3;
 constexpr int kProofAttempts = 3;
 /// A kernel counts as having had this many candidates at the start, so that each soon gets its first.
 constexpr double kHeadStart = 0.25;
+/// The choice of stages may take this share of the time.
+constexpr double kScoutingShare = 0.35;
+/// No schedule saves this share of the time that the cost model gives a launch.
+constexpr double kFixedShareOfLaunch = 0.7;
 
-/// The search of one kernel. One that cannot be searched has only its `unit`.
+/// The search of one kernel, and of all that are the same. One that cannot be searched has only its `unit`.
 struct Slot {
   KernelUnit unit;
+  /// How many of the function's kernels it stands for.
+  double repeats = 0;
   std::unique_ptr<Search> search;
   std::optional<Testbed> testbed;
   /// The lowest time so far, which a candidate that is still being checked may hold.
@@ -60,7 +68,8 @@ class FunctionTuner {
         target_(task.toolchain.target),
         workers_(workers),
         sizes_(schedule::typical_sizes(task.function, task.sizes)),
-        whole_(task, workers.turn(), [this] { return elapsed() > deadline_; }) {}
+        whole_(task, workers.turn(), [this] { return elapsed() > deadline_; }),
+        scout_(task, workers, sizes_, task.trials == 0 ? task.seconds * kScoutingShare : 0) {}
 
   Outcome run() {
     try {
@@ -75,6 +84,7 @@ class FunctionTuner {
                                    "the time ran out while this function was checked, so it is compiled plainly",
                                    "a larger `--budget` goes on from what `--records` has kept"});
     }
+    outcome_.records = scout_.new_records();
     for (const Slot& slot : slots_) keep_record(slot);
     return std::move(outcome_);
   }
@@ -85,9 +95,11 @@ class FunctionTuner {
   bool is_all_raised() const { return outcome_.raised == outcome_.kernels; }
 
   void find_kernels() {
-    const codegen::Options options{.target = target_, .explain = true};
+    const codegen::Options options{.target = target_, .level = 3, .explain = true, .float16 = task_.float16};
     ir::Diagnostics said;
-    graph_ = schedule::prepare_graph(task_.function, sizes_, {options, said});
+    graph_ = schedule::prepare_graph(task_.function, sizes_, {options, said},
+                                     [&](const std::vector<graph::Stage>& stages) { return scout_.measure(stages); });
+    outcome_.tried = scout_.tried();
     std::ranges::copy_if(said, std::back_inserter(outcome_.notes),
                          [](const ir::Diagnostic& each) { return each.severity == ir::Diagnostic::Note; });
     graph::for_each_opaque(graph_.nodes, [&](const graph::Opaque& opaque) {
@@ -96,7 +108,16 @@ class FunctionTuner {
     });
     graph::for_each_stage(graph_.nodes, [&](const graph::Stage&) { ++outcome_.raised; });
     outcome_.kernels += outcome_.raised;
-    for (KernelUnit& unit : kernels_of(graph_)) slots_.emplace_back().unit = std::move(unit);
+    std::map<std::pair<std::string, bool>, Slot*> slot_of_key;
+    for (const KernelUnit& unit : units_ = kernels_of(graph_)) {
+      // A key does not say which symbolic sizes a stage has.
+      const bool may_share = unit.stage != nullptr && graph::free_variables(*unit.stage).empty();
+      Slot* own = nullptr;
+      Slot*& slot = may_share ? slot_of_key[{unit.key(), unit.is_set_up}] : own;
+      if (slot == nullptr) (slot = &slots_.emplace_back())->unit = unit;
+      ++slot->repeats;
+      slot_of_unit_.push_back(slot);
+    }
     parallel_for(slots_.size(), [&](size_t i) { start_search(slots_[i]); });
     // A call that alone takes longer than the budget cannot be timed.
     if (best_time() > 1e6 * (task_.seconds + kGraceSeconds)) throw Cancelled();
@@ -105,6 +126,7 @@ class FunctionTuner {
   void start_search(Slot& slot) {
     const uint64_t seed = task_.reference.inputs.seed;
     slot.is_dry = true;
+    if (slot.unit.is_set_up) return;
     try {
       slot.testbed.emplace(slot.unit, sizes_, seed, workers_.turn());
     } catch (const ir::ProgramError&) {
@@ -120,7 +142,7 @@ class FunctionTuner {
     }
     if (!slot.search || !slot.testbed) return;
     slot.is_dry = false;
-    const std::optional<KernelRecord> record = task_.find_record(slot.unit.key());
+    const std::optional<KernelRecord> record = scout_.find_record(slot.unit.key());
     if (!record) return;
     for (const auto& [text, times] : record->measured) {
       if (const auto schedule = schedule::parse_schedule(text)) slot.search->record(*schedule, times);
@@ -144,7 +166,7 @@ class FunctionTuner {
 
   double best_time() const {
     double total = 0;
-    for (const Slot& slot : slots_) total += slot.search ? slot.search->best().microseconds : 0;
+    for (const Slot& slot : slots_) total += slot.search ? slot.repeats * slot.search->best().microseconds : 0;
     return total;
   }
 
@@ -208,9 +230,11 @@ class FunctionTuner {
       return std::nullopt;
     }
     task_.progress(elapsed() / task_.seconds, outcome_.plain_time / best_time());
-    const auto priority = [](const Slot& slot) {
+    const auto priority = [&](const Slot& slot) {
       if (slot.is_dry || slot.is_done) return 0.0;
-      return slot.search->best().microseconds / (static_cast<double>(slot.search->proposals()) + kHeadStart);
+      const double time = slot.search->best().microseconds;
+      return slot.repeats * std::max(time - fixed_microseconds_, time / 10) /
+             (static_cast<double>(slot.search->proposals()) + kHeadStart);
     };
     while (std::ranges::any_of(slots_, priority)) {
       Slot& slot = *std::ranges::max_element(slots_, {}, priority);
@@ -250,9 +274,7 @@ class FunctionTuner {
 
   void measure_candidate(Slot& slot, const Schedule& schedule, size_t worker) {
     const double before = elapsed();
-    // A winner is compiled from its text, and a driver may treat two spellings of a kernel differently.
-    const std::string text = to_string(schedule::tidy(slot.unit.around(slot.search->build(schedule)), target_));
-    const runtime::Program program = task_.toolchain.generate(tuned_function(text, task_.function));
+    const runtime::Program program = task_.toolchain.generate(slot.unit, slot.search->build(schedule));
     runtime::Function function(workers_[worker], program, {}, {.cache = false});
     std::vector<double> times = slot.testbed->time(function);
     std::unique_lock lock(state_);
@@ -310,11 +332,19 @@ class FunctionTuner {
   }
 
   std::string best_text() const {
-    const auto kernel = [&](size_t i) {
-      const Slot& slot = slots_[i];
-      return slot.search ? slot.search->build(slot.search->best().schedule) : slot.unit.baseline();
-    };
-    return to_string(schedule::tidy(assemble(graph_, kernel), target_));
+    std::vector<ir::Stmt> kernels(units_.size());
+    parallel_for(units_.size(), [&](size_t i) {
+      const KernelUnit& unit = units_[i];
+      const Slot& slot = *slot_of_unit_[i];
+      if (!slot.search) {
+        kernels[i] = unit.baseline();
+      } else if (unit.stage == slot.unit.stage) {
+        kernels[i] = slot.search->build(slot.search->best().schedule);
+      } else {
+        kernels[i] = schedule::Problem::of(*unit.stage, sizes_, target_).value().lower(slot.search->best().schedule);
+      }
+    });
+    return to_string(schedule::tidy(assemble(graph_, [&](size_t i) { return kernels[i]; }), target_));
   }
 
   /// The winner is compiled from its text, as a record would be. It is built and run while it is proved.
@@ -330,9 +360,13 @@ class FunctionTuner {
     std::atomic<bool> are_schedules_proved = true;
     for (std::string tested; tested != text && are_schedules_proved; text = best_text()) {
       const ir::Function tuned = tuned_function(tested = text, task_.function);
-      const std::array<std::function<void()>, 3> parts{
-          [&] { are_schedules_proved = std::ranges::all_of(slots_, [&](Slot& slot) { return prove(slot); }); },
-          [&] { doubt = whole_.doubt(tuned, is_late); }, [&] { speed = check_and_race(tuned); }};
+      const std::array<std::function<void()>, 3> parts{[&] {
+                                                         parallel_for(slots_.size(), [&](size_t i) {
+                                                           if (!prove(slots_[i])) are_schedules_proved = false;
+                                                         });
+                                                       },
+                                                       [&] { doubt = whole_.doubt(tuned, is_late); },
+                                                       [&] { speed = check_and_race(tuned); }};
       // On a processor, the proofs would disturb the race.
       parallel_for(
           parts.size(), [&](size_t i) { parts[i](); }, target_.is_gpu ? parts.size() : 1);
@@ -375,7 +409,11 @@ class FunctionTuner {
   /// When the interpreter is stopped.
   double deadline_ = task_.seconds * kLastShare + kGraceSeconds;
   WholeCheck whole_;
+  Scout scout_;
+  const double fixed_microseconds_ = kFixedShareOfLaunch * schedule::machine_of(target_).launch_microseconds;
   graph::Graph graph_;
+  std::vector<KernelUnit> units_;
+  std::vector<Slot*> slot_of_unit_;
   std::atomic<bool> has_failed_ = false;
 
   /// Guards the members below while the workers run.

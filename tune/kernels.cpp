@@ -1,5 +1,6 @@
 #include "tune/kernels.h"
 
+#include "graph/dataflow.h"
 #include "graph/plain.h"
 #include "graph/print.h"
 #include "graph/walk.h"
@@ -16,24 +17,33 @@ bool is_kernel(const graph::Node& node) {
   return opaque != nullptr ? opaque->stmt->as<Kernel>() != nullptr : std::holds_alternative<graph::Stage>(node);
 }
 
-/// `host` holds the lets and the constant tables that are in scope.
-void collect(const graph::Nodes& nodes, const Function& signature, Block host, std::vector<KernelUnit>& units) {
+/// Gives the unit's shell the tensors of its kernel as parameters, and declares the tables that the kernel reads.
+KernelUnit with_tensors(KernelUnit unit) {
+  const Block kernel{unit.baseline()};
+  std::unordered_set<Memory> declared;
+  visit(kernel, [&](const Stmt& stmt) {
+    if (const auto* alloc = stmt->as<Alloc>()) declared.insert(alloc->memory);
+  });
+  std::erase_if(unit.shell.parameters, [](const Parameter& each) { return std::holds_alternative<Memory>(each); });
+  for (const Memory& memory : footprint(kernel).all) {
+    if (memory->scope == Scope::Global || memory->scope == Scope::Texture) unit.shell.parameters.emplace_back(memory);
+    if (memory->scope == Scope::Constant && !declared.contains(memory))
+      unit.shell.body.push_back(make_stmt(Alloc{memory}, memory->location));
+  }
+  return unit;
+}
+
+/// The body of `host` holds the lets that are in scope.
+void collect(const graph::Nodes& nodes, Function host, std::vector<KernelUnit>& units) {
   for (const graph::Node& node : nodes) {
     const auto* opaque = std::get_if<graph::Opaque>(&node);
     if (const auto* branch = std::get_if<graph::Branch>(&node)) {
-      collect(branch->then_nodes, signature, host, units);
-      collect(branch->else_nodes, signature, host, units);
+      collect(branch->then_nodes, host, units);
+      collect(branch->else_nodes, host, units);
     } else if (is_kernel(node)) {
-      KernelUnit& unit = units.emplace_back(KernelUnit{std::get_if<graph::Stage>(&node), opaque, signature});
-      std::erase_if(unit.shell.parameters, [](const Parameter& each) { return std::holds_alternative<Memory>(each); });
-      unit.shell.body = host;
-      for (const Memory& memory : footprint({unit.baseline()}).all) {
-        if (memory->scope == Scope::Global || memory->scope == Scope::Texture)
-          unit.shell.parameters.emplace_back(memory);
-      }
-    } else if (const auto* alloc = opaque->stmt->as<Alloc>();
-               alloc != nullptr ? alloc->memory->scope == Scope::Constant : opaque->stmt->as<Let>() != nullptr) {
-      host.push_back(opaque->stmt);
+      units.push_back(with_tensors({std::get_if<graph::Stage>(&node), opaque, host}));
+    } else if (opaque->stmt->as<Let>() != nullptr) {
+      host.body.push_back(opaque->stmt);
     }
   }
 }
@@ -52,9 +62,17 @@ std::string KernelUnit::key() const {
   return stage != nullptr ? runtime::content_hash(graph::canonical_text(*stage)) : record_key(around(opaque->stmt));
 }
 
+KernelUnit unit_of(const graph::Stage& stage, Function host) {
+  return with_tensors({&stage, nullptr, std::move(host)});
+}
+
 std::vector<KernelUnit> kernels_of(const graph::Graph& graph) {
   std::vector<KernelUnit> units;
-  collect(graph.nodes, graph.signature, {}, units);
+  collect(graph.nodes, graph.signature, units);
+  const graph::Dataflow flow(graph);
+  for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
+    if (flow.is_set_up(leaf)) std::ranges::find(units, flow.stage(leaf), &KernelUnit::stage)->is_set_up = true;
+  }
   return units;
 }
 

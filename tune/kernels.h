@@ -13,6 +13,8 @@ struct KernelUnit {
   const graph::Opaque* opaque = nullptr;
   /// A function whose parameters are the kernel's tensors and the scalars, and whose body binds the host's variables.
   ir::Function shell;
+  /// The kernel runs only once, on constants, so its time does not count.
+  bool is_set_up = false;
 
   ir::Location location() const { return stage != nullptr ? stage->location : opaque->stmt->location; }
 
@@ -25,6 +27,9 @@ struct KernelUnit {
   /// A hash of what the kernel computes, whatever its names are.
   std::string key() const;
 };
+
+/// A stage on its own. `host` has the scalars that it uses, and a body that binds its other free variables.
+KernelUnit unit_of(const graph::Stage& stage, ir::Function host);
 
 /// The stages, and the other kernels that stand in no loop of the host, in order.
 std::vector<KernelUnit> kernels_of(const graph::Graph& graph);

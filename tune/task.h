@@ -19,6 +19,8 @@ struct Task {
   /// With the target that candidates keep to.
   Toolchain toolchain;
   verify::ReferenceOptions reference;
+  /// As `codegen::Options::float16`.
+  bool float16 = false;
   /// The sizes and integer scalars that the user has settled. The others are timed at typical values.
   std::map<std::string, int64_t> sizes;
   /// The time for this function, and the budget that the user gave, of which that may be more or less.

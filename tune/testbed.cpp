@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "codegen/pipeline.h"
+#include "ir/print/printer.h"
 #include "ir/walk.h"
+#include "schedule/planner.h"
+#include "tune/records.h"
 #include "tune/timing.h"
 #include "verify/comparison/interpret.h"
 
@@ -36,6 +39,10 @@ runtime::Program Toolchain::generate(ir::Function function) const {
   runtime::Program program = codegen::generate(std::move(function), {{.target = target}, ignored}).program;
   program.plan.build_options = build_options;
   return program;
+}
+
+runtime::Program Toolchain::generate(const KernelUnit& unit, ir::Stmt kernel) const {
+  return generate(tuned_function(to_string(schedule::tidy(unit.around(std::move(kernel)), target)), unit.shell));
 }
 
 runtime::Bindings bindings_of(const ir::Function& function, const schedule::Sizes& sizes) {
@@ -96,7 +103,10 @@ std::vector<double> Testbed::time(runtime::Function& candidate) {
   for (size_t which = 0; which < trials_.size(); ++which) {
     // A GPU takes as long over any values, so the upload can be spared. A processor is slow on subnormal ones.
     if (candidate.device().info().is_gpu && !data_steers_) {
-      candidate.prepare(arguments(which).bindings);
+      // Large tensors take longer to make up than a kernel takes to build, so they are made only with scalars to draw.
+      const auto& params = inputs_[which].signature().params;
+      const bool has_scalars = std::ranges::count(params, runtime::MemoryKind::Scalar, &runtime::Variable::memory) > 0;
+      candidate.prepare(has_scalars ? arguments(which).bindings : inputs_[which].options().sizes);
     } else {
       candidate.load(arguments(which));
     }

@@ -17,6 +17,9 @@ struct Toolchain {
 
   /// Compiles a function that has its schedules. Throws ProgramError.
   runtime::Program generate(ir::Function function) const;
+  /// Compiles one kernel of a unit from its text, as a winner is. A driver may treat two spellings of a kernel
+  /// differently.
+  runtime::Program generate(const KernelUnit& unit, ir::Stmt kernel) const;
 };
 
 /// Temporaries start as this byte, so that a read of what was not written shows.

@@ -33,6 +33,9 @@ WholeCheck::WholeCheck(const Task& task, std::mutex& turn, std::function<bool()>
     : task_(task), turn_(turn), is_overdue_(std::move(is_overdue)) {
   const verify::ParamSet steering = verify::ExactTest(task.function, task.function).concrete();
   for (size_t i = 0; i < task.function.parameters.size(); ++i) data_steers_ |= steering.contains(i);
+  launches_ = std::max<double>(
+      1, static_cast<double>(std::ranges::count_if(
+             task.function.body, [](const ir::Stmt& stmt) { return stmt->as<ir::Kernel>() != nullptr; })));
 }
 
 /// After Ctrl-C the winner is still proved, or nothing of the search could be kept.
@@ -70,8 +73,11 @@ void WholeCheck::interpret(bool is_all_raised, const std::function<bool()>& is_l
 
 verify::Comparisons WholeCheck::compare(const verify::Trial& trial, const verify::Tensors& expected,
                                         const verify::Tensors& actual) const {
-  return verify::compare_params(verify::signature_of(task_.function), expected, actual, trial.floats,
-                                reference_ ? reference_->rounding() : verify::rounding_of(task_.function, kLongSum),
+  verify::Rounding rounding = reference_ ? reference_->rounding() : verify::rounding_of(task_.function, kLongSum);
+  // The errors of a model's layers add up, as those of one longer sum would.
+  if (!reference_) rounding.sum_length *= launches_;
+  if (task_.float16) rounding = {.value_bits = 16, .sum_bits = 16, .sum_length = kLongSum};
+  return verify::compare_params(verify::signature_of(task_.function), expected, actual, trial.floats, rounding,
                                 task_.reference.tolerance);
 }
 
@@ -132,7 +138,8 @@ std::optional<std::string> WholeCheck::doubt(const ir::Function& tuned, const st
   options.cancelled = [&] { return is_late() || is_overdue_(); };
   try {
     verify::Call call = verify::call_of(trials_[0].arguments);
-    if (!reference_->rounding().has_half_sums()) return doubt_about_function(task_.function, tuned, call, options);
+    if (!reference_->rounding().has_half_sums() && !task_.float16)
+      return doubt_about_function(task_.function, tuned, call, options);
     // A long sum of halves may now add in `float32`, and the exact test takes the cast back for a change of formula.
     for (size_t i = 0; i < call.arguments.size(); ++i) {
       if (is_float(trials_[0].arguments.tensors[i].dtype)) call.arguments[i] = {};

@@ -47,6 +47,7 @@ class WholeCheck {
   /// Whether the values in the function's tensors decide its indices or its loops, so that only the interpreter can
   /// make valid ones.
   bool data_steers_ = false;
+  double launches_ = 1;
   /// While this is set, it may stop the interpreter early.
   std::function<bool()> gives_up_;
   std::optional<verify::Reference> reference_;

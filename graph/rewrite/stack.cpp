@@ -33,18 +33,7 @@ bool can_move(const Dataflow& flow, size_t leaf, size_t first) {
          });
 }
 
-/// The variables that the stage uses but does not bind, which a canonical text does not name.
-std::vector<ir::Var> free_variables(const Stage& stage) {
-  std::vector<ir::Var> found;
-  for_each_expr(stage, [&](const Expr& expr) {
-    ir::visit(expr, [&](const Expr& part) {
-      if (part->var && !binds(stage, part->var)) found.push_back(part->var);
-    });
-  });
-  return found;
-}
-
-/// Given two stages with the same canonical text.
+/// Given two stages with the same canonical text, which does not name their free variables.
 bool are_siblings(const Dataflow& flow, size_t first, size_t leaf) {
   const ir::Footprint& used = flow.footprint(first);
   const auto is_weights = [&](const ir::Memory& tensor) { return flow.is_constant(tensor) && is_fixed_buffer(tensor); };

@@ -1,0 +1,131 @@
+#include "tune/scout.h"
+
+#include <atomic>
+#include <cmath>
+#include <deque>
+
+#include "graph/walk.h"
+#include "schedule/problem.h"
+#include "support/parallel.h"
+
+namespace tir2cl::tune {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr double kMostSchedules = 4;
+/// More choices are still to come, so one batch of them gets only this share of the time that is left.
+constexpr double kShareOfBatch = 0.6;
+/// A stage that the cost model expects to take longer than this, in microseconds, would use up the time on its own.
+constexpr double kSlowest = 1e5;
+
+double best_time(const KernelRecord& record) {
+  double best = HUGE_VAL;
+  for (const auto& measurement : record.measured) best = std::min(best, measurement.second.back());
+  return best;
+}
+
+}  // namespace
+
+/// A stage that has not been timed yet.
+struct Scout::Subject {
+  Subject(KernelUnit unit, std::string key) : unit(std::move(unit)), key(std::move(key)) {}
+
+  KernelUnit unit;
+  std::string key;
+  std::optional<schedule::Problem> problem;
+  std::optional<Testbed> testbed;
+  /// Distinct, and the likeliest first.
+  std::vector<schedule::Schedule> schedules;
+};
+
+Scout::Scout(const Task& task, Workers& workers, std::vector<schedule::Sizes> sizes, double seconds)
+    : task_(task),
+      workers_(workers),
+      sizes_(std::move(sizes)),
+      end_(Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(std::min(seconds, 1e6)))) {}
+
+size_t Scout::schedules_for(size_t stages) const {
+  const double rounds = std::floor(kShareOfBatch * Seconds(end_ - Clock::now()).count() / build_seconds_);
+  const double builds = rounds * static_cast<double>(workers_.size());
+  return static_cast<size_t>(std::clamp(builds / static_cast<double>(stages), 0.0, kMostSchedules));
+}
+
+std::optional<std::vector<double>> Scout::measure(const std::vector<graph::Stage>& stages) {
+  const auto is_fixed = [](const graph::Stage& stage) { return graph::free_variables(stage).empty(); };
+  if (sizes_.size() > 1 || !std::ranges::all_of(stages, is_fixed)) return std::nullopt;
+  std::vector<std::string> keys;
+  std::deque<Subject> subjects;
+  for (const graph::Stage& stage : stages) {
+    KernelUnit unit = unit_of(stage, {.name = task_.function.name});
+    const std::string& key = keys.emplace_back(unit.key());
+    if (std::ranges::count(keys, key) == 1 && !find_record(key)) subjects.emplace_back(std::move(unit), key);
+  }
+  const size_t count = subjects.empty() ? 1 : schedules_for(subjects.size());
+  if (count == 0) return std::nullopt;
+  std::atomic<bool> is_too_slow = false;
+  parallel_for(subjects.size(), [&](size_t i) {
+    Subject& subject = subjects[i];
+    subject.problem = schedule::Problem::of(*subject.unit.stage, sizes_, task_.toolchain.target);
+    if (!subject.problem) return;
+    subject.testbed.emplace(subject.unit, sizes_, task_.reference.inputs.seed, workers_.turn());
+    for (const auto& [microseconds, schedule] : subject.problem->search()) {
+      if (subject.schedules.empty() && microseconds > kSlowest) is_too_slow = true;
+      if (std::ranges::count(subject.schedules, schedule) == 0) subject.schedules.push_back(schedule);
+    }
+  });
+  if (is_too_slow) return std::nullopt;
+  // Every stage gets its first schedule before any gets its second.
+  std::atomic<size_t> next = 0;
+  parallel_for(
+      workers_.size(),
+      [&](size_t worker) {
+        while (next < count * subjects.size() && Clock::now() < end_ && !task_.cancelled() && workers_[worker]) {
+          if (const size_t job = next++; job < count * subjects.size())
+            time_schedule(subjects[job % subjects.size()], job / subjects.size(), worker);
+        }
+      },
+      workers_.size());
+  if (next < subjects.size()) return std::nullopt;
+  std::vector<double> times;
+  times.reserve(keys.size());
+  for (const std::string& key : keys) times.push_back(best_time(find_record(key).value_or(KernelRecord())));
+  return times;
+}
+
+void Scout::time_schedule(Subject& subject, size_t rank, size_t worker) {
+  if (rank >= subject.schedules.size()) return;
+  const schedule::Schedule& schedule = subject.schedules[rank];
+  const Clock::time_point start = Clock::now();
+  try {
+    const runtime::Program program = task_.toolchain.generate(subject.unit, subject.problem->lower(schedule));
+    if (task_.suits_target && !task_.suits_target(program)) return;
+    runtime::Function function(workers_[worker], program, {}, {.cache = false});
+    const std::vector<double> times = subject.testbed->time(function);
+    const std::lock_guard lock(state_);
+    ++tried_;
+    build_seconds_ = std::lerp(build_seconds_, Seconds(Clock::now() - start).count(), 0.1);
+    records_.try_emplace(subject.key, KernelRecord{.key = subject.key})
+        .first->second.measured.emplace_back(to_string(schedule), times);
+  } catch (const runtime::DeviceLost&) {
+    throw;
+  } catch (const InputError&) {
+    // A stage that has no time loses its choice. If it is chosen all the same, the search meets and reports the fault.
+  } catch (const DeviceError&) {
+  }
+}
+
+std::optional<KernelRecord> Scout::find_record(const std::string& key) const {
+  const auto own = records_.find(key);
+  return own != records_.end() ? own->second : task_.find_record(key);
+}
+
+std::vector<KernelRecord> Scout::new_records() const {
+  std::vector<KernelRecord> all;
+  all.reserve(records_.size());
+  for (const auto& entry : records_) all.push_back(entry.second);
+  return all;
+}
+
+}  // namespace tir2cl::tune
