@@ -7,6 +7,7 @@
 #include "codegen/finish/passes.h"
 #include "codegen/pipeline.h"
 #include "codegen/plan_builder.h"
+#include "driver/folder.h"
 #include "frontend/frontend.h"
 #include "frontend/limits.h"
 #include "graph/print.h"
@@ -124,6 +125,7 @@ void mark_constants(std::vector<ir::Function>& functions, const std::vector<std:
 }  // namespace
 
 Source read_source(const std::string& path) {
+  if (is_folder(path)) return {path, read_folder(path)};
   return {path == "-" ? "<stdin>" : path, read_file(path, frontend::kMaxInputBytes)};
 }
 
@@ -183,7 +185,8 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
     // What could be said of a winner has no place in the user's file.
     ir::Diagnostics ignored;
     return codegen::generate(tune::tuned_function(winners[i], result.functions[i]),
-                             {{.target = context.options.target}, ignored}, taken);
+                             {{.target = context.options.target, .tvm_memory = context.options.tvm_memory}, ignored},
+                             taken);
   };
   std::vector<codegen::Generated> parts(result.functions.size());
   for_each_function(source, parts.size(), options.codegen, result.diagnostics,

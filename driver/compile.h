@@ -19,7 +19,7 @@ struct Source {
   std::string text;
 };
 
-/// Reads a file, or standard input for `-`.
+/// Reads a file, a folder of them, or standard input for `-`.
 Source read_source(const std::string& path);
 
 /// The faults of a source. `what()` has them as the user reads them, without colour.

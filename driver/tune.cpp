@@ -26,6 +26,8 @@ constexpr size_t kStepsPerFunction = 100;
 /// However the time of a dump is shared out, each function gets from this much of the budget to that much.
 constexpr double kLeastShare = 0.5;
 constexpr double kMostShare = 4;
+/// Added to a function's calls, since a model that is not seen to call it may still do so now and then.
+constexpr double kCallsUnseen = 0.01;
 
 /// Whether Mesa's compiler keeps every kernel in registers, and allows the work-groups that the plan has.
 bool fits_adreno(adreno::MesaCompiler& mesa, const runtime::Program& program) {
@@ -150,7 +152,8 @@ class Tuner {
       keys[i] = tune::record_key(function);
       if (functions_.size() > 1)
         times[i] = schedule::expected_microseconds(function, schedule::typical_sizes(function, settled_sizes(function)),
-                                                   target);
+                                                   target) *
+                   (static_cast<double>(arguments_.most_calls(function.name)) + kCallsUnseen);
     });
     for (size_t i = 0; i < keys.size(); ++i) {
       if (!keys[i].empty()) waiting_[std::ranges::find(keys, keys[i]) - keys.begin()] += times[i];

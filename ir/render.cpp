@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "support/joined_text.h"
 #include "support/text.h"
 
 namespace tir2cl::ir {
@@ -45,20 +46,21 @@ std::string shortened(std::string_view text) {
 class Renderer {
  public:
   Renderer(std::string_view file_name, std::string_view text, bool colour)
-      : file_name_(printable(file_name)), text_(text), colour_(colour) {}
+      : files_(file_name, text), text_(text), colour_(colour) {}
 
   std::string message(const Diagnostic& diagnostic) {
     static constexpr std::pair<const char*, const char*> kLabels[] = {
         {"error:", "1;31"}, {"warning:", "1;35"}, {"note:", "1;36"}};
     const auto& [label, style] = kLabels[diagnostic.severity];
     const Location at = diagnostic.location;
-    std::string place = file_name_ + ":";
+    const JoinedText::Place own = files_.place_of(at.line);
+    std::string place = printable(own.file) + ":";
     std::string source;
     if (at.line != 0) {
       const std::string_view line = line_of(at.line);
       const size_t start = character_start(line, std::max(at.column, 1U) - 1);
-      place += fmt::format("{}:{}:", at.line, count_characters(line.substr(0, start)) + 1);
-      source = excerpt(line, at, start);
+      place += fmt::format("{}:{}:", own.line, count_characters(line.substr(0, start)) + 1);
+      source = excerpt(line, {own.line, at.column, at.length}, start);
     }
     std::string result = fmt::format("{} {} {}\n{}", styled(place, "1"), styled(label, style),
                                      styled(shortened(diagnostic.text), "1"), source);
@@ -94,7 +96,7 @@ class Renderer {
                        styled("^" + std::string(std::max<size_t>(marked, 1) - 1, '~'), "1;32"));
   }
 
-  std::string file_name_;
+  JoinedText files_;
   std::string_view text_;
   bool colour_;
   std::string normal_;

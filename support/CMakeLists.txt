@@ -1,4 +1,4 @@
-tir2cl_library(support SOURCES file.cpp memory.cpp parallel.cpp text.cpp LINKS fmt::fmt Threads::Threads)
+tir2cl_library(support SOURCES file.cpp joined_text.cpp memory.cpp parallel.cpp text.cpp LINKS fmt::fmt Threads::Threads)
 
 # Where GNU libiconv is installed, as in a conda environment, its header hides the C library's.
 find_library(ICONV_LIBRARY iconv)

@@ -7,6 +7,7 @@ tir2cl_library(check
     culprit.cpp
     devices.cpp
     diff.cpp
+    folder_results.cpp
     implementation.cpp
     report_data.cpp
     report_text.cpp

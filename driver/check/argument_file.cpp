@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "driver/folder.h"
 #include "runtime/json_writer.h"
 #include "runtime/npy.h"
 #include "support/file.h"
+#include "support/joined_text.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -72,21 +74,65 @@ ArgumentFile ArgumentFile::load(const std::filesystem::path& path) {
     file.sizes_ = sizes_in(json);
     for (const Json functions = object_at(json, "functions"); const auto& function : functions.items()) {
       const Json stored = object_at(functions, function.key());
-      refuse_other_keys(stored, {"sizes", "inputs", "waived_races"});
+      refuse_other_keys(stored, {"sizes", "inputs", "waived_races", "calls"});
       Entry& entry = file.functions_[function.key()] = {sizes_in(stored)};
       for (const Json inputs = object_at(stored, "inputs"); const auto& input : inputs.items())
         entry.inputs[input.key()] = input.value().is_string() ? input.value().get<std::string>() : input.value().dump();
       for (const Json& line : stored.value("waived_races", Json::array()))
         entry.waived_races.insert(natural_number(line, "each line in `waived_races`"));
+      if (stored.contains("calls")) entry.calls.emplace();
+      for (const Json calls = object_at(stored, "calls"); const auto& caller : calls.items())
+        (*entry.calls)[caller.key()] = natural_number(caller.value(), "each count in `calls`");
     }
     return file;
   });
 }
 
 ArgumentFile ArgumentFile::beside(const std::filesystem::path& source) {
-  const std::filesystem::path path = std::filesystem::path(source).replace_extension(".args.json");
+  if (is_folder(source)) return of_folder(source);
+  const std::filesystem::path path = argument_path(source);
   std::error_code unreadable;
   return std::filesystem::exists(path, unreadable) ? load(path) : ArgumentFile();
+}
+
+ArgumentFile ArgumentFile::of_folder(const std::filesystem::path& folder) {
+  ArgumentFile whole;
+  const JoinedText files(folder.string(), read_folder(folder));
+  std::map<std::string, int> repeats;
+  for (const auto& [file, offset] : files.parts()) {
+    // A dump's second function of one name is in `NAME-2.tir`, and the front end calls it `NAME_v2`.
+    const std::string stem = std::filesystem::path(file).stem();
+    const int number = ++repeats[stem.substr(0, stem.find('-'))];
+    ArgumentFile part = beside(file);
+    if (part.path_.empty()) continue;
+    whole.path_ = folder / "*.args.json";
+    if (part.functions_.empty()) part.functions_[stem] = {};
+    for (auto& [name, entry] : part.functions_) {
+      std::set<uint32_t> lines;
+      for (const uint32_t line : entry.waived_races) lines.insert(line + offset);
+      entry.waived_races = lines;
+      entry.common_sizes = part.sizes_;
+      for (auto& [param, value] : entry.inputs) {
+        if (value.ends_with(".npy")) value = std::filesystem::absolute(part.path_.parent_path() / value);
+      }
+      const bool is_repeat = number > 1 && stem.starts_with(name + "-");
+      whole.functions_[is_repeat ? fmt::format("{}_v{}", name, number) : name] = entry;
+    }
+  }
+  return whole;
+}
+
+std::map<std::string, int64_t> ArgumentFile::calls(const std::string& function) const {
+  const auto found = functions_.find(function);
+  return found != functions_.end() && found->second.calls ? *found->second.calls : std::map<std::string, int64_t>();
+}
+
+int64_t ArgumentFile::most_calls(const std::string& function) const {
+  const auto found = functions_.find(function);
+  if (found == functions_.end() || !found->second.calls) return 1;
+  int64_t most = 0;
+  for (const auto& caller : calls(function)) most = std::max(most, caller.second);
+  return most;
 }
 
 ir::Diagnostics ArgumentFile::unused_entries(const std::vector<std::string>& functions) const {
@@ -120,7 +166,7 @@ verify::ReferenceOptions ArgumentFile::apply(const runtime::FunctionPlan& functi
     for (auto& given : inputs.given) views.push_back(given ? std::optional(given->view()) : std::nullopt);
     // A size that a tensor implies is not taken from the file.
     if (!path_.empty()) inputs.sizes = bind_arguments(function, views, inputs.sizes);
-    for (const auto* sizes : {&entry.sizes, &sizes_}) {
+    for (const auto* sizes : {&entry.sizes, &entry.common_sizes, &sizes_}) {
       for (const auto& [name, value] : *sizes) {
         if (std::ranges::count(symbolic_sizes(function), name) > 0 || is_in_a_shape(function, name)) {
           inputs.sizes.try_emplace(name, runtime::Scalar::from_integer(runtime::DType::Int64, value));

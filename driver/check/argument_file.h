@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -17,11 +18,16 @@ class ArgumentFile {
   ArgumentFile() = default;
   /// Throws InputError, which names the file and the key at fault.
   static ArgumentFile load(const std::filesystem::path& path);
-  /// Loads `NAME.args.json` for the file `NAME.tir` or `NAME.cl`, if there is one.
+  /// Loads `NAME.args.json` for the file `NAME.tir` or `NAME.cl`, if there is one. For a folder, it loads every file's.
   static ArgumentFile beside(const std::filesystem::path& source);
 
   /// Empty if there is no file.
   const std::filesystem::path& path() const { return path_; }
+
+  /// How often each caller calls the function; empty if the file does not say.
+  std::map<std::string, int64_t> calls(const std::string& function) const;
+  /// The most calls by one caller, or 1 if the file does not say.
+  int64_t most_calls(const std::string& function) const;
 
   /// A warning for each entry that is for none of `functions`.
   ir::Diagnostics unused_entries(const std::vector<std::string>& functions) const;
@@ -35,7 +41,12 @@ class ArgumentFile {
     /// For each parameter, a number or the name of a `.npy` file.
     std::map<std::string, std::string> inputs;
     std::set<uint32_t> waived_races;
+    std::optional<std::map<std::string, int64_t>> calls;
+    /// In a folder, the sizes that the function's own file has for every function.
+    std::map<std::string, int64_t> common_sizes;
   };
+
+  static ArgumentFile of_folder(const std::filesystem::path& folder);
 
   std::filesystem::path path_;
   std::map<std::string, int64_t> sizes_;

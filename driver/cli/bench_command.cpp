@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "driver/check/report.h"
+#include "driver/check/folder_results.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
@@ -43,12 +43,13 @@ class BenchCommand : public Command {
       refuse_overwriting({trace_}, program_.inputs(files_in(inputs_.inputs, {path_, arguments_.path})));
     const Implementation implementation = arguments_.apply(read_implementation(program_, path_));
     const BenchOptions options{input_options(inputs_, implementation), timing_, {.timeout_seconds = device_.seconds()}};
-    const std::vector<BenchResult> results =
-        bench(implementation, open_devices(device_), options, ProgressBar().monitor());
+    const std::vector<BenchResult> results = with_own_lines(
+        bench(implementation, open_devices(device_), options, ProgressBar().monitor()), implementation.source);
     if (json_) {
       fmt::print("{}", to_json(results));
     } else {
       print(results);
+      fmt::print("{}", describe_callers(results, implementation.arguments));
     }
     if (!trace_.empty()) save({{trace_, to_trace(results), FileKind::Json}});
     return 0;

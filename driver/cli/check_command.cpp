@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "driver/check/report.h"
+#include "driver/check/folder_results.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
@@ -47,11 +47,13 @@ class CheckCommand : public Command {
         check(implementation, devices(implementation.functions.size()), options, ProgressBar().monitor());
 
     if (json_) {
-      fmt::print("{}", to_json(results));
+      fmt::print("{}", to_json(with_own_lines(results, implementation.source)));
     } else {
       print(results, implementation.source);
     }
-    if (!junit_.empty()) save({{junit_, to_junit(results, implementation.source.name), FileKind::Xml}});
+    if (!junit_.empty())
+      save({{junit_, to_junit(with_own_lines(results, implementation.source), implementation.source.name),
+             FileKind::Xml}});
     const auto count = [&](CheckResult::Status status) {
       return std::ranges::count(results, status, &CheckResult::status);
     };
@@ -93,7 +95,7 @@ class CheckCommand : public Command {
                         : result.status == CheckResult::NeedsInputs ? Style::Yellow
                                                                     : Style::Red,
                         to_string(result.status)));
-      if (!has_passed || results.size() == 1) fmt::print("{}", details(result, source.name));
+      if (!has_passed || results.size() == 1) fmt::print("{}", details(result, source));
     }
     if (results.size() > 1) fmt::print("{} of {} functions passed\n", passed, results.size());
     if (passed < results.size()) return;

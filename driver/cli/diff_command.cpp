@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "driver/check/report.h"
+#include "driver/check/folder_results.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
@@ -110,7 +110,7 @@ class DiffCommand : public Command {
     const DiffOptions options{reference_.options(input_options(inputs_, old_side), device_), timing_, search_seconds_};
     const std::vector<DiffResult> results = diff(old_side, new_side, devices, options, ProgressBar().monitor());
     if (json_) {
-      fmt::print("{}", to_json(results));
+      fmt::print("{}", to_json(with_own_lines(results, old_side.source, new_side.source)));
     } else {
       print(results, old_side, new_side);
     }

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "driver/check/request.h"
 #include "driver/cli/terminal.h"
+#include "driver/folder.h"
 #include "ir/render.h"
 #include "runtime/foreign_kernels.h"
 
@@ -70,6 +72,7 @@ LoadedProgram ProgramFlags::load(const std::string& path, const std::optional<ru
 
 std::vector<std::filesystem::path> ProgramFlags::inputs(std::vector<std::filesystem::path> paths) const {
   for (size_t index = 0, given = paths.size(); index < given; ++index) {
+    std::ranges::move(tir_files_in(paths[index]), std::back_inserter(paths));
     if (is_opencl_path(paths[index]))
       paths.insert(paths.end(), {runtime::plan_path(paths[index]), runtime::tvm_meta_path(paths[index])});
   }

@@ -2,7 +2,10 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "driver/check/request.h"
+#include "graph/raise/raise.h"
+#include "graph/walk.h"
 #include "ir/render.h"
+#include "ir/walk.h"
 #include "python/native/binding.h"
 
 namespace tir2cl::python {
@@ -46,6 +49,22 @@ Job signatures(const Source& source) {
   });
 }
 
+/// Whether every kernel becomes stages.
+Job is_raised(const Source& source) {
+  return Job::start([=](const Monitor&) {
+    ir::Diagnostics warnings;
+    bool is_whole = true;
+    for (const ir::Function& each : driver::parse(source, {}, warnings)) {
+      graph::Graph graph = graph::raise(each);
+      graph::for_each_leaf(graph.nodes, [&](const graph::Node& node) {
+        const auto* opaque = std::get_if<graph::Opaque>(&node);
+        is_whole &= opaque == nullptr || !ir::holds<ir::Kernel>({opaque->stmt});
+      });
+    }
+    return is_whole;
+  });
+}
+
 nb::bytes tvm_bytes(const Output& output, bool since_021) {
   using enum runtime::TvmLayout;
   const runtime::TvmModule module{output.compiled.tvm_kernels, runtime::join_kernels(output.compiled.program.kernels)};
@@ -75,7 +94,10 @@ Output::Output(const Source& source, driver::Compiled compiled)
 
 void bind_compiling(nb::module_& module) {
   using namespace nb::literals;
-  nb::class_<Source>(module, "Source").def(nb::init<std::string, std::string>()).def_ro("name", &Source::name);
+  nb::class_<Source>(module, "Source")
+      .def(nb::init<std::string, std::string>())
+      .def_ro("name", &Source::name)
+      .def_prop_ro("text", [](const Source& self) { return Text{self.text}; });
   nb::class_<CompileOptions>(module, "Options")
       .def("__init__", construct_options, "function"_a, "level"_a, "target"_a, "keep_launches"_a, "tvm_memory"_a,
            "explain"_a, "build_options"_a, "records"_a)
@@ -96,6 +118,7 @@ void bind_compiling(nb::module_& module) {
   module.def("read_source", driver::read_source);
   module.def("compile", compile);
   module.def("signatures", signatures);
+  module.def("is_raised", is_raised);
   module.def("load_program", runtime::load_program);
   module.def("split_kernels", [](const std::string& text) { return texts_of(runtime::split_kernels(text)); });
   module.def("needs_own_plan", [](const std::string& text) { return runtime::needs_own_plan(text); });

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <nanobind/stl/function.h>
 
-#include "driver/check/report.h"
+#include "driver/check/folder_results.h"
 #include "driver/check/request.h"
 #include "driver/tune.h"
 #include "ir/render.h"
@@ -80,12 +80,13 @@ std::string render(const ir::Diagnostics& diagnostics, const Implementation& sid
 }
 
 /// The results as JSON, and each as the lines that `describe` gives.
-template <class Result, class Describe>
-std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& results, Describe describe) {
+template <class Result, class Describe, class... Sources>
+std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& results, Describe describe,
+                                                 const Sources&... sources) {
   std::vector<Text> texts;
   texts.reserve(results.size());
   for (const Result& result : results) texts.push_back({describe(result)});
-  return {to_json(results), texts};
+  return {to_json(with_own_lines(results, sources...)), texts};
 }
 
 Job start_check(const Subject& subject, const Where& where, const verify::InputOptions& inputs,
@@ -94,9 +95,10 @@ Job start_check(const Subject& subject, const Where& where, const verify::InputO
   const CheckOptions options{{inputs, {rtol, atol}, interpreter_for(where)}, signatures.tensors(expect)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation side = subject.read();
-    return report(check(side, open(where), options, monitor), [&](const CheckResult& result) {
-      return render(result.diagnostics, side) + details(result, side.source.name);
-    });
+    return report(
+        check(side, open(where), options, monitor),
+        [&](const CheckResult& result) { return render(result.diagnostics, side) + details(result, side.source); },
+        side.source);
   });
 }
 
@@ -113,18 +115,23 @@ Job start_diff(const Subject& old_subject, const Subject& new_subject, const Whe
     std::string kept;
     for (const std::string& note : save_files(witness_files(results, witness_folder), {}))
       kept += fmt::format("  {}\n", note);
-    return report(results, [&](const DiffResult& result) {
-      return render(diagnostics_of(result, 0), old_side) + render(diagnostics_of(result, 1), new_side) +
-             details(result) + speed_details(result) + (result.witness ? kept : "");
-    });
+    return report(
+        results,
+        [&](const DiffResult& result) {
+          return render(diagnostics_of(result, 0), old_side) + render(diagnostics_of(result, 1), new_side) +
+                 details(result) + speed_details(result) + (result.witness ? kept : "");
+        },
+        old_side.source, new_side.source);
   });
 }
 
 Job start_bench(const Subject& subject, const Where& where, const verify::InputOptions& inputs, double warmup,
                 double seconds) {
   return Job::start([=](const Monitor& monitor) {
-    return report(bench(subject.read(), open(where), {inputs, {warmup, seconds}, interpreter_for(where)}, monitor),
-                  [](const BenchResult& result) { return details(result); });
+    const Implementation side = subject.read();
+    return report(
+        bench(side, open(where), {inputs, {warmup, seconds}, interpreter_for(where)}, monitor),
+        [&](const BenchResult& result) { return details(with_own_lines({result}, side.source)[0]); }, side.source);
   });
 }
 

@@ -148,6 +148,13 @@ class CompiledModule(Module):
         # The working directory may change before a save.
         self._inputs = [os.path.abspath(path) for path in (tir.name, options.get("records")) if path]
 
+    @property
+    def warnings(self) -> str:
+        """The diagnostics as the command line prints them, if any is a warning."""
+        return (
+            self._output.rendered.rstrip("\n") if any(each.severity == "warning" for each in self.diagnostics) else ""
+        )
+
     def save(self, path: PathLike) -> None:
         """Writes the `.cl` file, and the plan and TVM's metadata beside it: all of them or none.
 
@@ -161,16 +168,21 @@ class CompiledModule(Module):
         return self._output.tvm_bytes(release >= (0, 21))
 
 
-def compile_source(
+def compile_quietly(
     source: _native.Source, device: DeviceLike, options: Options, *, tvm_memory: bool = False
 ) -> CompiledModule:
     settings = native_options(options, tvm_memory=tvm_memory)
     if device is not None:
         settings.aim_at(open_shared(as_device(device)).info(), "target" in options)
-    output = wait(_native.compile(source, settings))
-    module = CompiledModule(source, output, as_device(device), options)
-    if any(diagnostic.severity == "warning" for diagnostic in module.diagnostics):
-        warnings.warn(output.rendered.rstrip("\n"), TirWarning, stacklevel=3)
+    return CompiledModule(source, wait(_native.compile(source, settings)), as_device(device), options)
+
+
+def compile_source(
+    source: _native.Source, device: DeviceLike, options: Options, *, tvm_memory: bool = False
+) -> CompiledModule:
+    module = compile_quietly(source, device, options, tvm_memory=tvm_memory)
+    if module.warnings:
+        warnings.warn(module.warnings, TirWarning, stacklevel=3)
     return module
 
 

@@ -1,4 +1,4 @@
-"""A small convolutional model in Relax, and its build for an Adreno. docs/tutorial.md takes it through tir2cl."""
+"""A small convolutional model in Relax, and its build for an Adreno. docs/editing.md takes it through tir2cl."""
 
 from typing import Any
 

@@ -5,11 +5,11 @@ if(NOT TARGET tir2cl_python)
   return()
 endif()
 find_package(Python REQUIRED COMPONENTS Interpreter)
-foreach(name calls completion drop_in measure tvm)
+foreach(name calls completion drop_in folders guides measure optimize tvm)
   add_test(NAME python.${name} COMMAND Python::Interpreter -B -m pytest -q tests/python/test_${name}.py
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(python.${name} PROPERTIES
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;TIR2CL=$<TARGET_FILE:tir2cl>")
 endforeach()
 # pytest's status when a whole file is skipped.
-set_tests_properties(python.tvm PROPERTIES SKIP_RETURN_CODE 5)
+set_tests_properties(python.guides python.optimize python.tvm PROPERTIES SKIP_RETURN_CODE 5)

@@ -1,15 +1,12 @@
 """`tir2cl.tvm`, with real builds of TVM. Their kernels run through `stand_in`."""
 
-import itertools
 import json
 import re
-import runpy
 import shutil
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tir2cl
@@ -19,65 +16,11 @@ from tir2cl import _native
 from tir2cl.tvm import PutBackError, dump, load, override
 
 tvm = pytest.importorskip("tvm", reason="TVM is not installed")
-stand_in = pytest.importorskip("stand_in")
-ROOT = Path(__file__).parents[2]
+from building import ROOT, SAMPLE, build_difference, build_on_textures, call, edit, run_model, subtract  # noqa: E402
+from tir2cl.tvm import stand_in  # noqa: E402
+
+pytestmark = pytest.mark.usefixtures("opencl")
 FORMAT_CL = b"\2\0\0\0\0\0\0\0cl"
-SAMPLE = runpy.run_path(str(ROOT / "samples/round_trip/model.py"))
-NUMBERS = itertools.count()
-
-
-@pytest.fixture(autouse=True, scope="module")
-def opencl():
-    stand_in.install()
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return tmp_path / "dump"
-
-
-@pytest.fixture
-def ship(tmp_path):
-    """Exports a module and loads it again, as a phone would."""
-
-    def export_and_load(module):
-        path = str(tmp_path / f"library{next(NUMBERS)}.so")
-        module.export_library(path)
-        stand_in.launches.clear()
-        return tvm.runtime.load_module(path)
-
-    return export_and_load
-
-
-def call(function, *arguments):
-    """Gives the arguments afterwards."""
-    values = [stand_in.tensor(each) if isinstance(each, np.ndarray) else each for each in arguments]
-    function(*values)
-    return [each.numpy() for each in values if hasattr(each, "numpy")]
-
-
-def edit(path, old, new):
-    text = path.read_text()
-    assert old in text, text
-    path.write_text(text.replace(old, new))
-
-
-def build_difference(size=32, names=("a", "b"), host="llvm", adds_groups=False):
-    """`difference(first, second, out)`, in groups of 8. With `adds_groups`, their number is added to it."""
-    extent = tvm.tirx.Var(size, "int32") if isinstance(size, str) else size
-    first, second = (tvm.te.placeholder((extent,), name=name) for name in names)
-    bias = ((extent + 7) // 8).astype("float32") if adds_groups else 0
-    out = tvm.te.compute((extent,), lambda i: first[i] - second[i] + bias, name="out")
-    function = tvm.te.create_prim_func([first, second, out]).with_attr("global_symbol", "difference")
-    schedule = tvm.s_tir.Schedule(function)
-    groups, items = schedule.split(*schedule.get_loops(schedule.get_sblock("out")), [None, 8])
-    schedule.bind(groups, "blockIdx.x")
-    schedule.bind(items, "threadIdx.x")
-    return tvm.tirx.build(schedule.mod, tvm.target.Target("opencl", host=host))
-
-
-def subtract(library, size=32):
-    return call(library["difference"], counting(size) * 3, counting(size), np.zeros(size, np.float32))[2]
 
 
 @pytest.fixture
@@ -90,16 +33,6 @@ def dumped(folder):
 def raise_floor(path):
     """Has the ReLU clip at 2."""
     path.write_text(re.sub(r"(T\.max\(.*T\.float32)\(0\.0\)", r"\1(2.0)", path.read_text()))
-
-
-def run_model(library):
-    """What the model gives, and what its pooling sees before the ReLU."""
-    random = np.random.default_rng(0)
-    image, filters = (random.uniform(-1, 1, shape).astype(np.float32) for shape in ((1, 8, 14, 14), (16, 8, 3, 3)))
-    windows = sliding_window_view(np.pad(image, ((0, 0), (0, 0), (1, 1), (1, 1))), (3, 3), (2, 3))
-    pooled = np.einsum("nchwij,ocij->nohw", windows, filters).reshape(1, 16, 7, 2, 7, 2).max((3, 5))
-    machine = tvm.relax.VirtualMachine(library, tvm.opencl())
-    return machine["main"](stand_in.tensor(image), stand_in.tensor(filters)).numpy(), pooled
 
 
 def test_a_model_does_what_the_edit_says(folder, ship):
@@ -117,34 +50,25 @@ def test_a_model_does_what_the_edit_says(folder, ship):
     assert_allclose(run_model(ship(built))[0], np.maximum(pooled, 2), atol=1e-5)
 
 
-@pytest.fixture
-def texture_pipeline():
-    """TVM's pipeline for textures, which in some releases lacks the final passes that its caller expects."""
-    passes = tvm.tirx.get_default_tir_pipeline(tvm.target.Target("qcom/adreno-opencl"))
-    if not isinstance(passes, tuple):
-        passes = (passes, *tvm.tirx.get_tir_pipeline("default")[1:])
-    tvm.tirx.register_tir_pipeline("textures", lambda: passes)
-    return "textures"
-
-
-def test_a_model_on_textures_compiles_whole_and_takes_an_edit(folder, ship, texture_pipeline):
-    with dump(folder) as dumping:
-        SAMPLE["build"]("qcom/adreno-opencl-texture", tir_pipeline=texture_pipeline)
-    modules = {stem: tir2cl.compile(path) for stem, path in dumping.files.items()}
-    (stem,) = (stem for stem in modules if "conv2d" in stem)
-    params = modules[stem].function.params
-    assert params[0]["memory"] == "image2d_array"
+def test_a_model_on_textures_takes_an_edit_and_none_of_tvms_wrong_kernels(folder, ship):
+    with pytest.warns(tir2cl.TirWarning, match="one value to all channels"), dump(folder) as dumping:
+        build_on_textures()
+    (stem,) = (stem for stem in dumping.files if "conv2d" in stem)
+    assert tir2cl.compile(dumping.files[stem]).function.params[0]["memory"] == "image2d_array"
     raise_floor(dumping.files[stem])
-    with override(folder):
-        library = ship(SAMPLE["build"]("qcom/adreno-opencl-texture", tir_pipeline=texture_pipeline))
+    with pytest.warns(tir2cl.TirWarning, match="ours go in their place"), override(folder) as overriding:
+        built = build_on_textures()
+    assert sorted(overriding.replaced) == ["max_pool2d_opencl", "te_layout_transform"]
+    actual, pooled = run_model(ship(built))
+    assert_allclose(actual, np.maximum(pooled, 2), atol=1e-5)
 
-    arrays = [counting(*param["shape"]) % 5 - 2 for param in params]
-    tensors = [stand_in.tensor(array) for array in arrays]
-    with stand_in.as_images(tensors, params):
-        library.imports[0][stem](*tensors)
-    (relu,) = modules[stem].function.run(*arrays[:-1])
-    assert relu.min() < 2 < relu.max()
-    assert_array_equal(tensors[-1].numpy(), np.maximum(relu, 2))
+    shutil.copy(folder / "original" / f"{stem}.tir", folder)
+    for name, message in ("max_pool2d_opencl.tir", "lowered it wrongly"), (f"{stem}.cl", "wrong before the edit"):
+        text = (folder / name).read_text()
+        (folder / name).write_text(text + "\n")
+        with pytest.raises(PutBackError, match=message), override(folder):
+            build_on_textures()
+        (folder / name).write_text(text)
 
 
 def test_a_dump_holds_the_function_and_tvms_kernel(dumped):
@@ -216,7 +140,7 @@ def test_a_symbolic_size_and_what_tvm_computes_from_it_reach_the_edited_kernel(f
         library = ship(build_difference("n", adds_groups=True))
     for size in 21, 0:
         assert_array_equal(subtract(library, size), counting(size) * 4 + (size + 7) // 8)
-    assert stand_in.launches == [("difference_kernel", [24, 1, 1], [8, 1, 1])]
+    assert list(stand_in.launches) == [("difference_kernel", [24, 1, 1], [8, 1, 1])]
 
 
 REWRITTEN = """
@@ -316,7 +240,8 @@ def test_an_edit_that_the_build_does_not_use_is_an_error(folder, dumped):
         build_difference(64)
     with pytest.raises(PutBackError, match="matches no function of this build"), override(folder):
         SAMPLE["build"]()
-    with pytest.raises(PutBackError, match="drops its instruments"), override(folder), tvm.transform.PassContext():
+    outer = tvm.transform.PassContext(instruments=[override(folder)])
+    with pytest.raises(PutBackError, match="is dropped by any PassContext"), outer, tvm.transform.PassContext():
         build_difference()
     with pytest.raises(ZeroDivisionError), override(folder):
         build_difference(1 // 0)
@@ -332,9 +257,9 @@ def test_load_takes_sizes_and_scalars(tmp_path, ship):
 
 @pytest.mark.filterwarnings("ignore:(?s).*`image`:tir2cl.TirWarning")
 def test_load_allocates_images_as_this_tvm_does(ship):
-    library = ship(load(blur(is_array=True)))
+    library, before = ship(load(blur(is_array=True))), set(stand_in.images)
     assert_array_equal(call(library["blur"], counting(60), counting(60))[1], blurred(counting(60)))
-    assert not stand_in.images
+    assert set(stand_in.images) <= before
     with pytest.raises(PutBackError, match="`image` is an image2d,"):
         load(blur())
 
@@ -390,11 +315,11 @@ def test_our_bytes_for_a_module_are_tvms(tmp_path):
     assert len(ours.tvm_bytes((0, 21))) - len(ours.tvm_bytes((0, 20))) == 8 + 2 * 4
 
 
-def test_the_tutorial_runs(tmp_path, monkeypatch, ship):
+def test_the_page_on_editing_runs(tmp_path, monkeypatch, ship):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(ROOT / "samples/round_trip")
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL):
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/editing.md").read_text(), re.DOTALL):
         exec(block, names)  # noqa: S102 - our own page
     actual, pooled = run_model(ship(names["executable"]))
     assert_allclose(actual, np.maximum(pooled, 0), atol=1e-5)
@@ -402,7 +327,8 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, ship):
 
 def test_a_loaded_module_travels_over_rpc(tmp_path):
     load(TWICE).export_library(str(tmp_path / "twice.so"))
-    server = stand_in.start_server()
+    prepare = "from tir2cl.tvm import stand_in; stand_in.install()"
+    server = tvm.rpc.Server("127.0.0.1", server_init_callback=partial(exec, prepare, {}))
     try:
         remote = tvm.rpc.connect("127.0.0.1", server.port)
         remote.upload(str(tmp_path / "twice.so"))

@@ -1,12 +1,15 @@
 """Writing the functions of a build to files."""
 
+import json
 import warnings
 from pathlib import Path
 
 from .._errors import TirWarning
-from ._folder import ORIGINALS, Entry, Folder, fingerprint, has_kernels
+from ._folder import ORIGINALS, SOURCES, Entry, Folder, fingerprint, has_kernels
+from ._forms import Forms, Identity, describe_faults, identity_of
 from ._instrument import NESTING_HELP, Instrument, function_of_kernel, kernel_prefix
 from ._release import Node
+from ._usage import Survey, Usage
 
 
 class Dump(Instrument):
@@ -20,9 +23,32 @@ class Dump(Instrument):
         self._folder = Folder(self._path)
         self.files = {}
         self._kernels: dict[str, tuple[str, dict[str, str]]] = {}
+        self._usages: dict[Identity, Usage] = {}
 
-    def on_function(self, name: str, function: Node) -> None:
-        text = function.script() + "\n"
+    def on_calls(self, module: Node) -> None:
+        self._usages = Survey(module).usages
+
+    def on_functions(self, functions: list[Forms]) -> dict[str, Node]:
+        for function in functions:
+            self._save(function)
+        if faulty := [each for each in functions if each.fault]:
+            message = f"{describe_faults(faulty)}\nhelp: `optimize` and `override` replace such kernels"
+            warnings.warn(message, TirWarning, stacklevel=1)
+        return {}
+
+    def _texts(self, stem: str, function: Forms) -> dict[str, str]:
+        """By their paths in the folder."""
+        texts = {f"{stem}.tir": function.text, f"{ORIGINALS}/{stem}.tir": function.text}
+        form, source = next(function.sources(), ("lowered", None))
+        if source and form != "lowered":
+            texts[f"{SOURCES}/{stem}.tir"] = source.text
+        usage = None if function.scheduled is None else self._usages.get(identity_of(function.scheduled))
+        if usage and not self._folder.is_edited(stem, f"{stem}.args.json"):
+            texts[f"{stem}.args.json"] = json.dumps(usage.argument_file(function.name), indent=1) + "\n"
+        return texts
+
+    def _save(self, function: Forms) -> None:
+        name, text = function.name, function.text
         self._kernels.pop(kernel_prefix(name), None)
         if not has_kernels(text):
             return
@@ -36,9 +62,11 @@ class Dump(Instrument):
             return
         # The old .cl keeps its digest until it is gone, so that a kill in between does not make an edit of it.
         entry = Entry(name, original, dict(folder.written(stem)))
-        folder.write(stem, entry, {f"{stem}.tir": text, f"{ORIGINALS}/{stem}.tir": text})
-        # It would be out of date if the build failed before its kernels.
-        (self._path / f"{stem}.cl").unlink(missing_ok=True)
+        folder.write(stem, entry, texts := self._texts(stem, function))
+        # What is left of an earlier build is out of date. So the .cl would be, if this one failed before its kernels.
+        for old in f"{stem}.cl", f"{SOURCES}/{stem}.tir", f"{stem}.args.json":
+            if old not in texts and not folder.is_edited(stem, old):
+                (self._path / old).unlink(missing_ok=True)
         self._kernels[kernel_prefix(name)] = stem, {}
 
     def on_kernel(self, name: str, source: str) -> str:

@@ -12,6 +12,7 @@ from .._errors import InputError
 RECORD = "tir2cl.json"
 FORMAT = 1
 ORIGINALS = "original"
+SOURCES = "source"
 LONGEST_STEM = 160
 
 
@@ -73,21 +74,22 @@ class Folder:
 
     def edits(self, stem: str) -> list[Path]:
         """Those of a function's files that hold anything but what was written to them."""
-        written = self.written(stem)
-        names = f"{stem}.tir", f"{stem}.cl", f"{stem}.plan.json", f"{ORIGINALS}/{stem}.tir"
-        paths = {name: self.path / name for name in names}
-        return [
-            path for name, path in paths.items() if path.exists() and digest(path.read_bytes()) != written.get(name)
-        ]
+        names = f"{stem}.tir", f"{SOURCES}/{stem}.tir", f"{stem}.cl", f"{stem}.plan.json", f"{ORIGINALS}/{stem}.tir"
+        return [self.path / name for name in names if self.is_edited(stem, name)]
+
+    def is_edited(self, stem: str, name: str) -> bool:
+        path = self.path / name
+        return path.exists() and digest(path.read_bytes()) != self.written(stem).get(name)
 
     def strays(self) -> list[Path]:
         """Files of kernels that belong to no dumped function."""
-        paths = (path for path in self.path.iterdir() if path.suffix in (".tir", ".cl") and path.is_file())
-        return sorted(path for path in paths if path.stem not in self.entries)
+        paths = (path for pattern in ("*.tir", "*.cl", f"{SOURCES}/*.tir") for path in self.path.glob(pattern))
+        return sorted(path for path in paths if path.is_file() and path.stem not in self.entries)
 
     def write(self, stem: str, entry: Entry, texts: dict[str, str]) -> None:
         """Replaces some of a function's files, and the record with them."""
-        (self.path / ORIGINALS).mkdir(parents=True, exist_ok=True)
+        for name in texts:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         entry.files |= {name: digest(text.encode()) for name, text in texts.items()}
         self.entries[stem] = entry
         record = {"format": FORMAT, "functions": {stem: asdict(each) for stem, each in sorted(self.entries.items())}}

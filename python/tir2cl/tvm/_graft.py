@@ -36,13 +36,14 @@ class Graft(Instrument):
         self._placeholders: list[tuple[Kernel, Node]] = []
         self._awaited: dict[str, Kernel] = {}
 
-    def graft(self, function: Node, name: str, module: Module, chosen: str) -> Node:
-        """Gives a PrimFunc like `function`, which does the work of `module[chosen]`."""
+    def graft(self, function: Node, name: str, module: Module, chosen: str | None = None) -> Node:
+        """Gives a PrimFunc like `function`, which does the work of `module[chosen]`, or of its only function."""
         plan = module.plan
         if plan.get("build_options"):
             raise PutBackError(f"TVM builds kernels with no options, and these need `{plan['build_options']}`")
-        host = Host(next(each for each in plan["functions"] if each["name"] == chosen), module.kernels, name)
-        replacement = host.replace_body(function)
+        chosen = chosen or module.function.name
+        host = Host(next(each for each in plan["functions"] if each["name"] == chosen), module.kernels, name, function)
+        replacement = host.replacement()
         for kernel in host.kernels.values():
             self._placeholders.append((kernel, _release.attribute(function, "target")))
             self._awaited[kernel.name] = kernel

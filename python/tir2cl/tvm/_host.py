@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from . import _release
 from ._errors import PutBackError
 from ._instrument import kernel_prefix
+from ._offsets import TENSOR_ALIGNMENT, add_offsets
 from ._release import Node, sequence, tir
 from ._sizes import Json, evaluate, has_value, int64, truth
 
@@ -50,6 +51,8 @@ class Kernel:
     source: str
     arg_types: list[str]
     dimensions: int
+    offsets: dict[int, bool]
+    """The arguments whose offsets follow the others, each with whether it may have any alignment."""
 
     def placeholder(self, target: Node) -> Node:
         params = [
@@ -65,13 +68,17 @@ class Kernel:
 class Host:
     """One function of a plan. Raises PutBackError for whatever TVM's runtime would not do as the plan says."""
 
-    def __init__(self, plan: Json, sources: dict[str, str], name: str) -> None:
-        """The kernels are named after `name`, as TVM would name them."""
-        self._plan = plan
+    def __init__(self, plan: Json, sources: dict[str, str], name: str, function: Node) -> None:
+        """`function` has the plan's parameters, perhaps under other names. The kernels are named after `name`."""
+        self._plan, self._function = plan, function
         self._variables = {variable["name"]: variable for variable in plan["params"] + plan["temporaries"]}
         self._values: dict[str, Node] = {}
         for variable in self._variables.values():
             self._check_memory(variable)
+        self._offsets: dict[str, Node] = {}
+        """In bytes, for the parameters that may be views."""
+        self._layout_checks: list[Node] = []
+        self._bind_parameters()
         self.kernels: dict[str, Kernel] = {}
         """By their names in the plan."""
         launches = list(launches_in(plan["steps"]))
@@ -80,13 +87,11 @@ class Host:
             if old in self.kernels:
                 continue
             new = kernel_prefix(name) + "_kernel" + (f"_{len(self.kernels)}" if self.kernels else "")
-            dimensions = max(len(other["global"]) for other in launches if other["kernel"] == old)
             source = re.sub(rf"\b{old}(?=\s*\()", new, sources[old])
-            self.kernels[old] = Kernel(new, source, [self._type_of(arg) for arg in launch["args"]], dimensions)
+            self.kernels[old] = self._kernel(new, source, [other for other in launches if other["kernel"] == old])
 
-    def replace_body(self, function: Node) -> Node:
-        """`function` has the plan's parameters, though perhaps under other names."""
-        self._bind_parameters(function)
+    def replacement(self) -> Node:
+        """The function, with a body that carries out the plan."""
         steps = self._plan["steps"]
         for step in steps:
             if "let" in step:
@@ -94,7 +99,14 @@ class Host:
         scopes = [self._allocate(temporary) for temporary in self._plan["temporaries"]]
         sizes = [size for temporary in self._plan["temporaries"] for size in _extents_of(temporary)]
         body = functools.reduce(lambda body, scope: scope(body), reversed(scopes), self._run(steps))
-        return function.with_body(sequence([*self._require_values(sizes), body]))
+        return self._function.with_body(sequence([*self._layout_checks, *self._require_values(sizes), body]))
+
+    def _kernel(self, name: str, source: str, launches: list[Json]) -> Kernel:
+        views = sorted({at for each in launches for at, arg in enumerate(each["args"]) if str(arg) in self._offsets})
+        source, is_scalar = add_offsets(source, views) if views else (source, [])
+        arg_types = [self._type_of(arg) for arg in launches[0]["args"]] + ["int64"] * len(views)
+        dimensions = max(len(each["global"]) for each in launches)
+        return Kernel(name, source, arg_types, dimensions, dict(zip(views, is_scalar, strict=True)))
 
     def _check_memory(self, variable: Json) -> None:
         name, memory = variable["name"], variable["memory"]
@@ -119,13 +131,33 @@ class Host:
             raise PutBackError(f"TVM cannot pass a scalar of {variable['dtype']} to a kernel")
         return str(variable["dtype"])
 
-    def _bind_parameters(self, function: Node) -> None:
-        for declared, param in zip(self._plan["params"], function.params, strict=True):
-            buffer = _release.buffer_of(function, param)
-            self._values[declared["name"]] = param if buffer is None else buffer.data
-            for size, extent in zip(declared["shape"], [] if buffer is None else buffer.shape, strict=False):
+    def _bind_parameters(self) -> None:
+        buffers = {}
+        for declared, param in zip(self._plan["params"], self._function.params, strict=True):
+            if (buffer := _release.buffer_of(self._function, param)) is None:
+                # TVM may have narrowed a size since the form that was compiled.
+                self._values[declared["name"]] = param.astype(declared["dtype"])
+                continue
+            buffers[declared["name"]] = buffer
+            self._values[declared["name"]] = buffer.data
+            for size, extent in zip(declared["shape"], buffer.shape, strict=False):
                 if isinstance(size, str):
                     self._values.setdefault(size, extent)
+        # The front end reads an offset or a stride that nothing else defines as that of a compact tensor.
+        stated = [*self._function.params, *(extent for buffer in buffers.values() for extent in buffer.shape)]
+
+        def is_free(value: Node) -> bool:
+            return isinstance(value, tir.Var) and not any(value.same_as(each) for each in stated)
+
+        for name, buffer in buffers.items():
+            if is_free(buffer.elem_offset):
+                self._offsets[name] = buffer.elem_offset.astype("int64") * _release.element_bytes(buffer)
+            compact = int64(1)
+            for extent, stride in reversed(list(zip(buffer.shape, buffer.strides, strict=False))):
+                if is_free(stride):
+                    holds = tir.any(extent <= 1, tir.EQ(stride.astype("int64"), compact))
+                    self._layout_checks.append(_release.assertion(holds, f"`{name}` must be compact"))
+                compact = compact * extent.astype("int64")
 
     def _evaluate(self, expr: Json) -> Node:
         return evaluate(expr, self._values)
@@ -187,7 +219,12 @@ class Host:
                     _release.assertion(truth(self._evaluate(is_whole)), "a launch is no whole number of groups")
                 )
             extents += [self._evaluate(["floordiv", items, group]), self._evaluate(group)]
-        call = tir.Evaluate(tir.call_packed(kernel.name, *map(self._argument, launch["args"]), *extents))
+        offsets: list[Node] = [self._offsets.get(launch["args"][at], int64(0)) for at in kernel.offsets]
+        for offset, (at, takes_any) in zip(offsets, kernel.offsets.items(), strict=True):
+            if not takes_any:
+                message = f"the offset of `{launch['args'][at]}` must be a multiple of {TENSOR_ALIGNMENT} bytes"
+                checks.append(_release.assertion(tir.EQ(offset % TENSOR_ALIGNMENT, int64(0)), message))
+        call = tir.Evaluate(tir.call_packed(kernel.name, *map(self._argument, launch["args"]), *offsets, *extents))
         call = sequence([*checks, call])
         # For an extent of zero a plan launches nothing, and TVM one group.
         for items in launch["global"]:

@@ -5,21 +5,28 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import tvm
 
 from .._errors import CompileError, DeviceError, InputError, UsageError
-from . import _release
+from . import _nesting, _release
 from ._errors import PutBackError
+from ._forms import Forms, Lineage
 from ._release import Node
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 POSTPROC = "tvm_callback_opencl_postproc"
-NESTING_HELP = "help: a PassContext opened inside this one drops its instruments; pass it in `instruments=` there"
-_DEFINITION = re.compile(r"__kernel\b[^;{]*?\bvoid\s+(\w+)\s*\(([^;{]*)\)\s*\{")
+NESTING_HELP = (
+    "help: build on this thread, inside a `with` of the instrument; "
+    "one that is given as `instruments=` is dropped by any PassContext inside"
+)
+# MLC-LLM's pass, which turns a scheduled function's temporaries into outputs that every replacement would have to fill.
+SKIPPED_PASS = "LiftTIRGlobalBufferAlloc"
+DEFINITION = re.compile(r"__kernel\b[^;{]*?\bvoid\s+(\w+)\s*\(([^;{]*)\)\s*\{")
 
 # An exception that passes through TVM is made anew from its name and its message.
 for _error in CompileError, DeviceError, InputError, PutBackError, UsageError:
@@ -28,7 +35,7 @@ for _error in CompileError, DeviceError, InputError, PutBackError, UsageError:
 
 def definition_in(source: str) -> tuple[str, str]:
     """The name of the kernel that `source` defines, and its parameters without spaces; or empty strings."""
-    found = _DEFINITION.search(source)
+    found = DEFINITION.search(source)
     return (found[1], re.sub(r"\s", "", found[2])) if found else ("", "")
 
 
@@ -41,6 +48,11 @@ def kernel_prefix(function: str) -> str:
     return re.sub(r"\W", "_", function)
 
 
+def _name_of_pass(info: Node) -> str:
+    """Without its namespace, which differs between releases."""
+    return str(info.name).rpartition(".")[2]
+
+
 class Instrument:
     """A pass instrument that is also a context manager. Subclasses fill in the methods that start with `on_`."""
 
@@ -49,7 +61,8 @@ class Instrument:
 
     def __init__(self) -> None:
         self._depth = 0
-        self._contexts: list[Node] = []
+        self._contexts: list[ExitStack] = []
+        self._lineage = Lineage()
         self._error_before: BaseException | None = None
 
     @classmethod
@@ -60,8 +73,12 @@ class Instrument:
     def on_start(self) -> None:
         pass
 
-    def on_function(self, name: str, function: Node) -> Node:
-        """Sees each PrimFunc for OpenCL, and gives its replacement or None."""
+    def on_calls(self, module: Node) -> None:
+        """Sees a module with Relax functions, at the last point where they call TIR by `call_tir`."""
+
+    def on_functions(self, functions: list[Forms]) -> dict[str, Node]:
+        """Sees a module's PrimFuncs for OpenCL, and gives replacements for some, by name."""
+        raise NotImplementedError
 
     def on_split(self, module: Node) -> None:
         """Sees the module once its kernels are functions of their own, and may add to it."""
@@ -74,20 +91,13 @@ class Instrument:
         """Is not called if the build failed."""
 
     def __enter__(self) -> Self:
-        outer = tvm.transform.PassContext.current()
-        context = tvm.transform.PassContext(
-            opt_level=int(outer.opt_level),
-            required_pass=list(outer.required_pass),
-            disabled_pass=list(outer.disabled_pass),
-            instruments=[*outer.instruments, self],
-            config=dict(outer.config.items()),
-        )
-        context.__enter__()
+        context = ExitStack()
+        context.enter_context(_nesting.in_force(self))
         self._contexts.append(context)
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._contexts.pop().__exit__(*error)
+        self._contexts.pop().close()
 
     def enter_pass_ctx(self) -> None:
         # A context within a context may take over its instruments.
@@ -104,28 +114,41 @@ class Instrument:
         self._depth -= 1
         if self._depth > 0:
             return
+        self._lineage = Lineage()
         Instrument._active = [each for each in Instrument._active if each is not self]
         if not Instrument._active:
             _release.set_callback(POSTPROC, Instrument._users_postproc)
         if sys.exc_info()[1] is self._error_before:
             self.on_finish()
 
+    def should_run(self, module: Node, info: Node) -> bool:
+        return _name_of_pass(info) != SKIPPED_PASS
+
     def run_before_pass(self, module: Node, info: Node) -> None:
-        # Every pipeline has this pass, after the target is bound and before barriers and reductions are expanded.
-        if not info.name.endswith(".VerifyMemory"):
-            return
-        for variable, function in list(module.functions.items()):
-            target = _release.attribute(function, "target") if isinstance(function, _release.tir.PrimFunc) else None
-            if target is None or target.kind.name != "opencl":
-                continue
-            name = str(_release.attribute(function, "global_symbol") or variable.name_hint)
-            # An instrument cannot give a new module, but it can change this one, which belongs to the build.
-            if (replacement := self.on_function(name, function)) is not None:
-                module.update_func(variable, replacement)
+        name = _name_of_pass(info)
+        self._lineage.before_pass(module, name)
+        if name == "CallTIRRewrite":
+            self.on_calls(module)
+        elif name == "VerifyMemory":
+            # Every pipeline has this pass, after the target is bound and before barriers and reductions are expanded.
+            self._offer_functions(module)
 
     def run_after_pass(self, module: Node, info: Node) -> None:
-        if info.name.endswith(".SplitHostDevice"):
+        self._lineage.after_pass(module, _name_of_pass(info))
+        if _name_of_pass(info) == "SplitHostDevice":
             self.on_split(module)
+
+    def _offer_functions(self, module: Node) -> None:
+        variables, functions = {}, []
+        for variable, function in sorted(module.functions.items(), key=lambda item: str(item[0].name_hint)):
+            target = _release.attribute(function, "target") if isinstance(function, _release.tir.PrimFunc) else None
+            if target is not None and target.kind.name == "opencl":
+                name = str(_release.attribute(function, "global_symbol") or variable.name_hint)
+                variables[name] = variable
+                functions.append(self._lineage.forms_of(variable.name_hint, name, function))
+        # An instrument cannot give a new module, but it can change this one, which belongs to the build.
+        for name, replacement in (self.on_functions(functions) if functions else {}).items():
+            module.update_func(variables[name], replacement)
 
     @staticmethod
     def _postprocess(code: str, *target: Node) -> str:

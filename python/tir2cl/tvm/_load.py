@@ -9,6 +9,7 @@ from .._errors import UsageError
 from .._module import Module, compile_source, load
 from .._source import Options, Tir, opencl_path, read
 from . import _release
+from ._forms import Forms
 from ._graft import Graft, blaming, check_stored
 from ._release import Node, tir
 from ._sizes import evaluate
@@ -33,8 +34,8 @@ class Loader(Graft):
         super().__init__()
         self._module = module
 
-    def on_function(self, name: str, function: Node) -> Node:
-        return self.graft(function, name, self._module, name)
+    def on_functions(self, functions: list[Forms]) -> dict[str, Node]:
+        return {each.name: self.graft(each.lowered, each.name, self._module, each.name) for each in functions}
 
 
 def load_module(path: Tir, host: Node, device: DeviceLike, options: Options) -> Node:

@@ -1,19 +1,24 @@
 """Building with the edited files of a dump."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
 from .. import _native
 from .._device import DeviceLike
+from .._errors import TirWarning
 from .._jobs import wait
 from .._module import Module, compile_source, load
 from .._source import Options, read
 from ._errors import PutBackError
-from ._folder import ORIGINALS, RECORD, Folder, fingerprint
-from ._graft import Graft, blaming, check_stored
+from ._faults import merges_lanes
+from ._folder import ORIGINALS, RECORD, SOURCES, Folder, fingerprint
+from ._forms import Forms, describe_faults
+from ._graft import blaming, check_stored
 from ._instrument import NESTING_HELP, definition_in, function_of_kernel, kernel_prefix
 from ._release import Node
+from ._replace import Replacer
 
 
 def _describe(params: list[dict[str, Any]]) -> list[str]:
@@ -33,10 +38,10 @@ def _check_parameters(module: Module, name: str, original: str) -> None:
             raise PutBackError(f"its parameter `{param['name']}` is {has}, and the model passes {needs}")
 
 
-class Override(Graft):
-    def __init__(self, path: Path, device: DeviceLike, options: Options) -> None:
-        super().__init__()
-        self._path, self._device, self._options = path, device, options
+class Override(Replacer):
+    def __init__(self, path: Path, optimizes: bool, device: DeviceLike, options: Options) -> None:
+        super().__init__(device, options)
+        self._path, self._optimizes = path, optimizes
         self.used: list[Path] = []
         """The edited files that went into the build."""
 
@@ -56,7 +61,7 @@ class Override(Graft):
         self.used = []
 
     def _only_edit(self, edits: list[Path]) -> Path:
-        if edits[-1].parent != self._path:
+        if edits[-1].parent == self._path / ORIGINALS:
             raise PutBackError(f"`{edits[-1]}` has been edited, but `{ORIGINALS}` is only for comparing with")
         if edits[0].suffix == ".json":
             raise PutBackError(f"`{edits[0]}` is not the plan of the kernels beside it\nhelp: remove it")
@@ -64,41 +69,60 @@ class Override(Graft):
             raise PutBackError(f"both `{edits[0]}` and `{edits[1]}` have been edited\nhelp: remove one of them")
         return edits[0]
 
-    def on_function(self, name: str, function: Node) -> Node:
+    def on_functions(self, functions: list[Forms]) -> dict[str, Node]:
         self._has_built = True
-        self._finish_bodies(self._bodies.pop(kernel_prefix(name), None))
-        entries = {stem: entry for stem, entry in self._folder.entries.items() if entry.function == name}
+        replacements, unedited = {}, []
+        for function in functions:
+            self._finish_bodies(self._bodies.pop(kernel_prefix(function.name), None))
+            if (path := self._edit_of(function)) is None:
+                unedited.append(function)
+                continue
+            self.used.append(path)
+            with blaming(path):
+                if (module := self._read_edit(path, function)) is not None:
+                    _check_parameters(module, function.name, function.text)
+                    replacements[function.name] = self.graft(function.lowered, function.name, module)
+        if self._optimizes:
+            return replacements | self.replace(unedited)
+        if faulty := [each for each in unedited if each.fault]:
+            replacements |= self.replace(faulty)
+            warnings.warn(f"{describe_faults(faulty)}\nnote: ours go in their place", TirWarning, stacklevel=1)
+        return replacements
+
+    def _edit_of(self, function: Forms) -> Path | None:
+        entries = {stem: entry for stem, entry in self._folder.entries.items() if entry.function == function.name}
         edited = [self._edits[stem] for stem in entries if stem in self._edits]
         if not edited:
             return None
-        text = function.script() + "\n"
-        stem = next((stem for stem, entry in entries.items() if entry.original == fingerprint(text)), None)
+        stem = next((stem for stem, entry in entries.items() if entry.original == fingerprint(function.text)), None)
         if stem is None:
             raise PutBackError(
-                f"`{edited[0]}` is an edit of `{name}`, whose original has changed since it was dumped\n"
+                f"`{edited[0]}` is an edit of `{function.name}`, whose original has changed since it was dumped\n"
                 "help: move the file away, dump again, and carry the edit over"
             )
-        if stem not in self._edits:
-            return None
-        path = self._edits[stem]
-        self.used.append(path)
-        with blaming(path):
-            if path.suffix == ".tir":
-                module: Module = compile_source(read(path), self._device, self._options, tvm_memory=True)
-            elif path.with_suffix(".plan.json").exists():
-                check_stored(module := load(path))
-            else:
-                # TVM's own OpenCL, which keeps TVM's launches.
-                source = path.read_text(encoding="utf-8")
-                if _native.needs_own_plan(source):
-                    raise PutBackError(
-                        "tir2cl compiled its kernels for a plan, which is not beside it\n"
-                        "help: compile with `-o`, which writes both files"
-                    )
-                self._bodies[kernel_prefix(name)] = path, dict(_native.split_kernels(source))
-                return None
-            _check_parameters(module, name, text)
-            return self.graft(function, name, module, module.function.name)
+        return self._edits.get(stem)
+
+    def _read_edit(self, path: Path, function: Forms) -> Module | None:
+        """Gives None for OpenCL that keeps TVM's launches, which goes in when TVM asks for each kernel."""
+        earlier = f"help: edit `{SOURCES}/{path.stem}.tir` in its place"
+        if path.suffix == ".tir":
+            source = read(path)
+            if merges_lanes(function.text) and merges_lanes(source.text):
+                raise PutBackError(f"TVM has lowered it wrongly: {function.fault}\n{earlier}")
+            return compile_source(source, self._device, self._options, tvm_memory=True)
+        if path.with_suffix(".plan.json").exists():
+            check_stored(module := load(path))
+            return module
+        text = path.read_text(encoding="utf-8")
+        if _native.needs_own_plan(text):
+            raise PutBackError(
+                "tir2cl compiled its kernels for a plan, which is not beside it\n"
+                "help: compile with `-o`, which writes both files"
+            )
+        if function.fault and ("// tir2cl:" not in text or merges_lanes(function.text)):
+            raise PutBackError(f"TVM's kernel was wrong before the edit, since {function.fault}\n{earlier}")
+        self._bodies[kernel_prefix(function.name)] = path, dict(_native.split_kernels(text))
+        return None
 
     def on_kernel(self, name: str, source: str) -> str:
         if function_of_kernel(name) not in self._bodies:

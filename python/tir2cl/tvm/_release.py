@@ -51,6 +51,43 @@ def buffer_of(function: Node, param: Node) -> Node:
     return function.buffer_map[param] if param in function.buffer_map else None  # noqa: SIM401 - old maps have no get
 
 
+def name_of(variable: Node) -> str:
+    return str(getattr(variable, "name", None) or variable.name_hint)
+
+
+def _dtype_of(value: Node) -> str:
+    return str((value if hasattr(value, "dtype") else value.ty).dtype)
+
+
+def lanes_of(value: Node) -> int:
+    return int(_dtype_of(value).partition("x")[2] or 1)
+
+
+def element_bytes(buffer: Node) -> int:
+    dtype = tvm.DataType(_dtype_of(buffer))
+    return int((dtype.bits * dtype.lanes + 7) // 8)
+
+
+def callee_of(node: Node) -> str:
+    """The name of the operator that a node of TIR or Relax calls, or an empty string."""
+    return str(node.op.name) if isinstance(getattr(node, "op", None), tvm.ir.Op) else ""
+
+
+def calls_in(statement: Node) -> list[Node]:
+    calls: list[Node] = []
+    if hasattr(tir, "stmt_functor"):
+        tir.stmt_functor.post_order_visit(statement, calls.append)
+        return [node for node in calls if isinstance(node, tir.Call)]
+    importlib.import_module("tvm_ffi").structural_walk(statement, (tvm.ir.Call, calls.append))
+    return calls
+
+
+def shape_of(tensor: Node) -> list[Node]:
+    """The extents of a Relax value, or none if they are not known."""
+    shape = getattr(getattr(tensor, "struct_info", None) or tensor.ty, "shape", None)
+    return list(getattr(shape, "values", []))
+
+
 def pointer(name: str, dtype: str, scope: str = "global") -> Node:
     return tir.Var(name, tvm.ir.PointerType(tvm.ir.PrimType(dtype), scope))
 
