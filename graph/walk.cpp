@@ -170,6 +170,16 @@ ir::Footprint footprint(const Stage& stage) {
   return used;
 }
 
+bool is_product(const Reduction& reduction, const Stage& stage) {
+  const Expr& term = reduction.terms[0]->op == ir::Op::Cast ? reduction.terms[0]->args[0] : reduction.terms[0];
+  if (operator_of(reduction.reducer) != ir::Op::Add || term->op != ir::Op::Mul) return false;
+  const ir::Exprs& factors = term->args;
+  const auto differs = [&](const Axis& axis) {
+    return ir::uses(factors[0], axis.var) != ir::uses(factors[1], axis.var);
+  };
+  return factors[0]->reads_memory && factors[1]->reads_memory && std::ranges::any_of(stage.axes, differs);
+}
+
 Reducer reducer_of(ir::Op op, ir::Type type) {
   const ir::Var left = ir::make_var("a", type);
   const ir::Var right = ir::make_var("b", type);

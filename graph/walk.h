@@ -53,6 +53,10 @@ Stage with_new_variables(Stage stage);
 /// The tensors that the stage reads and writes.
 ir::Footprint footprint(const Stage& stage);
 
+/// Whether the reduction sums products of two factors that differ in their spatial axes, as a matrix product or a
+/// convolution does. A sum of squares does not.
+bool is_product(const Reduction& reduction, const Stage& stage);
+
 /// The reducer of one value by `op`, which must have an `ir::identity_of`.
 Reducer reducer_of(ir::Op op, ir::Type type);
 

@@ -31,8 +31,11 @@ enum Reason : uint8_t {
   Epilogue,
   /// It and its readers are set-up, and it is read once.
   SetUp,
-  /// The estimator favours it.
+  /// The estimator favours it, and neither it nor a reader is a product. So the steps of a norm or a softmax join each
+  /// other before a product can take in the last of them.
   Cheaper,
+  /// The estimator favours it.
+  CheaperInProduct,
   /// The estimator favours it with its short reduction written out.
   CheaperUnrolled,
   kReasons,
@@ -89,7 +92,7 @@ class Fuser {
                                fmt::format("`{}` and {} more like it are one stage", first.name, siblings.size() - 1)});
         }
       }
-      has_changed = commit(flow, cheaper_ones(flow, std::move(proposals)));
+      has_changed = commit(flow, cheaper_ones(flow, std::move(proposals), chooser_.estimator.doubt()));
     }
   }
 
@@ -150,6 +153,10 @@ class Fuser {
     const auto is_stage = [&](size_t leaf) { return flow.stage(leaf) != nullptr; };
     const auto reduces = [&](size_t leaf) { return !flow.stage(leaf)->reductions.empty(); };
     const auto is_set_up = [&](size_t leaf) { return flow.is_set_up(leaf); };
+    const auto multiplies = [&](size_t leaf) {
+      const Stage& stage = *flow.stage(leaf);
+      return std::ranges::any_of(stage.reductions, [&](const auto& each) { return graph::is_product(each, stage); });
+    };
     if (writers.size() != 1 || !is_stage(writers[0]) || !std::ranges::all_of(readers, is_stage)) return false;
     const Stage& producer = *flow.stage(writers[0]);
     // Work that is done once must not move into a call.
@@ -160,7 +167,10 @@ class Fuser {
                                         is_plain_copy(flow, producer));
       case Epilogue: return may_move && std::ranges::none_of(readers, reduces) && is_read_once(flow, temporary);
       case SetUp: return is_set_up(writers[0]) && may_move && is_read_once(flow, temporary);
-      case Cheaper: return !is_set_up(writers[0]);
+      case Cheaper:
+      case CheaperInProduct:
+        return !is_set_up(writers[0]) &&
+               (multiplies(writers[0]) || std::ranges::any_of(readers, multiplies)) == (reason == CheaperInProduct);
       default:
         return !is_set_up(writers[0]) && readers.size() == 1 && reduces(readers[0]) &&
                graph::unroll_reductions(producer).has_value();
@@ -199,11 +209,14 @@ class Fuser {
                       fmt::format("`{}` is computed where it is read", chosen[i]->name)};
     });
     std::erase_if(proposals, [](const Proposal& proposal) { return proposal.edit.empty(); });
-    commit(flow, reason >= Cheaper ? cheaper_ones(flow, std::move(proposals)) : std::move(proposals));
+    // A product that takes in more work may lose by it later, when its weights and its algorithm are chosen.
+    const double favour = reason == CheaperInProduct ? 1 : chooser_.estimator.doubt();
+    commit(flow, reason >= Cheaper ? cheaper_ones(flow, std::move(proposals), favour) : std::move(proposals));
     return true;
   }
 
-  std::vector<Proposal> cheaper_ones(const Dataflow& flow, std::vector<Proposal> proposals) const {
+  /// The proposals whose stages take no more than `favour` times as long as those that they replace.
+  std::vector<Proposal> cheaper_ones(const Dataflow& flow, std::vector<Proposal> proposals, double favour) const {
     std::vector<Choice> choices;
     for (const Proposal& proposal : proposals) {
       graph::Nodes before, after;
@@ -216,7 +229,7 @@ class Fuser {
     const std::vector<std::vector<double>> times = chooser_.estimator.microseconds(choices);
     std::vector<Proposal> cheaper;
     for (size_t i = 0; i < proposals.size(); ++i) {
-      if (times[i][1] <= chooser_.estimator.doubt() * times[i][0]) cheaper.push_back(std::move(proposals[i]));
+      if (times[i][1] <= favour * times[i][0]) cheaper.push_back(std::move(proposals[i]));
     }
     return cheaper;
   }
@@ -254,7 +267,7 @@ graph::Graph fuse(graph::Graph graph, const Chooser& chooser) {
   fuser.inline_producers({Free, Epilogue});
   // After the epilogues, which siblings must have in common.
   if (chooser.context.options.level >= 3) fuser.stack_siblings();
-  fuser.inline_producers({Free, Epilogue, Cheaper});
+  fuser.inline_producers({Free, Epilogue, Cheaper, CheaperInProduct});
   return fuser.take();
 }
 

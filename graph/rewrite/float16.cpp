@@ -21,17 +21,6 @@ using ir::Op;
 
 constexpr double kLargestHalf = 65504;
 
-/// Whether the reduction sums products of two operands, of which one serves several outputs. A sum of squares does not.
-bool is_product(const Reduction& reduction, const Stage& stage) {
-  const Expr& term = reduction.terms[0];
-  if (operator_of(reduction.reducer) != Op::Add || term->op != Op::Mul || term->type != ir::kFloat32) return false;
-  const auto& factors = term->args;
-  const auto differs = [&](const Axis& axis) {
-    return ir::uses(factors[0], axis.var) != ir::uses(factors[1], axis.var);
-  };
-  return factors[0]->reads_memory && factors[1]->reads_memory && std::ranges::any_of(stage.axes, differs);
-}
-
 /// Whether an output may be the constant itself, or a sum with it, as a masked score is. A bound of a clamp is not.
 bool has_large_constant(const Expr& value) {
   if (value->op == Op::Const) return std::isfinite(value->float_value) && std::abs(value->float_value) > kLargestHalf;
@@ -81,7 +70,8 @@ Stage narrowed(Stage stage, const std::unordered_map<ir::Memory, ir::Memory>& ha
   });
   ir::Bindings results;
   for (Reduction& reduction : stage.reductions) {
-    if (!multiplies || !is_product(reduction, stage)) continue;
+    const Expr& term = reduction.terms[0];
+    if (!multiplies || !is_product(reduction, stage) || term->type != ir::kFloat32 || term->op != Op::Mul) continue;
     reduction.terms[0] = to_half(reduction.terms[0]->args[0]) * to_half(reduction.terms[0]->args[1]);
     reduction.reducer = reducer_of(Op::Add, ir::kFloat16);
     const ir::Var wide = std::exchange(reduction.results[0], ir::make_var(reduction.results[0]->name, ir::kFloat16));

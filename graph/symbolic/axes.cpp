@@ -161,12 +161,21 @@ class Normalizer {
     return false;
   }
 
+  /// Whether a test tells the steps of `outer` apart, but not those of `inner`, as padding does for a column and its
+  /// channels. Fusing the two would hide that the channels can be read as one vector.
+  bool is_padded_across(Atom outer, Atom inner) const {
+    const auto is_tested = [&](Atom counter) {
+      return std::ranges::any_of(tests_, [&](const Index& test) { return test.uses(counter); });
+    };
+    return quotients_.empty() && is_tested(outer) && !is_tested(inner);
+  }
+
   /// Fuses two counters, if that adds no quotient.
   bool merge() {
     std::vector<std::pair<Atom, Atom>> tried;
     std::optional<Change> chosen;
     const auto accept = [&](Atom outer, Atom inner) {
-      if (std::ranges::count(tried, std::pair(outer, inner)) > 0) return false;
+      if (std::ranges::count(tried, std::pair(outer, inner)) > 0 || is_padded_across(outer, inner)) return false;
       tried.emplace_back(outer, inner);
       chosen = fusion(outer, inner);
       return quotients_after(*chosen) <= quotients_.size();
