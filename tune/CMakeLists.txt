@@ -5,6 +5,7 @@ target_link_libraries(tir2cl_records PRIVATE nlohmann_json::nlohmann_json)
 # The search on a device.
 tir2cl_library(search
   SOURCES
+    accuracy.cpp
     attention_inputs.cpp
     attention_search.cpp
     function_tuner.cpp

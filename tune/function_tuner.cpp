@@ -16,6 +16,7 @@
 #include "runtime/remote/client.h"
 #include "schedule/planner.h"
 #include "support/parallel.h"
+#include "tune/accuracy.h"
 #include "tune/attention_search.h"
 #include "tune/proving.h"
 #include "tune/scout.h"
@@ -33,6 +34,8 @@ constexpr double kGraceSeconds = 2;
 /// An interpreter that needs more than this share of the time would leave too little for a proof at the full size.
 constexpr double kInterpreterShare = 0.04;
 constexpr double kInterpreterSeconds = 0.25;
+/// One worker spends at most this share of the time on the results in `float64`.
+constexpr double kAccuracyShare = 0.2;
 /// The search leaves at least this share for the ending, and at most the next.
 constexpr double kLeastEnding = 0.03;
 constexpr double kMostEnding = 0.5;
@@ -179,6 +182,7 @@ class FunctionTuner {
     for_each_worker([&](size_t worker) {
       if (worker == 0 && is_all_raised()) interpret();
       if (worker == 0) check_plain();
+      if (worker == 0) find_precise_results();
       while (workers_[worker] && try_next(worker)) {
       }
     });
@@ -206,6 +210,13 @@ class FunctionTuner {
     for (const auto& [name, value] : whole_.timed_arguments().bindings) {
       if (!is_float(value.dtype)) outcome_.sizes[name] = value.to_integer();
     }
+  }
+
+  void find_precise_results() {
+    const double end = elapsed() + std::max(task_.seconds * kAccuracyShare, kGraceSeconds);
+    ir::interpreter::Options options = whole_.interpreter_options();
+    options.cancelled = [&] { return task_.cancelled() || elapsed() > end; };
+    accuracy_.emplace(task_, graph_, whole_.timed_arguments(), options);
   }
 
   double closing_seconds() const { return task_.is_last ? workers_.closing_seconds() : 0; }
@@ -379,6 +390,7 @@ class FunctionTuner {
     outcome_.plain_time = speed->old_time.median;
     outcome_.tuned_time = speed->old_time.median / speed->ratio;
     outcome_.tir = text;
+    if (!errors_.empty()) outcome_.errors = errors_[0];
     for (const Slot& slot : slots_) explain_winner(slot);
   }
 
@@ -391,9 +403,22 @@ class FunctionTuner {
       return std::nullopt;
     }
     runtime::Function plain(workers_[0], task_.plain);
+    if (!keeps_accuracy(plain, function)) return std::nullopt;
     plain.load(whole_.timed_arguments());
     function.load(whole_.timed_arguments());
     return race(plain, function, {0.01, 0.06});
+  }
+
+  bool keeps_accuracy(runtime::Function& plain, runtime::Function& tuned) {
+    errors_ = accuracy_->measure(plain, tuned, workers_.turn());
+    const auto lost = std::ranges::find_if(errors_, has_lost_accuracy);
+    if (lost == errors_.end() || task_.float16) return true;
+    const std::lock_guard lock(state_);
+    outcome_.warnings.push_back({ir::Diagnostic::Warning, task_.function.location,
+                                 fmt::format("the new schedules are not used, since they would raise the error against "
+                                             "`float64` from {:.1e} to {:.1e}",
+                                             lost->plain, lost->tuned)});
+    return false;
   }
 
   void explain_winner(const Slot& slot) {
@@ -414,6 +439,8 @@ class FunctionTuner {
   graph::Graph graph_;
   std::vector<KernelUnit> units_;
   std::vector<Slot*> slot_of_unit_;
+  std::optional<Accuracy> accuracy_;
+  std::vector<Errors> errors_;
   std::atomic<bool> has_failed_ = false;
 
   /// Guards the members below while the workers run.

@@ -39,10 +39,20 @@ struct Task {
   std::function<void(double, double)> progress;
 };
 
+/// How far the results of the plain compile and of the winner lie from `float64`, beside the size of the values.
+struct Errors {
+  double plain = 0;
+  double tuned = 0;
+  /// How many elements were compared.
+  size_t elements = 0;
+};
+
 struct Outcome {
   /// Kernel time per call in microseconds; both 0 if the time ran out before the function was checked.
   double plain_time = 0;
   double tuned_time = 0;
+  /// Nothing without a winner, or if the interpreter did not give the precise results in time.
+  std::optional<Errors> errors;
   size_t tried = 0;
   /// Of those tried: gave wrong results or failed the exact test; or failed to build or run, crashed or hung.
   size_t wrong = 0;

@@ -34,8 +34,10 @@ std::string summary(const TuneResult& result) {
                              : fmt::format("{} tried, {} wrong, {} failed", result.tried, result.wrong, result.failed);
   if (result.tir.empty())
     return fmt::format("nothing beat the plain compile's {} ({})", describe_time(result.plain_time), effort);
-  return fmt::format("{:.2f}x faster, {} -> {} ({})", result.plain_time / result.tuned_time,
-                     describe_time(result.plain_time), describe_time(result.tuned_time), effort);
+  const std::string errors =
+      result.errors ? fmt::format(", error {:.1e} -> {:.1e}", result.errors->plain, result.errors->tuned) : "";
+  return fmt::format("{:.2f}x faster, {} -> {}{} ({})", result.plain_time / result.tuned_time,
+                     describe_time(result.plain_time), describe_time(result.tuned_time), errors, effort);
 }
 
 runtime::Json to_json(const TuneResult& result) {
@@ -43,6 +45,8 @@ runtime::Json to_json(const TuneResult& result) {
           {"device", result.device},
           {"plain_us", result.plain_time},
           {"tuned_us", result.tuned_time},
+          {"plain_error", result.errors ? runtime::Json(result.errors->plain) : runtime::Json()},
+          {"tuned_error", result.errors ? runtime::Json(result.errors->tuned) : runtime::Json()},
           {"tried", result.tried},
           {"wrong", result.wrong},
           {"failed", result.failed},

@@ -145,10 +145,14 @@ Job start_tune(const Source& source, const CompileOptions& compile, const runtim
     const std::function<void()> raise_failure = [failure = tuned.failure] {
       if (failure) std::rethrow_exception(failure);
     };
-    std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool, bool>> rows;
+    using Error = std::optional<double>;
+    std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool, bool, Error, Error>>
+        rows;
     for (const TuneResult& result : tuned.results) {
       rows.emplace_back(result.function, result.device, result.plain_time, result.tuned_time, result.tried,
-                        result.wrong, result.failed, result.is_from_records, result.is_half_emulated);
+                        result.wrong, result.failed, result.is_from_records, result.is_half_emulated,
+                        result.errors ? Error(result.errors->plain) : Error(),
+                        result.errors ? Error(result.errors->tuned) : Error());
     }
     return std::tuple(Output(source, std::move(tuned.compiled)), tuned.tir, rows, raise_failure);
   });

@@ -184,6 +184,9 @@ class FunctionTune:
     failed: int
     recorded: bool
     emulated_half: bool
+    plain_error: float | None
+    """The relative error against float64, or None where there is no new winner or the time ran out."""
+    tuned_error: float | None
 
     @property
     def speedup(self) -> float:
