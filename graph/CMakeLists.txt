@@ -3,6 +3,7 @@ tir2cl_library(graph
     dataflow.cpp
     plain.cpp
     print.cpp
+    raise/copies.cpp
     raise/history.cpp
     raise/kernel.cpp
     raise/loop_bounds.cpp
@@ -16,7 +17,7 @@ tir2cl_library(graph
     rewrite/inline.cpp
     rewrite/layout.cpp
     rewrite/pack_constants.cpp
-    rewrite/peel_tail.cpp
+    rewrite/pad_groups.cpp
     rewrite/relocate.cpp
     rewrite/split_reduction.cpp
     rewrite/stack.cpp

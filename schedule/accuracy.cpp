@@ -108,13 +108,12 @@ void widen(graph::Reduction& reduction, size_t value, Bindings& results) {
   results[narrow] = cast(kFloat16, ref(reduction.results[value]));
 }
 
-/// In a stage that has a long reduction, widens those for whose position `is_wanted` holds.
+/// Widens the long reductions for whose position `is_wanted` holds.
 void widen(graph::Stage& stage, const std::function<bool(size_t)>& is_wanted) {
-  if (std::ranges::none_of(stage.reductions, is_long)) return;
   Bindings results;
   for (size_t i = 0; i < stage.reductions.size(); ++i) {
     graph::Reduction& reduction = stage.reductions[i];
-    if (!is_wanted(i)) continue;
+    if (!is_long(reduction) || !is_wanted(i)) continue;
     for (size_t value = 0; value < reduction.terms.size(); ++value) widen(reduction, value, results);
     if (graph::operator_of(reduction.reducer) == Op::Add && reduction.terms[0]->type == kFloat32)
       reduction.terms[0] = with_wide_factors(reduction.terms[0]);

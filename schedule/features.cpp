@@ -230,8 +230,7 @@ class Extractor {
     const double values =
         product([&](const Counter& factor) { return factor.is_unrolled() && (factor.axes & operand.axes) != 0; });
     body_.arithmetic += values * instructions_for(operand);
-    if (operand.reads[0].tensor->type.is_integer() && operand.value->type.is_float())
-      body_.registers += values * machine_.decoded_share;
+    if (operand.is_packed()) body_.registers += values * machine_.decoded_share;
     for (const Access& read : operand.reads) {
       const double width = width_of(read, operand.guarded_by);
       const double instructions = footprint(read, std::mem_fn(&Counter::is_unrolled)).blocks(width);
@@ -285,7 +284,7 @@ class Extractor {
     features_.shared_passes +=
         fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
     // The registers hold what was read, which for packed fields is less than what is stored.
-    const double held = std::min(real(cache.fetch_width), operand.reads[0].tensor->type.is_integer() ? 2.0 : HUGE_VAL);
+    const double held = std::min(real(cache.fetch_width), operand.is_packed() ? 2.0 : HUGE_VAL);
     if (nest_.copies > 1) features_.held_registers += steps * (registers_for(held, bytes) + 1);
 
     double values = 1;

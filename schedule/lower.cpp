@@ -145,9 +145,13 @@ class Lowering {
     return map_args(expr, [&](const Expr& arg) { return in_kernel(phase, arg, operands); });
   }
 
-  /// Whether a tail can add products of zeros, which keeps branches out of the innermost loops.
+  /// Whether a tail can add products of zeros, which keeps branches out of the innermost loops. A condition around each
+  /// packed value would keep those from sharing their word.
   bool can_add_zeros(size_t phase) const {
     const Phase& work = kernel_.workload.phases[phase];
+    for (size_t i = 0; i < work.operands.size(); ++i) {
+      if (work.operands[i].is_packed() && nest_.cache_of(phase, i) == nullptr) return false;
+    }
     return work.sums_products && std::ranges::all_of(kernel_.counters.guards[phase], [&](const Guard& guard) {
              return std::ranges::all_of(work.operands,
                                         [&](const Operand& operand) { return (operand.axes & guard.axes) != 0; });

@@ -9,7 +9,7 @@
 
 #include "schedule/specialise.h"
 
-#include "graph/rewrite/peel_tail.h"
+#include "graph/rewrite/pad_groups.h"
 #include "graph/walk.h"
 #include "ir/analysis/simplify.h"
 #include "ir/build.h"
@@ -110,7 +110,7 @@ class Brancher {
 
 void specialise(graph::Graph& graph, const Sizes& sizes) {
   graph::for_each_leaf(graph.nodes, [](graph::Node& node) {
-    if (auto* stage = std::get_if<graph::Stage>(&node)) *stage = graph::peel_tail(std::move(*stage));
+    if (auto* stage = std::get_if<graph::Stage>(&node)) *stage = graph::pad_groups(std::move(*stage));
   });
   Brancher(graph.signature, sizes).run(graph.nodes);
   widen_half_sums(graph.nodes, sizes);

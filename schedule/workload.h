@@ -65,6 +65,9 @@ struct Operand {
   bool is_factor = false;
   /// No axis is in two of these.
   std::vector<Window> windows = {};
+
+  /// Whether the operand is a float that is decoded from integers.
+  bool is_packed() const { return value->type.is_float() && reads[0].tensor->type.is_integer(); }
 };
 
 /// One reduction of a stage, or the writing of its outputs.

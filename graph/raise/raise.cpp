@@ -1,6 +1,7 @@
 #include "graph/raise/raise.h"
 
 #include "codegen/lower/passes.h"
+#include "graph/raise/copies.h"
 #include "graph/raise/kernel.h"
 #include "graph/walk.h"
 #include "ir/build.h"
@@ -95,7 +96,12 @@ class Raiser {
       stages = symbolic::raise_kernel(launch, host_);
       require_compact(stages, launch);
     } catch (const symbolic::Refusal& refusal) {
-      nodes.emplace_back(Opaque{launch, refusal.reason});
+      const ir::Stmt simpler = symbolic::without_copies(launch);
+      Nodes second_try;
+      if (simpler != launch) append_kernel(simpler, second_try);
+      const auto is_stage = [](const Node& node) { return std::holds_alternative<Stage>(node); };
+      if (std::ranges::none_of(second_try, is_stage)) second_try = {Opaque{launch, refusal.reason}};
+      std::ranges::move(second_try, std::back_inserter(nodes));
       return;
     }
     // A constant table that the kernel declares is a tensor, which the host declares.
