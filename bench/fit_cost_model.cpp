@@ -1,4 +1,4 @@
-// fit_cost_model PROFILE RECORDS FILE.tir...
+// fit_cost_model PROFILE RECORDS [SIZE=N]... FILE.tir...
 //
 // Fits the costs in schedule/machine.cpp to the measurements that `tune --records RECORDS` made of those files, on the
 // device whose profile `tir2cl devices -o PROFILE` saved. It prints the new figures, and for each kernel how much
@@ -109,10 +109,10 @@ Machine fit(const std::vector<Series>& all, const Machine& start) {
 }
 
 void add_series(const ir::Function& function, const codegen::Target& target, const tune::Records& records,
-                std::map<std::string, Series>& all) {
-  const std::vector<schedule::Sizes> sizes = schedule::typical_sizes(function);
+                const std::map<std::string, int64_t>& given, std::map<std::string, Series>& all) {
+  const std::vector<schedule::Sizes> sizes = schedule::typical_sizes(function, given);
   ir::Diagnostics ignored;
-  const graph::Graph graph = schedule::prepare_graph(function, sizes, {{.target = target}, ignored});
+  const graph::Graph graph = schedule::prepare_graph(function, sizes, {{.target = target, .level = 3}, ignored});
   for (const tune::KernelUnit& unit : tune::kernels_of(graph)) {
     const auto problem = unit.stage != nullptr ? schedule::Problem::of(*unit.stage, sizes, target) : std::nullopt;
     const tune::KernelRecord* record = records.find({unit.key(), target.name, target.driver});
@@ -144,11 +144,16 @@ void run(const std::vector<std::string>& words) {
   const codegen::Target target = codegen::target_of(parse_file(words.at(1), runtime::parse_profile));
   const tune::Records records = tune::Records::load(words.at(2));
   std::map<std::string, Series> by_key;
+  std::map<std::string, int64_t> sizes;
   for (size_t i = 3; i < words.size(); ++i) {
+    if (const size_t sign = words[i].find('='); sign != std::string::npos) {
+      sizes[words[i].substr(0, sign)] = std::stoll(words[i].substr(sign + 1));
+      continue;
+    }
     ir::Diagnostics ignored;
-    for (ir::Function& function : driver::parse(driver::read_source(words[i]), "", ignored)) {
+    for (ir::Function& function : driver::parse(driver::read_source(words[i]), {}, ignored)) {
       if (function.name == "main") function.name = std::filesystem::path(words[i]).parent_path().filename();
-      add_series(function, target, records, by_key);
+      add_series(function, target, records, sizes, by_key);
     }
   }
   std::vector<Series> all;
@@ -179,7 +184,7 @@ int main(int count, char** words) {
     tir2cl::parallel_for(1, [&](size_t) { tir2cl::run({words, words + count}); });
     return 0;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\nusage: fit_cost_model PROFILE RECORDS FILE.tir...\n", error.what());
+    fmt::print(stderr, "{}\nusage: fit_cost_model PROFILE RECORDS [SIZE=N]... FILE.tir...\n", error.what());
     return 2;
   }
 }
