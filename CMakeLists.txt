@@ -27,6 +27,7 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
   target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 endif()
 find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_subdirectory(support)
 add_subdirectory(runtime)

@@ -27,3 +27,4 @@ dependencies:
   - rapidcheck
   - scikit-build-core
   - xxhash
+  - zlib

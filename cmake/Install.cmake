@@ -34,7 +34,7 @@ foreach(library support plan runtime)
   install(TARGETS tir2cl_${library} EXPORT tir2clTargets COMPONENT library INCLUDES DESTINATION ${include_dir})
 endforeach()
 foreach(header arguments device function npy opencl/opencl_device plan/plan plan/schedule plan/size_expr precompiled
-    program scalar tensor tvm_module)
+    program scalar tensor tvm_module weights/weights)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES runtime/${header}.h DESTINATION ${include_dir}/runtime/${folder} COMPONENT library)
 endforeach()

@@ -60,4 +60,4 @@ tir2cl_library(codegen
   LINKS tir2cl_ir tir2cl_plan)
 
 # A plan as C, for programs that launch the kernels without our runtime.
-tir2cl_library(host SOURCES host/c_host.cpp host/c_support.cpp host/c_text.cpp LINKS tir2cl_runtime)
+tir2cl_library(host SOURCES host/c_host.cpp host/c_support.cpp host/c_text.cpp host/weights_file.cpp LINKS tir2cl_runtime)

@@ -53,6 +53,11 @@ class PlanBuilder {
 
   runtime::FunctionPlan build() {
     set_up_ = find_set_up(function_);
+    if (is_model(function_)) {
+      for (const Stmt& stmt : function_.body) {
+        if (const auto* alloc = stmt->as<Alloc>()) reserved_.insert(alloc->memory->name);
+      }
+    }
     add(function_.body, plan_.steps, kMaxWrittenOutSteps);
     if (uses_arena(function_)) share_memory();
     return plan_;
@@ -75,7 +80,7 @@ class PlanBuilder {
     const std::string& stem = std::visit([](const auto& node) -> const std::string& { return node->name; }, named);
     for (int& number = next_numbers_[stem]; known.empty(); ++number) {
       const std::string candidate = number == 0 && !stem.empty() ? stem : fmt::format("{}_{}", stem, number);
-      if (taken_.insert(candidate).second) known = candidate;
+      if ((number == 0 || !reserved_.contains(candidate)) && taken_.insert(candidate).second) known = candidate;
     }
     return known;
   }
@@ -229,6 +234,8 @@ class PlanBuilder {
   std::unordered_map<Parameter, std::string> names_;
   std::unordered_set<std::string> taken_;
   std::unordered_map<std::string, int> next_numbers_;
+  /// In a model, `lv_1` must stay the result of that call, and not become a second `lv`.
+  std::unordered_set<std::string> reserved_;
   SetUp set_up_;
   /// Where each stands in the plan.
   std::unordered_map<Memory, size_t> temporaries_;

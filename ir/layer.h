@@ -10,7 +10,8 @@ inline std::string layer_name(std::string_view variable, std::string_view functi
   return std::string(variable) + ":" + std::string(function);
 }
 
-/// The TIR function in a layer's name.
+/// The two parts of a layer's name.
+inline std::string variable_of_layer(std::string_view layer) { return std::string(layer.substr(0, layer.rfind(':'))); }
 inline std::string function_of_layer(std::string_view layer) { return std::string(layer.substr(layer.rfind(':') + 1)); }
 
 }  // namespace tir2cl::ir

@@ -7,6 +7,7 @@ tir2cl_library(plan
     device_profile.cpp
     hash.cpp
     json.cpp
+    made_up_weights.cpp
     npy.cpp
     plan/plan.cpp
     plan/plan_json.cpp
@@ -49,7 +50,12 @@ tir2cl_library(runtime
     remote/server.cpp
     remote/settings.cpp
     remote/tracker.cpp
+    weights/npz.cpp
+    weights/safetensors.cpp
+    weights/tvm_metadata.cpp
+    weights/weights.cpp
   LINKS tir2cl_plan ${CMAKE_DL_LIBS})
+target_link_libraries(tir2cl_runtime PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ZLIB::ZLIB)
 
 set_source_files_properties(remote/runners.cpp PROPERTIES COMPILE_DEFINITIONS "TIR2CL_MACHINE=\"${TIR2CL_MACHINE}\"")
 

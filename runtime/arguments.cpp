@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/made_up_weights.h"
 #include "runtime/text.h"
 #include "support/error.h"
 
@@ -117,6 +118,8 @@ Arguments complete_arguments(const FunctionPlan& function, std::vector<std::opti
       arguments.tensors.emplace_back(arguments.bindings.emplace(param.name, drawn.get(0)).first->second);
     } else if (param.access == Access::Write) {
       arguments.tensors.push_back(poisoned_tensor(param.dtype, shapes[index]));
+    } else if (is_weight(function, index)) {
+      arguments.tensors.push_back(random_weights(param.dtype, shapes[index], own_seed, cautious_gain(function)));
     } else {
       arguments.tensors.push_back(random_tensor(param.dtype, shapes[index], own_seed));
     }

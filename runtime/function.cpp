@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <mutex>
 
@@ -132,7 +133,7 @@ class Function::State {
   }
 
   /// With the same shapes and scalars as the last call, this allocates nothing.
-  void call(std::span<const TensorView> args, const Bindings& sizes) {
+  RunResult call(std::span<const TensorView> args, const Bindings& sizes) {
     spread(args);
     if (!is_prepared_for(sizes)) {
       prepare(bind_arguments(plan, views, sizes));
@@ -151,10 +152,11 @@ class Function::State {
       if (!param.is_result) writes.push_back(storage[index].begin_write(views[index]->bytes()));
       if (may_write(param.access)) reads.push_back(storage[index].begin_read(views[index]->bytes()));
     }
-    set_up().call(writes, reads);
+    RunResult result = set_up().call(writes, reads);
     for (size_t index = 0; index < views.size(); ++index) {
       if (is_copied(index) && may_write(plan.params[index].access)) storage[index].end_read(views[index]->bytes());
     }
+    return result;
   }
 
   void update_constant(size_t param, const TensorView& values) {
@@ -226,6 +228,14 @@ const KernelInfo& Function::kernel_info(size_t index) const { return state_->pre
 void Function::call(std::span<const TensorView> args, const Bindings& sizes) {
   const std::lock_guard lock(state_->mutex);
   state_->call(args, sizes);
+}
+
+double Function::timed_call(std::span<const TensorView> args, const Bindings& sizes) {
+  const std::lock_guard lock(state_->mutex);
+  const auto start = std::chrono::steady_clock::now();
+  const RunResult result = state_->call(args, sizes);
+  const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
+  return result.times.empty() ? taken.count() : result.times[0].duration;
 }
 
 void Function::set_constant(size_t param, const TensorView& values) {

@@ -67,6 +67,10 @@ class Function {
   /// hashed, and goes to the device only if it has changed.
   void call(std::span<const TensorView> args, const Bindings& sizes = {});
 
+  /// Calls likewise, and gives the microseconds that took by the wall clock. For a device in another process or on a
+  /// phone the clock is there, so the trip does not count.
+  double timed_call(std::span<const TensorView> args, const Bindings& sizes = {});
+
   /// Copies a constant parameter to the device, where it stays until it is set again or passed to `call`.
   void set_constant(size_t param, const TensorView& values);
 

@@ -16,6 +16,8 @@ struct HostOptions {
   size_t padding = 0;
   /// Adds a `main` that calls the only function on files.
   bool main = false;
+  /// The constants come once from a file that `weights_file` wrote, and are no arguments of a call.
+  bool loads_weights = false;
 };
 
 struct HostCode {

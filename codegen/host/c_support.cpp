@@ -160,7 +160,7 @@ static void t2c_free(t2c_memory *m) {
     Definition{"t2c_reserve", R"c(
 static const size_t t2c_origin[3] = {0, 0, 0};
 
-/* Allocates zeros, unless the memory has the right size already. */
+/* Allocates zeros, unless the memory has room already. */
 static void t2c_reserve(t2c_device *d, t2c_memory *m, const t2c_layout *l) {
   const int is_buffer = l->kind == CL_MEM_OBJECT_BUFFER;
   const size_t tensor_bytes = (size_t)l->elements * l->element_bytes;
@@ -177,7 +177,8 @@ static void t2c_reserve(t2c_device *d, t2c_memory *m, const t2c_layout *l) {
   const size_t bytes = is_buffer ? tensor_bytes + l->padding : region[0] * region[1] * region[2] * 4 * l->channel_bytes;
   const int fits = exact_bytes < (double)(SIZE_MAX / 2) && (uint64_t)l->elements <= bytes / l->element_bytes / l->stride;
   if (!t2c_check(d, fits ? CL_SUCCESS : CL_INVALID_BUFFER_SIZE, "sizing", l->name)) return;
-  if (m->mem && m->bytes == bytes && memcmp(m->region, region, sizeof region) == 0) return;
+  const int has_room = is_buffer ? m->bytes >= bytes : m->bytes == bytes && memcmp(m->region, region, sizeof region) == 0;
+  if (m->mem && has_room) return;
   t2c_free(m);
   m->bytes = bytes;
   memcpy(m->region, region, sizeof region);
@@ -204,12 +205,13 @@ static void t2c_reserve(t2c_device *d, t2c_memory *m, const t2c_layout *l) {
 }
 )c"},
     Definition{"t2c_upload", R"c(
+/* A copy to or from the device may use `data` until the queue has finished. */
 static void t2c_upload(t2c_device *d, t2c_memory *m, const t2c_layout *l, const void *data) {
   const size_t width = l->element_bytes, bytes = (size_t)l->elements * width;
   t2c_reserve(d, m, l);
   if (d->status != CL_SUCCESS || bytes == 0) return;
   if (l->kind == CL_MEM_OBJECT_BUFFER) {
-    const cl_int status = clEnqueueWriteBuffer(d->queue, m->mem, CL_TRUE, 0, bytes, data, 0, NULL, NULL);
+    const cl_int status = clEnqueueWriteBuffer(d->queue, m->mem, CL_FALSE, 0, bytes, data, 0, NULL, NULL);
     t2c_check(d, status, "clEnqueueWriteBuffer", l->name);
     return;
   }
@@ -218,7 +220,7 @@ static void t2c_upload(t2c_device *d, t2c_memory *m, const t2c_layout *l, const 
     for (size_t at = 0; at < bytes; at += width) memcpy(m->staging + at * l->stride, (const char *)data + at, width);
     data = m->staging;
   }
-  const cl_int status = clEnqueueWriteImage(d->queue, m->mem, CL_TRUE, t2c_origin, m->region, 0, 0, data, 0, NULL, NULL);
+  const cl_int status = clEnqueueWriteImage(d->queue, m->mem, CL_FALSE, t2c_origin, m->region, 0, 0, data, 0, NULL, NULL);
   t2c_check(d, status, "clEnqueueWriteImage", l->name);
 }
 )c"},
@@ -227,12 +229,12 @@ static void t2c_download(t2c_device *d, t2c_memory *m, const t2c_layout *l, void
   const size_t width = l->element_bytes, bytes = (size_t)l->elements * width;
   if (d->status != CL_SUCCESS || bytes == 0) return;
   if (l->kind == CL_MEM_OBJECT_BUFFER) {
-    const cl_int status = clEnqueueReadBuffer(d->queue, m->mem, CL_TRUE, 0, bytes, data, 0, NULL, NULL);
+    const cl_int status = clEnqueueReadBuffer(d->queue, m->mem, CL_FALSE, 0, bytes, data, 0, NULL, NULL);
     t2c_check(d, status, "clEnqueueReadBuffer", l->name);
     return;
   }
   void *texels = bytes == m->bytes ? data : m->staging;
-  const cl_int status = clEnqueueReadImage(d->queue, m->mem, CL_TRUE, t2c_origin, m->region, 0, 0, texels, 0, NULL, NULL);
+  const cl_int status = clEnqueueReadImage(d->queue, m->mem, texels != data, t2c_origin, m->region, 0, 0, texels, 0, NULL, NULL);
   if (!t2c_check(d, status, "clEnqueueReadImage", l->name) || texels == data) return;
   for (size_t at = 0; at < bytes; at += width) memcpy((char *)data + at, m->staging + at * l->stride, width);
 }

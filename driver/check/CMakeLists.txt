@@ -9,6 +9,9 @@ tir2cl_library(check
     diff.cpp
     folder_results.cpp
     implementation.cpp
+    layers.cpp
+    model_run.cpp
+    models.cpp
     report_data.cpp
     report_text.cpp
     request.cpp

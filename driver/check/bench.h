@@ -31,6 +31,31 @@ struct KernelBench {
   /// 0 where the plan has no estimate.
   double gflops = 0;
   double gigabytes_per_second = 0;
+  /// In a model, the call that it came from.
+  std::string layer = {};
+};
+
+/// All the calls of one TIR function in a model. A kernel that fuses several calls counts for one of them.
+struct LayerBench {
+  std::string function;
+  size_t calls = 0;
+  size_t launches = 0;
+  /// Of all the calls together, in microseconds.
+  double time = 0;
+  double share = 0;
+  double gflops = 0;
+};
+
+/// What is measured only of a model, or of a function with constants.
+struct ModelBench {
+  /// One call by the wall clock of the device's machine, from the upload of its inputs to the arrival of its results.
+  tune::Spread wall_time;
+  /// The time within a call for which the device is idle between two kernels.
+  double gaps = 0;
+  size_t set_up_launches = 0;
+  runtime::MemoryUse memory;
+  /// The slowest comes first. Empty for a lone function.
+  std::vector<LayerBench> layers;
 };
 
 /// A launch on the device's clock, in microseconds.
@@ -52,6 +77,7 @@ struct BenchResult {
   /// The launches of the first few calls that were timed.
   std::vector<TraceEvent> trace;
   bool is_half_emulated = false;
+  std::optional<ModelBench> model = {};
 };
 
 /// Times each function on one of `devices`, which should all differ. The slowest comes first.

@@ -5,7 +5,9 @@
 #include <chrono>
 #include <future>
 
+#include "codegen/lifetimes.h"
 #include "driver/check/culprit.h"
+#include "driver/check/models.h"
 #include "driver/check/request.h"
 #include "support/parallel.h"
 #include "verify/comparison/interpret.h"
@@ -22,17 +24,7 @@ verify::Comparisons compare_with_expected(const verify::Reference& reference,
                                           const std::vector<std::optional<Tensor>>& expect,
                                           const std::vector<Tensor>& actual) {
   if (expect.empty()) return {};
-  std::vector<Tensor> expected = actual;
-  for (size_t i = 0; i < expect.size(); ++i) {
-    const std::optional<Tensor>& given = expect[i];
-    if (!given) continue;
-    if (given->dtype != actual[i].dtype || given->shape != actual[i].shape) {
-      throw InputError(fmt::format("`{}` is {}, but what it is expected to hold is {}",
-                                   reference.inputs().signature().params[i].name,
-                                   describe(actual[i].dtype, actual[i].shape), describe(given->dtype, given->shape)));
-    }
-    expected[i] = *given;
-  }
+  const std::vector<Tensor> expected = with_expected(reference.inputs().signature(), expect, actual);
   verify::Comparisons comparisons = reference.judge(reference.trials()[0], expected, actual);
   std::erase_if(comparisons, [&](const verify::ParamComparison& comparison) { return !expect[comparison.param]; });
   return comparisons;
@@ -242,7 +234,10 @@ std::vector<CheckResult> check(const Implementation& implementation, std::span<c
     CheckResult& result = results[i] = {
         .function = implementation.functions[i].name, .status = CheckResult::Faulty, .device = name_of(device)};
     try {
-      result.status = Checker(implementation, implementation.functions[i], device, options, monitor, result).run();
+      const ir::Function& function = implementation.functions[i];
+      result.status = codegen::is_model(function) || implementation.options.codegen.float16
+                          ? check_model(implementation, function, device, options, monitor, result)
+                          : Checker(implementation, function, device, options, monitor, result).run();
     } catch (const CompileError& error) {
       result.diagnostics = error.diagnostics;
     } catch (const ir::ProgramError& error) {

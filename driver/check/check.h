@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
+#include "driver/check/layers.h"
 #include "verify/comparison/reference.h"
 #include "verify/comparison/witness.h"
 
@@ -55,6 +56,8 @@ struct CheckResult {
   std::optional<verify::Witness> witness;
   std::optional<verify::NeededInputs> needed_inputs;
   double seconds = 0;
+  /// For a model that ran on a device.
+  std::optional<LayerReport> layers = {};
 };
 
 /// Runs each function in the interpreter and on one of `devices`, and compares. A null device runs the sanitiser alone.

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <future>
 
+#include "driver/check/models.h"
 #include "driver/check/request.h"
+#include "frontend/frontend.h"
 #include "ir/print/printer.h"
+#include "runtime/made_up_weights.h"
 #include "support/parallel.h"
 #include "verify/comparison/interpret.h"
 #include "verify/comparison/witness.h"
@@ -17,30 +20,6 @@ namespace {
 using ir::interpreter::Finding;
 using ir::interpreter::Outcome;
 using runtime::Tensor;
-
-/// One function of one side.
-struct Subject {
-  const Implementation& implementation;
-  std::string name;
-
-  const ir::Function* tir() const { return implementation.find(name); }
-};
-
-void require_same_params(const runtime::FunctionPlan& old_plan, const runtime::FunctionPlan& new_plan,
-                         const runtime::Bindings& sizes) {
-  if (old_plan.params.size() != new_plan.params.size()) {
-    throw InputError(fmt::format("the old `{}` has {} parameters, and the new one {}", old_plan.name,
-                                 old_plan.params.size(), new_plan.params.size()));
-  }
-  for (size_t i = 0; i < old_plan.params.size(); ++i) {
-    const auto type = [&](const runtime::FunctionPlan& plan) {
-      return describe(plan.params[i].dtype, evaluate(plan.params[i].shape, sizes));
-    };
-    if (type(old_plan) == type(new_plan)) continue;
-    throw InputError(fmt::format("`{}` was {} and is now {}, so the two cannot take the same inputs",
-                                 old_plan.params[i].name, type(old_plan), type(new_plan)));
-  }
-}
 
 /// Faults that leave the outputs well defined become warnings: the outputs will say whether they matter.
 bool note_findings(const Outcome& outcome, ir::Diagnostics& diagnostics) {
@@ -251,6 +230,37 @@ bool is_unchanged(const Implementation& old_side, const Implementation& new_side
   return programs[0].kernels == programs[1].kernels && programs[0].plan == programs[1].plan;
 }
 
+/// One input may not reach what an edit to a model has changed, such as the bound of a clamp. So each TIR function that
+/// has kept its name and its parameters, but not its text, gets the search and the exact test on its own.
+std::vector<DiffResult> diff_edited_layers(const Implementation& old_side, const Implementation& new_side,
+                                           std::span<const DevicePtr> devices, DiffOptions options,
+                                           const Monitor& monitor) {
+  if (old_side.kernels || new_side.kernels || old_side.source.text == new_side.source.text) return {};
+  std::array sides{old_side, new_side};
+  for (Implementation& side : sides) {
+    ir::Diagnostics ignored;
+    side.functions = frontend::parse(side.source.text, ignored, {}, /*tir_only=*/true);
+    side.options.codegen.float16 = false;
+  }
+  std::vector<std::string> names;
+  for (const ir::Function& function : sides[1].functions) {
+    const ir::Function* old = sides[0].find(function.name);
+    if (old == nullptr || to_string(*old) == to_string(function)) continue;
+    const auto has_same_type = [](const runtime::Variable& a, const runtime::Variable& b) {
+      return a.name == b.name && a.dtype == b.dtype && a.shape == b.shape;
+    };
+    if (std::ranges::equal(sides[0].params(function.name).params, sides[1].params(function.name).params, has_same_type))
+      names.push_back(function.name);
+  }
+  options.reference.inputs = {.seed = options.reference.inputs.seed};
+  options.timing.seconds = 0;
+  std::vector<DiffResult> results(names.size());
+  share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
+    results[i] = Differ({sides[0], names[i]}, {sides[1], names[i]}, device, options, monitor).run();
+  });
+  return results;
+}
+
 }  // namespace
 
 std::vector<DiffResult> diff(const Implementation& old_side, const Implementation& new_side,
@@ -275,11 +285,13 @@ std::vector<DiffResult> diff(const Implementation& old_side, const Implementatio
   std::vector<DiffResult> results(names.size());
   share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
     if (is_skipped[i] != 0) return;
-    results[i] =
-        Differ({old_side, is_lone_pair ? old_names[0] : names[i]}, {new_side, names[i]}, device, options, monitor)
-            .run();
+    const std::array<Subject, 2> sides{{{old_side, is_lone_pair ? old_names[0] : names[i]}, {new_side, names[i]}}};
+    results[i] = is_model(old_side.params(sides[0].name)) ? diff_models(sides, device, options, monitor)
+                                                          : Differ(sides[0], sides[1], device, options, monitor).run();
   });
   std::erase_if(results, [](const DiffResult& result) { return result.device.name.empty(); });
+  if (std::ranges::any_of(results, [](const DiffResult& result) { return result.layers && result.agrees(); }))
+    std::ranges::move(diff_edited_layers(old_side, new_side, devices, options, monitor), std::back_inserter(results));
   return results;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
+#include "driver/check/layers.h"
 #include "tune/timing.h"
 #include "verify/comparison/reference.h"
 #include "verify/comparison/witness.h"
@@ -48,6 +49,8 @@ struct DiffResult {
   std::optional<tune::SpeedRatio> speed;
   /// Set with `speed`.
   bool is_half_emulated = false;
+  /// For a model, which gets neither a proof nor a witness.
+  std::optional<LayerReport> layers = {};
 
   bool agrees() const { return verdict == Identical || verdict == WithinRounding; }
 };
@@ -56,6 +59,7 @@ struct DiffResult {
 /// (see `search`), and races the sides if they agree.
 /// Two lone functions are compared whatever they are called. Otherwise functions pair up by name, and a pair that
 /// compiles to the same kernels and launches is left out. Throws InputError if names or parameters do not match.
+/// Two models are compared layer by layer. If both have TIR, a result follows for each TIR function that was edited.
 std::vector<DiffResult> diff(const Implementation& old_side, const Implementation& new_side,
                              std::span<const DevicePtr> devices, const DiffOptions& options = {},
                              const Monitor& monitor = {});

@@ -4,8 +4,10 @@
 #include <filesystem>
 
 #include "driver/check/request.h"
+#include "runtime/foreign_kernels.h"
 #include "support/file.h"
 #include "verify/comparison/interpret.h"
+#include "verify/inputs/fitting.h"
 
 namespace tir2cl::driver {
 
@@ -64,13 +66,34 @@ runtime::Program Implementation::program(const std::string& name, const runtime:
 
 runtime::Function Implementation::load(const std::string& name, const DevicePtr& device,
                                        const std::string& build_options) const {
+  return load(program(name, device->info()), device, build_options);
+}
+
+runtime::Function Implementation::load_as_shipped(const runtime::Program& program, const DevicePtr& device) const {
+  return {device, program, {}, {.cache = cache, .padding = kernels ? runtime::kPaddingForForeignKernels : 0}};
+}
+
+verify::InputMaker Implementation::inputs(const std::string& name, const verify::ReferenceOptions& options) const {
+  verify::InputMaker inputs(params(name), options.inputs);
+  if (const ir::Function* tir = find(name)) {
+    const verify::Roles roles(*tir);
+    verify::fit_sizes(*tir, roles, options.interpreter, inputs);
+    verify::fit_integers(*tir, roles, options.interpreter, inputs);
+  } else {
+    inputs.keep_integers_small();
+  }
+  return inputs;
+}
+
+runtime::Function Implementation::load(const runtime::Program& program, const DevicePtr& device,
+                                       const std::string& build_options) const {
   // TVM's kernels read past the end of buffers, and count on finding numbers there. Ours get NaN, to show any such
   // read.
   const runtime::FunctionOptions how{.cache = cache,
                                      .filler = static_cast<uint8_t>(kernels ? 0 : 0xFF),
                                      .guard_buffers = true,
                                      .extra_build_options = build_options};
-  runtime::Function function(device, program(name, device->info()), {}, how);
+  runtime::Function function(device, program, {}, how);
   const runtime::FunctionPlan& plan = function.plan();
   const bool has_scalars = std::ranges::count(plan.params, runtime::MemoryKind::Scalar, &runtime::Variable::memory) > 0;
   if (!has_scalars && symbolic_sizes(plan).empty()) function.prepare({});

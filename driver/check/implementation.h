@@ -47,6 +47,15 @@ struct Implementation {
   /// Also builds the kernels if no argument can change them, so that another thread can do that meanwhile.
   runtime::Function load(const std::string& name, const DevicePtr& device, const std::string& build_options = {}) const;
 
+  /// The same for what `program` gave. Each buffer has guard zones.
+  runtime::Function load(const runtime::Program& program, const DevicePtr& device,
+                         const std::string& build_options = {}) const;
+  /// As an application would load it: without guard zones, and so with its arena.
+  runtime::Function load_as_shipped(const runtime::Program& program, const DevicePtr& device) const;
+
+  /// Makes inputs whose sizes and integers suit the function, as far as its TIR shows, if there is any.
+  verify::InputMaker inputs(const std::string& name, const verify::ReferenceOptions& options) const;
+
   /// Whether `device` computes the function's `float16` in `float`. NVIDIA's does so only for portable text.
   bool emulates_half(const runtime::FunctionPlan& function, const runtime::DeviceInfo& device) const;
 

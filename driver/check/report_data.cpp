@@ -113,9 +113,45 @@ Json json_of(const tune::SpeedRatio& speed) {
 }
 
 Json json_of(const KernelBench& kernel) {
-  return {{"kernel", kernel.kernel}, {"line", kernel.line},         {"global", kernel.global},
-          {"local", kernel.local},   {"launches", kernel.launches}, {"us", json_of(kernel.time)},
-          {"share", kernel.share},   {"gflops", kernel.gflops},     {"gb_per_s", kernel.gigabytes_per_second}};
+  return {{"kernel", kernel.kernel},
+          {"line", kernel.line},
+          {"global", kernel.global},
+          {"local", kernel.local},
+          {"launches", kernel.launches},
+          {"us", json_of(kernel.time)},
+          {"share", kernel.share},
+          {"gflops", kernel.gflops},
+          {"gb_per_s", kernel.gigabytes_per_second},
+          {"layer", kernel.layer.empty() ? Json() : Json(kernel.layer)}};
+}
+
+Json json_of(const ModelBench& model) {
+  const auto layer_json = [](const LayerBench& layer) -> Json {
+    return {{"function", layer.function}, {"calls", layer.calls}, {"launches", layer.launches},
+            {"us", layer.time},           {"share", layer.share}, {"gflops", layer.gflops}};
+  };
+  return {{"wall_us", json_of(model.wall_time)},         {"gaps_us", model.gaps},
+          {"setup_launches", model.set_up_launches},     {"constant_bytes", model.memory.constants},
+          {"temporary_bytes", model.memory.temporaries}, {"most_live_bytes", model.memory.most_live},
+          {"layers", array(model.layers, layer_json)}};
+}
+
+Json json_of(const WrongLayer& wrong) {
+  return {{"layer", wrong.layer},
+          {"kernel", wrong.kernel.empty() ? Json() : Json(wrong.kernel)},
+          {"line", wrong.line},
+          {"fused_before", wrong.unseen},
+          {"output", json_of(wrong.comparison)}};
+}
+
+Json json_of(const LayerReport& report) {
+  const auto error_json = [](const Deviation& output) -> Json {
+    return {{"name", output.name}, {"relative_rms", output.relative}, {"largest", output.largest}};
+  };
+  return {{"count", report.layers},
+          {"compared", report.compared},
+          {"first_wrong", report.first_wrong ? json_of(*report.first_wrong) : Json()},
+          {"float16_errors", report.is_narrowed ? array(report.outputs, error_json) : Json()}};
 }
 
 /// `own_members` gives what follows the members that every kind of result has.
@@ -177,6 +213,7 @@ std::string to_json(std::span<const CheckResult> results) {
             {"outputs", json_of(result.comparisons)},
             {"expectations", json_of(result.expectations)},
             {"first_wrong_kernel", result.culprit ? json_of(*result.culprit) : Json()},
+            {"layers", result.layers ? json_of(*result.layers) : Json()},
             {"right_unoptimised", result.is_right_unoptimised ? Json(*result.is_right_unoptimised) : Json()},
             {"witness", result.witness ? json_of(*result.witness) : Json()},
             {"needed_inputs", result.needed_inputs ? json_of(*result.needed_inputs) : Json()},
@@ -190,6 +227,7 @@ std::string to_json(std::span<const DiffResult> results) {
             {"old_diagnostics", json_of(result.old_diagnostics)},
             {"new_diagnostics", json_of(result.new_diagnostics)},
             {"outputs", json_of(result.comparisons)},
+            {"layers", result.layers ? json_of(*result.layers) : Json()},
             {"proof", json_of(result.proof)},
             {"inputs_tried", result.inputs_tried},
             {"witness", result.witness ? json_of(*result.witness) : Json()},
@@ -204,6 +242,7 @@ std::string to_json(std::span<const BenchResult> results) {
     return {{"us", json_of(result.time)},
             {"calls", result.calls},
             {"emulated_half", result.is_half_emulated},
+            {"model", result.model ? json_of(*result.model) : Json()},
             {"kernels", array(result.kernels, [](const KernelBench& kernel) { return json_of(kernel); })}};
   });
 }

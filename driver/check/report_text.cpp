@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/check/report.h"
+#include "ir/layer.h"
 #include "runtime/text.h"
 
 namespace tir2cl::driver {
@@ -132,6 +133,79 @@ std::string table(const std::vector<std::vector<std::string>>& rows) {
   return text;
 }
 
+/// As in "`lv3`, a call of `softmax`".
+std::string describe_layer(const std::string& layer) {
+  return fmt::format("`{}`, a call of `{}`", ir::variable_of_layer(layer), ir::function_of_layer(layer));
+}
+
+/// `file` is where the lines are, if they are of use.
+std::string describe(const WrongLayer& wrong, const verify::Comparisons& outputs, const std::string& file,
+                     Labels labels) {
+  constexpr size_t kListed = 4;
+  if (wrong.layer.empty()) return {};
+  std::string text = fmt::format("  the first layer to go wrong is {}{}{}\n", describe_layer(wrong.layer),
+                                 wrong.line == 0 || file.empty() ? "" : fmt::format(", from {}:{}", file, wrong.line),
+                                 wrong.kernel.empty() ? "" : fmt::format(", in the kernel `{}`", wrong.kernel));
+  if (!wrong.unseen.empty()) {
+    const std::span listed = std::span(wrong.unseen).last(std::min(wrong.unseen.size(), kListed));
+    text += fmt::format("    or one just before it whose result was fused away: `{}`{}\n",
+                        runtime::join(listed, "`, `", ir::variable_of_layer),
+                        listed.size() < wrong.unseen.size() ? " and others" : "");
+  }
+  const auto is_same = [&](const verify::ParamComparison& output) { return output.name == wrong.comparison.name; };
+  return std::ranges::any_of(outputs, is_same) ? text : text + describe(wrong.comparison, labels);
+}
+
+std::string describe(const std::optional<LayerReport>& report, const verify::Comparisons& outputs,
+                     const std::string& file, Labels labels) {
+  if (!report) return {};
+  std::string text;
+  if (report->first_wrong) {
+    text = describe(*report->first_wrong, outputs, file, labels);
+  } else if (report->layers > 1) {
+    text = report->compared == report->layers
+               ? fmt::format("  all {} layers agree\n", report->layers)
+               : fmt::format("  {} of {} layers agree; the others' results are not kept apart\n", report->compared,
+                             report->layers);
+  }
+  for (const Deviation& output : report->outputs) {
+    text += fmt::format("  float16 moves `{}` by {:.2g}% of its root mean square, and one element by {:.2g}\n",
+                        output.name, output.relative * 100, output.largest);
+  }
+  if (report->worst_layer && !report->worst_layer->name.empty()) {
+    text += fmt::format("  of the layers it moves {} most, by {:.2g}%\n",
+                        describe_layer(report->worst_layer->name) + ",", report->worst_layer->relative * 100);
+  }
+  return text;
+}
+
+std::string describe_bytes(size_t bytes) {
+  const auto count = static_cast<double>(bytes);
+  return bytes < 999'500 ? fmt::format("{:.3g} kB", count / 1e3) : fmt::format("{:.3g} MB", count / 1e6);
+}
+
+std::string describe(const ModelBench& model, const BenchResult& result) {
+  size_t launches = 0;
+  for (const KernelBench& kernel : result.kernels) launches += kernel.launches;
+  const double rest = std::max(model.wall_time.median - result.time.median - model.gaps, 0.0);
+  return fmt::format(
+      "  by the wall clock a call takes {}: {} in {} launches, {} between them, and {} to copy and wait\n"
+      "  the constants take {}, with a set-up of {} launches; the temporaries take {}, of which {} are live at once\n",
+      describe_time(model.wall_time.median), describe_time(result.time.median), launches, describe_time(model.gaps),
+      describe_time(rest), describe_bytes(model.memory.constants), model.set_up_launches,
+      describe_bytes(model.memory.temporaries), describe_bytes(model.memory.most_live));
+}
+
+std::string table(const std::vector<LayerBench>& layers) {
+  std::vector<std::vector<std::string>> rows = {{"layer", "calls", "launches", "each", "in all", "share", "GFLOP/s"}};
+  for (const LayerBench& layer : layers) {
+    rows.push_back({layer.function, std::to_string(layer.calls), std::to_string(layer.launches),
+                    describe_time(layer.time / static_cast<double>(layer.calls)), describe_time(layer.time),
+                    fmt::format("{:.1f}%", layer.share * 100), describe_rate(layer.gflops)});
+  }
+  return table(rows);
+}
+
 }  // namespace
 
 std::string_view to_string(CheckResult::Status status) {
@@ -174,6 +248,7 @@ std::string details(const CheckResult& result, const std::string& file) {
     const auto is_same = [&](const verify::ParamComparison& output) { return output.name == culprit->comparison.name; };
     if (std::ranges::none_of(result.comparisons, is_same)) text += describe(culprit->comparison, kLabels);
   }
+  text += describe(result.layers, result.comparisons, file, kLabels);
   text += describe(result.comparisons, kLabels) + describe(result.witness) + describe(result.needed_inputs);
   if (result.is_right_unoptimised == true) {
     text +=
@@ -194,7 +269,7 @@ std::string details(const DiffResult& result) {
   std::string text = names_sizes ? "" : describe_choice(result.chosen_sizes);
   if (result.needed_inputs) return text + describe(result.needed_inputs);
   if (result.verdict == DiffResult::Undefined && !result.witness) return text;
-  text += describe_proof(result);
+  text += result.layers ? describe(result.layers, result.comparisons, "", {"old", "new"}) : describe_proof(result);
   if (result.witness && !result.witness->ruling.stray_store.empty())
     text += fmt::format("  in the new side, {}\n", result.witness->ruling.stray_store);
   if (result.verdict == DiffResult::WithinRounding || result.verdict == DiffResult::Different) {
@@ -229,7 +304,9 @@ std::string details(const BenchResult& result) {
          fmt::format("{:.1f}%", kernel.share * 100), describe_rate(kernel.gflops),
          describe_rate(kernel.gigabytes_per_second)});
   }
-  return describe_choice(result.chosen_sizes) + table(rows) + half_caveat(result.is_half_emulated);
+  const bool has_layers = result.model && !result.model->layers.empty();
+  return describe_choice(result.chosen_sizes) + (has_layers ? table(result.model->layers) : table(rows)) +
+         (result.model ? describe(*result.model, result) : "") + half_caveat(result.is_half_emulated);
 }
 
 }  // namespace tir2cl::driver

@@ -39,8 +39,7 @@ class BenchCommand : public Command {
   }
 
   int run() override {
-    if (!trace_.empty())
-      refuse_overwriting({trace_}, program_.inputs(files_in(inputs_.inputs, {path_, arguments_.path})));
+    if (!trace_.empty()) refuse_overwriting({trace_}, program_.inputs(inputs_.files({path_, arguments_.path})));
     const Implementation implementation = arguments_.apply(read_implementation(program_, path_));
     const BenchOptions options{input_options(inputs_, implementation), timing_, {.timeout_seconds = device_.seconds()}};
     const std::vector<BenchResult> results = with_own_lines(

@@ -37,8 +37,8 @@ class CheckCommand : public Command {
           fmt::format("`check` needs TIR as its reference\nhelp: tir2cl check FILE.tir --kernels {}", path_));
     if (!kernels_.empty() && !is_opencl_path(kernels_)) throw UsageError("`--kernels` needs a .cl file");
     if (!junit_.empty())
-      refuse_overwriting(
-          {junit_}, program_.inputs(files_in(expect_, files_in(inputs_.inputs, {path_, kernels_, arguments_.path}))));
+      refuse_overwriting({junit_},
+                         program_.inputs(files_in(expect_, inputs_.files({path_, kernels_, arguments_.path}))));
     const Implementation implementation = arguments_.apply(
         kernels_.empty() ? read_implementation(program_, path_) : read_implementation(program_, kernels_, path_));
     const CheckOptions options{reference_.options(input_options(inputs_, implementation), device_),

@@ -42,7 +42,10 @@ runtime::FunctionPlan only_function(const Implementation& implementation, const 
 
 verify::InputOptions input_options(const InputFlags& flags, const Implementation& implementation) {
   verify::InputOptions options{.sizes = flags.bindings(), .seed = static_cast<uint64_t>(flags.seed)};
-  if (!flags.inputs.empty()) options.given = flags.given(only_function(implementation, "--in"));
+  if (!flags.inputs.empty() || !flags.weights.empty() || implementation.names().size() == 1) {
+    options.given = flags.given(only_function(implementation, flags.inputs.empty() ? "--weights" : "--in"),
+                                implementation.source.name);
+  }
   if (!options.sizes.empty()) require_sizes(implementation.signatures(), options.sizes);
   return options;
 }

@@ -84,7 +84,7 @@ class DiffCommand : public Command {
 
  private:
   std::vector<fs::path> files_read() const {
-    return program_.inputs(files_in(inputs_.inputs, {old_path_, new_path_, launches_from_, arguments_.path}));
+    return program_.inputs(inputs_.files({old_path_, new_path_, launches_from_, arguments_.path}));
   }
 
   void save_witnesses(const std::vector<DiffResult>& results) const {

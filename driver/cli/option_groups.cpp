@@ -9,7 +9,10 @@
 #include "driver/cli/terminal.h"
 #include "runtime/npy.h"
 #include "runtime/remote/fleet.h"
+#include "runtime/text.h"
+#include "runtime/weights/formats.h"
 #include "support/error.h"
+#include "support/file.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -33,6 +36,17 @@ Tensor read_input(const Variable& param, const std::string& value) {
     }
   }
   return load_npy(value);
+}
+
+/// Gives the inputs that have no values yet those of `file`. Says whether it gave any.
+bool take_weights(const FunctionPlan& function, const Weights& file, std::vector<std::optional<Tensor>>& tensors) {
+  bool is_used = false;
+  for (size_t param = 0; param < tensors.size(); ++param) {
+    if (function.params[param].is_result || tensors[param]) continue;
+    tensors[param] = file.find(function.params[param]);
+    is_used |= tensors[param].has_value();
+  }
+  return is_used;
 }
 
 }  // namespace
@@ -86,18 +100,62 @@ std::optional<DeviceInfo> DeviceFlags::named() const {
   return open()->info();
 }
 
-void InputFlags::declare(Options& options) {
+void InputFlags::declare_tensors(Options& options) {
   options.push_back(
       {"--in", "P=FILE", "A .npy file, or a scalar's value, for the parameter with name or position P", &inputs});
+  options.push_back({"--weights", "FILE", "Parameters by name, from safetensors or .npz", &weights});
+}
+
+void InputFlags::declare(Options& options) {
+  declare_tensors(options);
   options.push_back({"--size", "NAME=N", "A symbolic size that no input gives", &sizes});
   options.push_back({"--seed", "N", "The seed for inputs that are not given", &seed});
 }
 
-std::vector<std::optional<Tensor>> InputFlags::given(const FunctionPlan& function) const {
+std::vector<std::optional<Tensor>> InputFlags::given(const FunctionPlan& function, const std::string& source) const {
   std::vector<std::optional<Tensor>> tensors(function.params.size());
   for (const auto& [param, value] : parse_param_values(function, "--in", inputs))
     tensors[param] = read_input(function.params[param], value);
+  std::string example;
+  for (const std::string& path : weights) {
+    const Weights file = load_weights(path);
+    if (example.empty() && !file.names().empty())
+      example = fmt::format("\nnote: `{}` has names such as `{}`", path, file.names().front());
+    if (!take_weights(function, file, tensors) && weights.size() == 1)
+      throw InputError(
+          fmt::format("no tensor of `{}` is named for a parameter of `{}`{}", path, function.name, example));
+  }
+  const auto is_from_metadata = [](const Variable& param) { return param.name.starts_with("constant_"); };
+  if (std::ranges::any_of(constants_without_values(function, tensors), is_from_metadata) &&
+      std::filesystem::is_regular_file(source)) {
+    if (std::string text = read_file(source); has_tvm_metadata(text))
+      take_weights(function, Weights(std::move(text), source), tensors);
+  }
+  const std::vector<Variable> missing = constants_without_values(function, tensors);
+  if (!weights.empty() && !missing.empty())
+    throw InputError(fmt::format("the weights have no tensor for {}{}", describe_some(missing), example));
   return tensors;
+}
+
+std::vector<std::filesystem::path> InputFlags::files(std::vector<std::filesystem::path> others) const {
+  others.insert(others.end(), weights.begin(), weights.end());
+  return files_in(inputs, std::move(others));
+}
+
+std::vector<Variable> constants_without_values(const FunctionPlan& function,
+                                               const std::vector<std::optional<Tensor>>& given) {
+  std::vector<Variable> missing;
+  for (size_t param = 0; param < given.size(); ++param) {
+    const Variable& variable = function.params[param];
+    if (variable.is_constant && variable.access != Access::None && !given[param]) missing.push_back(variable);
+  }
+  return missing;
+}
+
+std::string describe_some(const std::vector<Variable>& params) {
+  constexpr size_t kListed = 3;
+  const std::string listed = join_names(std::span(params).first(std::min(params.size(), kListed)));
+  return params.size() <= kListed ? listed : fmt::format("{} and {} more", listed, params.size() - kListed);
 }
 
 Bindings InputFlags::bindings() const {
@@ -109,10 +167,6 @@ Bindings InputFlags::bindings() const {
     if (!bindings.emplace(name, *value).second) throw UsageError(fmt::format("`--size` gives `{}` twice", name));
   }
   return bindings;
-}
-
-Arguments InputFlags::arguments(const FunctionPlan& function) const {
-  return complete_arguments(function, given(function), bindings(), seed);
 }
 
 std::vector<std::filesystem::path> files_in(const std::vector<std::string>& values,

@@ -37,20 +37,32 @@ struct DeviceFlags {
   runtime::DeviceOptions reach(const std::string& remote) const;
 };
 
-/// --in, --size and --seed.
+/// --in, --weights, --size and --seed.
 struct InputFlags {
   std::vector<std::string> inputs;
+  std::vector<std::string> weights;
   std::vector<std::string> sizes;
   int64_t seed = 0;
 
   void declare(Options& options);
-  /// The tensors of --in, with an entry per parameter.
-  std::vector<std::optional<runtime::Tensor>> given(const runtime::FunctionPlan& function) const;
+  /// Only --in and --weights.
+  void declare_tensors(Options& options);
+  /// The tensors of --in and --weights, with an entry per parameter. The file at `source` serves as weights too, if it
+  /// holds the values of its constants. Throws InputError if --weights leaves a constant without values.
+  std::vector<std::optional<runtime::Tensor>> given(const runtime::FunctionPlan& function,
+                                                    const std::string& source) const;
+  /// `others`, and the files that the flags name.
+  std::vector<std::filesystem::path> files(std::vector<std::filesystem::path> others) const;
   /// The values of --size.
   runtime::Bindings bindings() const;
-  /// Both of those, and made-up values for the rest.
-  runtime::Arguments arguments(const runtime::FunctionPlan& function) const;
 };
+
+/// The constant parameters that the function reads, and for which `given` has no tensor.
+std::vector<runtime::Variable> constants_without_values(const runtime::FunctionPlan& function,
+                                                        const std::vector<std::optional<runtime::Tensor>>& given);
+
+/// As in "`w1`, `w2`, `w3` and 39 more".
+std::string describe_some(const std::vector<runtime::Variable>& params);
 
 /// The two sides of an option's `P=VALUE`.
 struct ParamValue {

@@ -94,11 +94,15 @@ class RunCommand : public Command {
   Outcome begin(const FunctionPlan& plan) const {
     std::vector<std::filesystem::path> written;
     for (const ParamValue& output : parse_param_values(plan, "--out", outputs_)) written.emplace_back(output.value);
-    refuse_overwriting(written, program_.inputs(files_in(inputs_.inputs, {path_, precompiled_})));
+    refuse_overwriting(written, program_.inputs(inputs_.files({path_, precompiled_})));
     for (const auto& [name, value] : inputs_.bindings()) {
       if (!has_size(plan, name)) throw InputError(fmt::format("`{}` has no size `{}`", plan.name, name));
     }
-    return {plan, inputs_.arguments(plan)};
+    std::vector<std::optional<Tensor>> given = inputs_.given(plan, path_);
+    if (const std::vector<Variable> missing = constants_without_values(plan, given); !missing.empty())
+      print_warning(fmt::format("values are made up for {}\nhelp: give the constants with `--weights FILE`",
+                                describe_some(missing)));
+    return {plan, complete_arguments(plan, std::move(given), inputs_.bindings(), inputs_.seed)};
   }
 
   Outcome run_on_device() const {
@@ -148,7 +152,8 @@ class RunCommand : public Command {
   static void print_kernels(const Function& function) {
     fmt::print(stderr, "device: {}\n", function.device().info().name);
     std::set<Handle> seen;
-    const std::vector<ScheduledLaunch>& launches = function.schedule().launches;
+    std::vector<ScheduledLaunch> launches = function.schedule().launches;
+    launches.insert(launches.end(), function.schedule().set_up.begin(), function.schedule().set_up.end());
     for (size_t index = 0; index < launches.size(); ++index) {
       const KernelInfo& kernel = function.kernel_info(index);
       if (!seen.insert(kernel.handle).second) continue;

@@ -121,7 +121,7 @@ class TuneCommand : public Command {
     if (is_opencl_path(path_)) throw UsageError("`tune` takes TIR, and not OpenCL");
     if (trials_ < 0 || jobs_ < 0 || jobs_ > 256)
       throw UsageError("`--trials` cannot be negative, and `--jobs` is from 0 to 256");
-    std::vector<std::filesystem::path> read = files_in(inputs_.inputs, {path_, arguments_.path, program_.target});
+    std::vector<std::filesystem::path> read = inputs_.files({path_, arguments_.path, program_.target});
     std::vector<std::filesystem::path> written;
     for (const std::string& path : {output_, tir_, program_.records}) {
       if (path.empty()) continue;

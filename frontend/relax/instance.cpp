@@ -76,7 +76,9 @@ Block Instance::copy(const Block& body, const std::string& layer) {
     if (auto* let = std::get_if<Let>(&form)) rename(let->var);
     if (auto* counted = std::get_if<For>(&form)) rename(counted->var);
     if (auto* alloc = std::get_if<Alloc>(&form)) {
-      const Memory fresh = std::make_shared<const MemoryNode>(specialise(alloc->memory));
+      MemoryNode node = specialise(alloc->memory);
+      if (taken_.contains(node.name)) node.name += "_inner";
+      const Memory fresh = std::make_shared<const MemoryNode>(std::move(node));
       alloc->memory = memories_[alloc->memory] = fresh;
     }
     if (auto* reduce = std::get_if<AllReduce>(&form)) {

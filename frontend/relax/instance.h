@@ -10,6 +10,9 @@ namespace tir2cl::frontend::relax {
 /// A copy of a function's body for one call. The copy has variables and allocations of its own.
 class Instance {
  public:
+  /// No allocation of the copy gets one of the `taken` names.
+  explicit Instance(const std::unordered_set<std::string>& taken) : taken_(taken) {}
+
   /// Gives a size or a scalar parameter its value. All are to be bound before the first use of the rest.
   void bind(const ir::Var& var, const ir::Expr& value);
   bool is_bound(const ir::Var& var) const { return values_.contains(var); }
@@ -30,6 +33,7 @@ class Instance {
   void rename(ir::Var& var);
   void redirect(ir::Memory& memory, ir::Exprs& indices) const;
 
+  const std::unordered_set<std::string>& taken_;
   ir::Bindings values_;
   std::unordered_map<ir::Memory, ir::Memory> memories_;
   std::unordered_map<ir::Memory, ir::Expr> literals_;

@@ -70,6 +70,8 @@ class Linker {
   explicit Linker(Dataflow flow)
       : flow_(std::move(flow)), function_(flow_.function), places_(flow_.data.size()), outputs_(flow_.results.size()) {
     for (size_t i = 0; i < flow_.data.size(); ++i) {
+      std::string& name = flow_.data[i].name;
+      if (!names_.insert(name).second) names_.insert(name += fmt::format("_{}", i));
       if (const Memory& memory = flow_.data[i].memory) places_[i] = {memory, *memory};
     }
     for (size_t i = 0; i < flow_.results.size(); ++i) {
@@ -146,7 +148,7 @@ class Linker {
                                                      callee.name, callee.parameters.size(), layer.arguments.size()));
     }
     const Callee& facts = study(callee, layer.location);
-    Instance instance;
+    Instance instance(names_);
     bind_sizes(layer, callee, instance);
     for (size_t i = 0; i < layer.arguments.size(); ++i) {
       const auto* formal = std::get_if<Memory>(&callee.parameters[i]);
@@ -230,7 +232,9 @@ class Linker {
   }
 
   Memory copy_for(const Layer& layer, size_t position, const MemoryNode& wanted) {
-    const Placed target = allocate(renamed(wanted, flow_.data[position]));
+    MemoryNode layout = renamed(wanted, flow_.data[position]);
+    layout.name += "_copy";
+    const Placed target = allocate(layout);
     copy(target, flow_.data[position].value, places_[position], layer.name, layer.location);
     return target.memory;
   }
@@ -286,6 +290,8 @@ class Linker {
   /// By their numbers in the metadata.
   std::map<size_t, Memory> constants_;
   std::unordered_map<const Function*, Callee> callees_;
+  /// Of the data. They all differ, since `check` finds a layer's result by its name.
+  std::unordered_set<std::string> names_;
 };
 
 }  // namespace

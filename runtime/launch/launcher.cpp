@@ -206,14 +206,12 @@ bool Launcher::is_call_proven() const {
   return sequence_.get() != 0;
 }
 
-void Launcher::call(std::span<const Copy> writes, std::span<const Copy> reads) {
-  if (is_call_proven()) {
-    submit({sequence_.get(), 0, schedule_->launches.size()}, writes, reads);
-    return;
-  }
+RunResult Launcher::call(std::span<const Copy> writes, std::span<const Copy> reads) {
+  if (is_call_proven()) return submit({sequence_.get(), 0, schedule_->launches.size()}, writes, reads);
   for (const Copy& copy : writes) device_.write(copy.memory, copy.bytes);
   run(0, schedule_->launches.size());
   for (const Copy& copy : reads) device_.read(copy.memory, copy.bytes);
+  return {};
 }
 
 std::vector<LaunchTime> Launcher::time(size_t calls) {

@@ -32,7 +32,7 @@ class Launcher {
   void set_up();
 
   /// Copies, runs the launches of one call, and copies back. After the first call this waits only once.
-  void call(std::span<const Copy> writes, std::span<const Copy> reads);
+  RunResult call(std::span<const Copy> writes, std::span<const Copy> reads);
 
   /// The times of all launches of `calls` calls.
   std::vector<LaunchTime> time(size_t calls);

@@ -35,7 +35,8 @@ enum class Request : uint8_t {
 enum class Status : uint8_t { Done, InputFault, DeviceFault };
 
 /// A `Call` has a RunRequest, a list of these to write and one to read, and then the bytes to write. Its reply has the
-/// bytes that were read, and then the RunResult.
+/// bytes that were read, and then the RunResult. Unless the launches are timed, its one time is that of the whole call
+/// by the runner's wall clock.
 struct CopySize {
   Handle memory = 0;
   uint64_t bytes = 0;

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <thread>
@@ -56,7 +57,10 @@ std::string call(Device& device, ByteReader& reader) {
     reads.push_back({memory, std::as_writable_bytes(std::span(reply).subspan(start, size))});
     start += size;
   }
-  const RunResult result = device.call(writes, request, reads);
+  const auto begun = std::chrono::steady_clock::now();
+  RunResult result = device.call(writes, request, reads);
+  const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - begun;
+  if (!request.timed) result.times = {{0, taken.count()}};
   reply += to_bytes(result);
   return reply;
 }

@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "runtime/made_up_weights.h"
 #include "runtime/text.h"
 
 namespace tir2cl::verify {
@@ -140,6 +141,8 @@ Tensor InputMaker::draw(size_t param, FloatInputs floats) const {
   if (is_blank_[param]) return poisoned_tensor(dtype, shape(param));
   if (!is_drawn(param)) return Tensor(options_.sizes.at(variable.name).cast(dtype));
   if (!is_float(dtype)) return draw_integers(dtype, shape(param), integers_[param], seed);
+  if (floats != FloatInputs::SmallIntegers && is_weight(signature_, param))
+    return random_weights(dtype, shape(param), seed, cautious_gain(signature_));
   if (floats == FloatInputs::AboveOne) return random_tensor(dtype, shape(param), seed, 1, 8);
   if (floats == FloatInputs::Positive || variable.memory == runtime::MemoryKind::Scalar)
     return random_tensor(dtype, shape(param), seed, 0.125, 1);

@@ -1,0 +1,94 @@
+// With `show_meta=True`, TVM prints a module's constants before it, as JSON in a Python string:
+//
+//   metadata = tvm.ir.load_json("""{\"root_index\": 15, \"nodes\": [...]}""")
+//
+// The nodes refer to each other by position. The root maps the name of a type to an array of constants. Each of those
+// names a tensor, whose bytes, with a short header, are in Base64.
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "runtime/bytes.h"
+#include "runtime/weights/formats.h"
+
+namespace tir2cl::runtime {
+namespace {
+
+constexpr std::string_view kOpening = R"(metadata = tvm.ir.load_json(""")";
+constexpr std::string_view kClosing = R"("""))";
+
+/// The JSON holds no control character, so every escape in the Python string is of a quote or a backslash.
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  for (size_t at = 0; at < text.size(); ++at) plain += text[text[at] == '\\' && at + 1 < text.size() ? ++at : at];
+  return plain;
+}
+
+std::string from_base64(std::string_view text) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string bytes;
+  uint32_t bits = 0;
+  int count = 0;
+  for (const char c : text.substr(0, text.find('='))) {
+    const size_t digit = kDigits.find(c);
+    if (digit == std::string_view::npos) throw InputError("its bytes are not in Base64");
+    bits = bits << 6 | digit;
+    count += 6;
+    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+  }
+  return bytes;
+}
+
+Tensor decode(std::string_view base64) {
+  constexpr uint64_t kMagic = 0xDD5E40F096B4A13F;
+  constexpr std::array<std::string_view, 7> kKinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+  const std::string bytes = from_base64(base64);
+  ByteReader reader(bytes);
+  if (reader.read<uint64_t>() != kMagic) throw InputError("it does not start as TVM's tensors do");
+  // A spare word, and the device.
+  reader.take(16);
+  Shape shape;
+  auto axes = reader.read<uint32_t>();
+  const auto [kind, bits] = reader.read<std::array<uint8_t, 2>>();
+  if (reader.read<uint16_t>() != 1 || kind >= kKinds.size()) throw InputError("it is of a type that no kernel takes");
+  for (; axes > 0; --axes) shape.push_back(reader.read<int64_t>());
+  const bool is_bool = kKinds[kind] == "bool" || bits == 1;
+  return tensor_from_bytes(is_bool ? "bool" : fmt::format("{}{}", kKinds[kind], bits), std::move(shape),
+                           reader.read<std::string_view>());
+}
+
+}  // namespace
+
+bool has_tvm_metadata(std::string_view text) { return text.find(kOpening) != std::string_view::npos; }
+
+Weights::Decoders list_tvm_metadata(std::string_view text) try {
+  text.remove_prefix(text.find(kOpening) + kOpening.size());
+  const auto graph =
+      std::make_shared<const nlohmann::json>(nlohmann::json::parse(unescaped(text.substr(0, text.find(kClosing)))));
+  const auto data_of = [&](const nlohmann::json& position) -> const nlohmann::json& {
+    return graph->at("nodes").at(position.get<size_t>()).at("data");
+  };
+  Weights::Decoders decoders;
+  const nlohmann::json& root = data_of(graph->at("root_index"));
+  for (size_t key = 0; key + 1 < root.size(); key += 2) {
+    if (data_of(root.at(key)).get_ref<const std::string&>().find("Const") == std::string::npos) continue;
+    const nlohmann::json& constants = data_of(root.at(key + 1));
+    check_weight_count(constants.size());
+    for (size_t number = 0; number < constants.size(); ++number) {
+      const nlohmann::json& fields = data_of(constants.at(number));
+      const std::string_view base64 =
+          data_of(fields.at(fields.contains("value") ? "value" : "data")).get_ref<const std::string&>();
+      decoders[fmt::format("constant_{}", number)] = [graph, base64] { return decode(base64); };
+    }
+    break;
+  }
+  return decoders;
+} catch (const nlohmann::json::exception&) {
+  throw InputError(
+      "its metadata is not laid out as that of TVM 0.27\nhelp: save the constants in a .npz file, as `constant_0` and "
+      "so on");
+}
+
+}  // namespace tir2cl::runtime
