@@ -1,6 +1,7 @@
 #include "graph/walk.h"
 
 #include "ir/build.h"
+#include "ir/layer.h"
 
 namespace tir2cl::graph {
 namespace {
@@ -21,7 +22,9 @@ void for_each_node(const Nodes& nodes, const std::function<void(const T&)>& func
 ir::Block to_block(const Nodes& nodes, const std::function<ir::Block(const Stage&)>& lower_stage) {
   ir::Block block;
   for (const Node& node : nodes) {
-    if (const auto* stage = std::get_if<Stage>(&node)) ir::append(block, lower_stage(*stage));
+    if (const auto* stage = std::get_if<Stage>(&node)) {
+      for (const ir::Stmt& stmt : lower_stage(*stage)) block.push_back(with_layer(stmt, stage->layer));
+    }
     if (const auto* opaque = std::get_if<Opaque>(&node)) block.push_back(opaque->stmt);
     if (const auto* branch = std::get_if<Branch>(&node)) {
       ir::If choice{branch->condition, to_block(branch->then_nodes, lower_stage)};

@@ -4,6 +4,7 @@
 #include "graph/plain.h"
 #include "graph/print.h"
 #include "graph/walk.h"
+#include "ir/layer.h"
 #include "runtime/hash.h"
 #include "tune/records.h"
 
@@ -79,7 +80,12 @@ std::vector<KernelUnit> kernels_of(const graph::Graph& graph) {
 Function assemble(graph::Graph graph, const std::function<Stmt(size_t)>& kernel) {
   size_t position = 0;
   graph::for_each_leaf(graph.nodes, [&](graph::Node& node) {
-    if (is_kernel(node)) node = graph::Opaque{kernel(position++)};
+    if (!is_kernel(node)) return;
+    const auto* stage = std::get_if<graph::Stage>(&node);
+    const ir::Kernel* opaque = stage == nullptr ? std::get<graph::Opaque>(node).stmt->as<ir::Kernel>() : nullptr;
+    node = graph::Opaque{with_layer(kernel(position++), stage != nullptr    ? stage->layer
+                                                        : opaque != nullptr ? opaque->layer
+                                                                            : "")};
   });
   return graph::to_function(graph, nullptr);
 }

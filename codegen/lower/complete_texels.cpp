@@ -15,6 +15,7 @@
 #include "codegen/launch.h"
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
+#include "ir/layer.h"
 #include "ir/mutator.h"
 
 namespace tir2cl::codegen {
@@ -83,8 +84,9 @@ class Stager : public StatementMutator {
       const auto copy = std::make_shared<const MemoryNode>(
           MemoryNode{texture->name + "_copy", texture->type, Scope::Global, {layers * height * width * lanes}});
       staged.body = redirect(staged.body, texture, copy);
-      append(out, {make_stmt(Alloc{copy}, stmt->location), transfer(texture, copy, false, stmt->location)});
-      after.push_back(transfer(texture, copy, true, stmt->location));
+      append(out, {make_stmt(Alloc{copy}, stmt->location),
+                   with_layer(transfer(texture, copy, false, stmt->location), staged.layer)});
+      after.push_back(with_layer(transfer(texture, copy, true, stmt->location), staged.layer));
     }
     out.push_back(make_stmt(std::move(staged), stmt->location));
     append(out, after);

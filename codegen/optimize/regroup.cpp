@@ -113,6 +113,7 @@ Kernel with_groups(const Kernel& kernel, const Shape& group, int64_t coarsening)
     body = {loop(For::VirtualThread, copy, coarsening, when(less(grid.position[0], whole), std::move(body)))};
   Kernel result = grid.kernel(std::move(body));
   result.name = kernel.name;
+  result.layer = kernel.layer;
   return result;
 }
 

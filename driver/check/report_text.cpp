@@ -179,6 +179,8 @@ std::string describe(const std::optional<LayerReport>& report, const verify::Com
   return text;
 }
 
+std::string describe_launches(size_t count) { return fmt::format("{} launch{}", count, count == 1 ? "" : "es"); }
+
 std::string describe_bytes(size_t bytes) {
   const auto count = static_cast<double>(bytes);
   return bytes < 999'500 ? fmt::format("{:.3g} kB", count / 1e3) : fmt::format("{:.3g} MB", count / 1e6);
@@ -189,11 +191,12 @@ std::string describe(const ModelBench& model, const BenchResult& result) {
   for (const KernelBench& kernel : result.kernels) launches += kernel.launches;
   const double rest = std::max(model.wall_time.median - result.time.median - model.gaps, 0.0);
   return fmt::format(
-      "  by the wall clock a call takes {}: {} in {} launches, {} between them, and {} to copy and wait\n"
-      "  the constants take {}, with a set-up of {} launches; the temporaries take {}, of which {} are live at once\n",
-      describe_time(model.wall_time.median), describe_time(result.time.median), launches, describe_time(model.gaps),
-      describe_time(rest), describe_bytes(model.memory.constants), model.set_up_launches,
-      describe_bytes(model.memory.temporaries), describe_bytes(model.memory.most_live));
+      "  by the wall clock a call takes {}: {} in {}, {} between them, and {} to copy and wait\n"
+      "  the constants take {}, with a set-up of {}; the temporaries take {}, of which {} are live at once\n",
+      describe_time(model.wall_time.median), describe_time(result.time.median), describe_launches(launches),
+      describe_time(model.gaps), describe_time(rest), describe_bytes(model.memory.constants),
+      describe_launches(model.set_up_launches), describe_bytes(model.memory.temporaries),
+      describe_bytes(model.memory.most_live));
 }
 
 std::string table(const std::vector<LayerBench>& layers) {

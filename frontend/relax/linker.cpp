@@ -271,13 +271,8 @@ class Linker {
       const Var& counter = point[axis]->var;
       nest = {make_stmt(For{For::Serial, counter, constant(counter->type, 0), shape[axis], std::move(nest)}, location)};
     }
-    Function alone{.sizes = function_.sizes, .location = location};
-    alone.body = launch_unscheduled(alone, nest);
-    const auto label = [&](Kernel kernel, Location) {
-      kernel.layer = layer;
-      return kernel;
-    };
-    append(function_.body, map_kernels(std::move(alone), label).body);
+    for (const Stmt& launch : launch_unscheduled({.sizes = function_.sizes, .location = location}, nest))
+      function_.body.push_back(with_layer(launch, layer));
   }
 
   Dataflow flow_;

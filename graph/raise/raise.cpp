@@ -109,6 +109,7 @@ class Raiser {
       const auto* alloc = stmt->as<ir::Alloc>();
       if (alloc != nullptr && alloc->memory->scope == ir::Scope::Constant) nodes.emplace_back(Opaque{stmt});
     });
+    for (Stage& stage : stages) stage.layer = launch->as<ir::Kernel>()->layer;
     std::ranges::move(stages, std::back_inserter(nodes));
   }
 

@@ -7,3 +7,6 @@ find_package(OpenCL REQUIRED)
 
 add_executable(embed main.cpp)
 target_link_libraries(embed PRIVATE tir2cl::runtime OpenCL::OpenCL)
+
+add_executable(classify classify.cpp)
+target_link_libraries(classify PRIVATE tir2cl::runtime)

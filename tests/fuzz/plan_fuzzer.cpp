@@ -9,12 +9,12 @@ void tir2cl::fuzz(std::string_view bytes) {
   Program program{{}, parse_plan(bytes)};
   require(to_json(parse_plan(to_json(program.plan))) == to_json(program.plan));
   for (const FunctionPlan& function : program.plan.functions) {
-    for (const Launch* launch : launches_in(function.steps)) program.kernels.push_back({launch->kernel, "source"});
+    for (const Launch* launch : launches_in(function)) program.kernels.push_back({launch->kernel, "source"});
     allow_refusal([&] {
       Bindings bindings;
       for (const std::string& size : symbolic_sizes(function)) bindings[size] = {DType::Int64, 5};
       for (const Variable& param : function.params) bindings[param.name] = {param.dtype, 1};
-      make_schedule(function, bindings);
+      memory_use(make_schedule(function, bindings));
     });
     allow_refusal([&] {
       const Shape shape{6, 5, 4, 3, 2};
@@ -28,4 +28,5 @@ void tir2cl::fuzz(std::string_view bytes) {
     });
   }
   codegen::generate_host(program, {.header_name = "out.h", .main = program.plan.functions.size() == 1});
+  codegen::generate_host(program, {.header_name = "out.h", .loads_weights = true});
 }

@@ -70,7 +70,9 @@ def main() -> None:
         HERE / "../../samples/model/residual.tir": apply(residual(), *grouping, transform.FuseTIR()).script(),
         HERE / "residual.grouped.tir": apply(residual(), *grouping).script(),
         HERE / "residual.textures.tir": textures.script(),
-        HERE / "symbolic.tir": apply(symbolic(), grouping[0], transform.RewriteDataflowReshape()).script(show_meta=True),
+        HERE / "symbolic.tir": apply(symbolic(), grouping[0], transform.RewriteDataflowReshape()).script(
+            show_meta=True
+        ),
     }
     for path, text in texts.items():
         # The metadata names this script by its whole path.

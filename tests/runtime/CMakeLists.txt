@@ -1,6 +1,7 @@
 tir2cl_test(runtime
   SOURCES
     cache_test.cpp
+    constants_test.cpp
     device_test.cpp
     formats_test.cpp
     function_test.cpp

@@ -69,7 +69,8 @@ TEST(Function, FollowsScalarsAndSizesFromCallToCall) {
     call(function);
     EXPECT_EQ(values_of(call.y), std::vector<double>(n, 2 * scale));
   }
-  EXPECT_EQ(device->allocations, 3 * 2);
+  // The buffers of the first call have room for the others.
+  EXPECT_EQ(device->allocations, 2);
 }
 
 TEST(Function, TakesCallsFromManyThreads) {

@@ -39,6 +39,48 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
   return REAL(clCreateProgramWithSource)(context, 1, (const char**)binaries, NULL, status);
 }
 
+#elif defined(LOGS_CALLS)
+// Appends a letter to calls.log for each call that matters to a model's speed. A capital one waits.
+static void note(int letter) {
+  FILE* log = fopen("calls.log", "a");
+  fputc(letter, log);
+  fclose(log);
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {
+  note('b');
+  return REAL(clCreateBuffer)(context, flags, size, host, status);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* status) {
+  note('o');
+  return REAL(clCreateKernel)(program, name, status);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool waits, size_t offset, size_t size,
+                            const void* host, cl_uint count, const cl_event* events, cl_event* event) {
+  note(waits ? 'W' : 'w');
+  return REAL(clEnqueueWriteBuffer)(queue, buffer, waits, offset, size, host, count, events, event);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool waits, size_t offset, size_t size, void* host,
+                           cl_uint count, const cl_event* events, cl_event* event) {
+  note(waits ? 'R' : 'r');
+  return REAL(clEnqueueReadBuffer)(queue, buffer, waits, offset, size, host, count, events, event);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset,
+                              const size_t* global, const size_t* local, cl_uint count, const cl_event* events,
+                              cl_event* event) {
+  note('k');
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, axes, offset, global, local, count, events, event);
+}
+
+cl_int clFinish(cl_command_queue queue) {
+  note('F');
+  return REAL(clFinish)(queue);
+}
+
 #elif defined(IS_AN_ADRENO)
 // As on older phones, only the version has the model, which is the name of the folder that stands for the phone.
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void* value, size_t* size_out) {
