@@ -76,6 +76,7 @@ Estimate estimate_with(const Features& kernel, const Machine& machine, double ne
     const double issue = waves_each * instructions + machine.few_waves_cost * instructions;
     const double pipeline = waves * (reading_cycles(kernel, machine) + writing);
     unit_cycles += rounds * together({issue, pipeline, alone, groups_at_once * machine.group_cycles}, machine);
+    unit_cycles += rounds * kernel.barriers * machine.barrier_stall / groups_at_once;
     result.issue += rounds * issue;
     result.pipeline += rounds * pipeline;
     result.latency += rounds * alone;

@@ -81,6 +81,8 @@ struct Machine {
   double read_latency = 0;
   double shared_latency = 0;
   double barrier_latency = 0;
+  /// The cycles for which a unit stands idle at a barrier, if it has only that one group to run.
+  double barrier_stall = 0;
   /// The reads that a work-item has under way at once.
   double reads_in_flight = 0;
   /// The registers for addresses and counters, and the share of a loop body's operands that are in registers at once.

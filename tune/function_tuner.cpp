@@ -229,6 +229,14 @@ class FunctionTuner {
     return task_.seconds - std::min(ending, task_.seconds * kMostEnding);
   }
 
+  /// A kernel for few rows is short, but may run far more often than the one for many. Unless the user has named the
+  /// sizes that matter, it gets more candidates than its time would earn.
+  double weight_of_range(const KernelUnit& unit) const {
+    if (unit.stage == nullptr || !task_.sizes.empty() || unit.stage->typical_sizes.empty()) return 1;
+    const auto rows = static_cast<double>(std::max<int64_t>(unit.stage->typical_sizes.begin()->second, 1));
+    return std::sqrt(static_cast<double>(schedule::kTypicalSizes.back()) / rows);
+  }
+
   /// The kernel with most time for each candidate that it has had, and its next candidate.
   std::optional<std::pair<Slot*, Schedule>> next(size_t worker) {
     const std::lock_guard lock(state_);
@@ -244,7 +252,7 @@ class FunctionTuner {
     const auto priority = [&](const Slot& slot) {
       if (slot.is_dry || slot.is_done) return 0.0;
       const double time = slot.search->best().microseconds;
-      return slot.repeats * std::max(time - fixed_microseconds_, time / 10) /
+      return slot.repeats * weight_of_range(slot.unit) * std::max(time - fixed_microseconds_, time / 10) /
              (static_cast<double>(slot.search->proposals()) + kHeadStart);
     };
     while (std::ranges::any_of(slots_, priority)) {

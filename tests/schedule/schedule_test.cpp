@@ -7,6 +7,7 @@
 #include "ir/print/printer.h"
 #include "schedule/planner.h"
 #include "tests/codegen/compiling.h"
+#include "tune/accuracy.h"
 #include "tune/proving.h"
 #include "tune/records.h"
 
@@ -208,6 +209,13 @@ TEST(Proving, AcceptsAScheduleAtASmallSize) {
       *parse_schedule("vectorize 1 4; unroll 2 4; tile 0 3; bind 1 4; bind 0 4; cache 1 2");
   EXPECT_EQ(tune::doubt_about_schedule(tune::kernels_of(raised.graph).at(0), tiled, {{}, 1}, codegen::adreno(), {}),
             std::nullopt);
+}
+
+TEST(Accuracy, IsLostOnlyBeyondChanceAndTheRoundingOfFloats) {
+  EXPECT_TRUE(tune::has_lost_accuracy({.plain = 1e-3, .tuned = 2e-3, .elements = 2048}));
+  EXPECT_FALSE(tune::has_lost_accuracy({.plain = 1e-3, .tuned = 1.1e-3, .elements = 2048}));
+  EXPECT_FALSE(tune::has_lost_accuracy({.plain = 1e-3, .tuned = 2e-3, .elements = 4}));
+  EXPECT_FALSE(tune::has_lost_accuracy({.plain = 1e-7, .tuned = 4e-7, .elements = 2048}));
 }
 
 TEST(Records, AKeyFollowsTheMeaningAndNotTheName) {
