@@ -94,7 +94,7 @@ class Extractor {
     body_ = {};
     lanes_ = product([](const Counter& factor) { return factor.kind == Action::Vectorize; });
     const double points = product(std::mem_fn(&Counter::is_unrolled));
-    vector_rate_ = rate_for(phase.type.bytes());
+    vector_rate_ = rate_for(std::max<double>(phase.type.bytes(), phase.has_slow_operation ? kRegisterBytes : 0));
     // A scale is applied once for all of its steps.
     const double saved = phase_ == 0 && nest_.scale ? 1 - 1 / real(nest_.scale->steps) : 0;
     body_.arithmetic = points * (phase.operations - saved) * vector_rate_;

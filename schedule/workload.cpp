@@ -106,12 +106,14 @@ class Analyser {
 
   /// The instructions that `expr` takes besides those in `counted`. Arithmetic on indices is left to the cost of a
   /// read.
-  static double count_operations(const Expr& expr, ExprSet& counted) {
+  double count_operations(const Expr& expr, ExprSet& counted) {
     const bool is_data = expr->reads_memory || expr->type.is_float();
     if (!is_data || expr->args.empty() || expr->op == Op::Load || !counted.insert(expr).second) return 0;
     // `decode_fields` makes one instruction of the shift, the mask and the conversion.
     if (expr->op == Op::Cast && expr->type == kFloat32 && expr->args[0]->op == Op::BitAnd) return 1;
-    double count = expr->op == Op::Call || expr->op == Op::Div || expr->op == Op::FloorDiv ? kSlowOperation : 1;
+    const bool is_slow = expr->op == Op::Call || expr->op == Op::Div || expr->op == Op::FloorDiv;
+    workload_.phases.back().has_slow_operation |= is_slow && expr->type.is_float();
+    double count = is_slow ? kSlowOperation : 1;
     if (expr->op == Op::IfThenElse || (expr->op == Op::Add && has_product(expr))) count = 0;
     for (const Expr& arg : expr->args) count += count_operations(arg, counted);
     return count;

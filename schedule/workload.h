@@ -77,6 +77,8 @@ struct Phase {
   double operations = 0;
   /// The type that the phase computes in.
   ir::Type type;
+  /// The phase divides or calls a function. No GPU does those on pairs of halves.
+  bool has_slow_operation = false;
   /// The values that a reduction keeps for each output.
   size_t values = 0;
   /// The phase sums a product of its operands, so a term whose operands are all zero changes nothing.
