@@ -44,6 +44,7 @@ tir2cl_library(codegen
     opencl/storage.cpp
     opencl/sub_groups.cpp
     optimize/fuse.cpp
+    optimize/join_launches.cpp
     optimize/lone_items.cpp
     optimize/producer.cpp
     optimize/regroup.cpp

@@ -14,6 +14,9 @@ ir::Function simplify_kernels(ir::Function function, const Context& context, boo
 /// The kernels must be simplified.
 ir::Function fuse_producers(ir::Function function, const Context& context);
 
+/// Joins neighbouring launches that came from one place in the text, and are short and independent of each other.
+ir::Function join_launches(ir::Function function);
+
 /// Takes barriers, all-reduces and small shared memories out of the kernels whose groups have one work-item.
 ir::Function free_lone_items(ir::Function function);
 
