@@ -15,4 +15,5 @@ tir2cl_library(attention
     raise/terms.cpp
     raise/tile.cpp
     raise/trace.cpp
+    stages.cpp
   LINKS tir2cl_graph)

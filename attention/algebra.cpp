@@ -28,6 +28,8 @@ Expr combine_bounds(Op op, const Expr& a, const Expr& b, bool is_tightening) {
 void Algebra::declare(const graph::Axis& axis) {
   const auto extent = as_int(axis.extent);
   ranges_.declare(axis.var, {0, extent ? *extent - 1 : Interval::kUnbounded});
+  const Expr& size = axis.extent->op == Op::Cast ? axis.extent->args[0] : axis.extent;
+  if (size->op == Op::Var) ranges_.declare(size->var, {.low = 1});
 }
 
 void Algebra::assume(const Expr& condition, bool truth) {
@@ -144,7 +146,7 @@ Expr Algebra::simplify(const Expr& expr) const {
 
 Span Algebra::exact_span_of(const Expr& condition, const Var& var) const {
   const auto excess = excess_of(condition);
-  if (!excess || condition->args[0]->type != var->type) return {};
+  if (!excess) return {};
   const Linear own = excess->only([&](const auto& term) { return uses(term.atom, var); });
   if (own.terms.size() != 1) return {};
   const auto& [atom, factor, rank] = own.terms[0];
@@ -152,8 +154,12 @@ Span Algebra::exact_span_of(const Expr& condition, const Var& var) const {
   if ((divisor != 0 ? atom->args[0] : atom)->var != var) return {};
   const Linear rest = *excess - own;
   const Wide step = std::max<Wide>(divisor, 1);
-  if (factor == 1) return {nullptr, express(rest * -step, var->type)};
-  if (factor == -1) return {express((rest + 1) * step, var->type), nullptr};
+  const auto bound = [&](const Linear& sum) {
+    const Expr wide = express(sum, condition->args[0]->type);
+    return wide->type == var->type ? wide : cast(kInt32, binary(Op::Max, binary(Op::Min, wide, INT32_MAX), INT32_MIN));
+  };
+  if (factor == 1) return {nullptr, bound(rest * -step)};
+  if (factor == -1) return {bound((rest + 1) * step), nullptr};
   return {};
 }
 

@@ -18,12 +18,13 @@ struct Span {
 ///     key // 32 * 32 + key % 32 // 8 * 8 + key % 8 < ends[b] - starts[b]   =>   key + starts[b] < ends[b]
 class Algebra {
  public:
+  /// From then on, expressions are taken to stand at a point of the axis.
   void declare(const graph::Axis& axis);
   void assume(const ir::Expr& condition, bool truth = true);
 
   ir::Expr simplify(const ir::Expr& expr) const;
 
-  /// Bounds that hold every value of `var` for which a simplified condition is true.
+  /// Bounds that hold every value of `var`, an int32, for which a simplified condition is true.
   Span span_of(const ir::Expr& condition, const ir::Var& var) const;
 
   /// The bounds of just those values, if the condition is one comparison of `var` or of a quotient of it.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ir/print/printer.h"
+#include "ir/walk.h"
 
 namespace tir2cl::attention {
 
@@ -21,6 +22,33 @@ Attention map_exprs(Attention attention, const std::function<ir::Expr(const ir::
   return attention;
 }
 
+bool has_allowed_dependences(const Attention& attention, std::vector<ir::Var> others) {
+  const Attention& a = attention;
+  const ir::Var& row = a.row.var;
+  const ir::Var& key = a.key.var;
+  others.insert(others.end(), {row, key, a.depth.var, a.column.var, a.product, a.result});
+  bool holds = true;
+  const auto allow = [&](const ir::Expr& expr, const std::vector<ir::Var>& allowed) {
+    for (const ir::Var& var : others) holds &= !uses(expr, var) || std::ranges::count(allowed, var) > 0;
+  };
+  allow(a.key.extent, {});
+  allow(a.query, {row, a.depth.var});
+  allow(a.key_element, {key, a.depth.var});
+  allow(a.value, {key, a.column.var});
+  allow(a.score, {row, key, a.product});
+  allow(a.visible, {row, key});
+  for (const auto& output : {std::optional(a.output), a.log_sum}) {
+    if (!output) continue;
+    for (const ir::Expr& index : output->indices) allow(index, {row, a.column.var});
+    allow(output->condition, {row, a.column.var});
+    allow(output->value, {row, a.column.var, a.result});
+  }
+  for (const graph::Axis& axis : a.batch) others.push_back(axis.var);
+  for (const graph::Axis& axis : a.batch) allow(axis.extent, {});
+  allow(a.row.extent, a.is_ragged() ? std::vector{a.batch.at(0).var} : std::vector<ir::Var>());
+  return holds;
+}
+
 std::string to_string(const Attention& attention) {
   std::string text = "attention:\n";
   const auto line = [&](std::string_view name, const ir::Expr& expr) {
@@ -34,7 +62,7 @@ std::string to_string(const Attention& attention) {
   line("value =", attention.value);
   line("score =", attention.score);
   line(fmt::format("score = {} unless", attention.hidden), attention.visible);
-  line(fmt::format("total starts as 2^{} times", attention.initial_peak), attention.initial_total);
+  line(fmt::format("total starts as base^{} times", attention.initial_peak), attention.initial_total);
   const auto write = [&](std::string_view what, const graph::Output& output) {
     const ir::Expr element = ir::load(output.tensor, output.indices, output.value->type);
     line(fmt::format("{}: {} =", what, ir::to_string(element)), output.value);

@@ -12,9 +12,9 @@ namespace tir2cl::attention {
 ///
 ///     product = the sum over `depth` of query * key_element
 ///     s       = visible ? score : hidden
-///     total   = initial_total * 2^initial_peak + sum(2^s)
-///     output  : result = sum(2^s * value) / total, for each `column`
-///     log_sum : result = log2(total)
+///     total   = initial_total * base^initial_peak + sum(base^s)
+///     output  : result = sum(base^s * value) / total, for each `column`
+///     log_sum : result = log2(total), only if the base is 2
 ///
 /// Every expression is a scalar, may use the batch axes and the host's variables, and may read any tensor that the
 /// attention does not write. So page tables and rotary embeddings are inside the operands. The heads that share their
@@ -26,7 +26,7 @@ struct Attention {
 
   std::vector<graph::Axis> batch;
   /// These two extents may read memory, and may be negative, which means 0. The extent of `key` may use every batch
-  /// axis. That of `row` is a constant, or uses only the first batch axis, which then counts ragged sequences.
+  /// axis. That of `row` reads memory only if the first batch axis counts ragged sequences, and uses no other axis.
   graph::Axis row, key;
   /// These two have constant extents.
   graph::Axis depth, column;
@@ -41,7 +41,8 @@ struct Attention {
   ir::Expr visible = ir::boolean(true);
   /// TVM hides a key with a finite score. So a row that sees no key gives a mean of the values that it cannot see.
   double hidden = 0;
-  /// Finite, and at least `hidden`.
+  double log2_base = 1;
+  /// Finite.
   double initial_peak = 0;
   /// It uses only the batch axes.
   ir::Expr initial_total;
@@ -52,13 +53,16 @@ struct Attention {
   /// Of `result` and `row`.
   std::optional<graph::Output> log_sum;
 
-  bool is_ragged() const { return !ir::as_int(row.extent); }
+  bool is_ragged() const { return row.extent->reads_memory; }
   int64_t depths() const { return depth.extent->int_value; }
   int64_t columns() const { return column.extent->int_value; }
 };
 
 /// The attention with each whole expression replaced, but for the extents of the batch, which are the host's.
 Attention map_exprs(Attention attention, const std::function<ir::Expr(const ir::Expr&)>& function);
+
+/// Whether each expression uses only the variables that its comment allows, and none of `others`.
+bool has_allowed_dependences(const Attention& attention, std::vector<ir::Var> others);
 
 /// The formula, for people to read.
 std::string to_string(const Attention& attention);

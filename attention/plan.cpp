@@ -84,6 +84,9 @@ Plan preferred_plan(const Attention& attention, const codegen::Target& target) {
                     "a few sequences"});
   }
   plan.push_back({usual});
+  // With fixed sizes, the choice is made here.
+  std::erase_if(plan, [](const Case& each) { return is_constant(each.condition, 0); });
+  if (is_constant(plan[0].condition, 1)) return {{plan[0].tiling}};
   return plan;
 }
 
@@ -134,6 +137,11 @@ Stmt lower(const Attention& attention, const Plan& plan) {
   return block.size() == 1 ? block[0] : make_stmt(If{boolean(true), std::move(block)}, attention.location);
 }
 
+graph::Opaque with_kernels(const Attention& attention, const Plan& plan, const codegen::Context& context) {
+  context.explain(attention.location, fmt::format("this is attention, and is tiled as: {}", to_string(plan)));
+  return {lower(attention, plan), "it is attention", std::make_shared<Attention>(attention)};
+}
+
 bool reschedule(graph::Opaque& launch, const codegen::Context& context) {
   if (!may_be_attention(launch.stmt)) return false;
   const auto raised = raise(launch.stmt);
@@ -143,8 +151,7 @@ bool reschedule(graph::Opaque& launch, const codegen::Context& context) {
     launch.reason = attention != nullptr ? "no tile of its attention fits the target" : std::get<std::string>(raised);
     return false;
   }
-  context.explain(attention->location, fmt::format("this kernel is attention, and is tiled as: {}", to_string(plan)));
-  launch.stmt = lower(*attention, plan);
+  launch = with_kernels(*attention, plan, context);
   return true;
 }
 

@@ -31,6 +31,9 @@ Attention given(const Attention& attention, const ir::Expr& condition, bool trut
 /// One statement of the host that launches the kernels.
 ir::Stmt lower(const Attention& attention, const Plan& plan);
 
+/// The same as a node of a graph. It also says which tilings were picked.
+graph::Opaque with_kernels(const Attention& attention, const Plan& plan, const codegen::Context& context);
+
 /// If a launch that is no stage is attention: gives it new kernels, says so, and returns true. If it only looks like
 /// attention, this replaces its reason.
 bool reschedule(graph::Opaque& launch, const codegen::Context& context);

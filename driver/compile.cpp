@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "attention/form.h"
 #include "codegen/finish/passes.h"
 #include "codegen/pipeline.h"
 #include "codegen/plan_builder.h"
@@ -11,6 +12,7 @@
 #include "frontend/frontend.h"
 #include "frontend/limits.h"
 #include "graph/print.h"
+#include "graph/walk.h"
 #include "ir/constants.h"
 #include "ir/print/printer.h"
 #include "ir/render.h"
@@ -223,10 +225,14 @@ std::string dump_ir(const Source& source, const CompileOptions& options, const s
   const std::vector<ir::Function> functions = parse(source, options, warnings);
   std::vector<std::string> texts(functions.size());
   for_each_function(source, texts.size(), options.codegen, warnings, [&](size_t i, const codegen::Context& context) {
-    texts[i] =
-        stage == "graph"
-            ? graph::to_string(schedule::prepare_graph(functions[i], schedule::typical_sizes(functions[i]), context))
-            : to_string(driver::advance_to(stage, functions[i], context));
+    if (stage != "graph") {
+      texts[i] = to_string(driver::advance_to(stage, functions[i], context));
+      return;
+    }
+    const graph::Graph graph = schedule::prepare_graph(functions[i], schedule::typical_sizes(functions[i]), context);
+    texts[i] = graph::to_string(graph);
+    graph::for_each_opaque(
+        graph.nodes, [&](const graph::Opaque& each) { texts[i] += each.attention ? to_string(*each.attention) : ""; });
   });
   std::string text;
   for (const std::string& each : texts) text += (text.empty() ? "" : "\n") + each;

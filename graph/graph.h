@@ -7,6 +7,10 @@
 
 #include "ir/stmt.h"
 
+namespace tir2cl::attention {
+struct Attention;
+}
+
 /// What a function computes, apart from how: no threads, no tiles, no local or shared memory, and no order of summing.
 ///
 /// A tensor is an `ir::Memory`: a parameter, a constant table or a temporary. Every expression here is a scalar, and
@@ -73,6 +77,8 @@ struct Opaque {
   ir::Stmt stmt;
   /// For launches, why they were not raised, as a clause that follows "since".
   std::string reason;
+  /// Set for launches that were written for this attention, and so are no stages although their formula is known.
+  std::shared_ptr<const attention::Attention> attention = {};
 };
 
 struct Branch;

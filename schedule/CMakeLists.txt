@@ -4,6 +4,7 @@ tir2cl_library(schedule
     accuracy.cpp
     action.cpp
     algorithms.cpp
+    attention.cpp
     cache_layout.cpp
     combining.cpp
     cost_model.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attention/kernels/tiling.h"
 #include "codegen/options.h"
 #include "graph/rewrite/layout.h"
 #include "schedule/estimator.h"
@@ -29,6 +30,15 @@ graph::Graph fuse(graph::Graph graph, const Chooser& chooser);
 
 /// Inlines pools and depthwise convolutions into the reductions that read them, and set-up stages into each other.
 graph::Graph fuse_windows(graph::Graph graph, const Chooser& chooser);
+
+// attention.cpp
+
+/// Replaces a product, a softmax and a product by the kernel of attention, where that is quicker.
+graph::Graph fuse_attention(graph::Graph graph, const Chooser& chooser);
+
+/// About how many microseconds that kernel takes. The attention's extents must read no memory.
+double estimate_attention(const attention::Attention& attention, const attention::Tiling& tiling, const Sizes& sizes,
+                          const codegen::Target& target);
 
 // layouts.cpp
 

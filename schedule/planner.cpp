@@ -22,7 +22,7 @@ void regroup_opaque(graph::Nodes& nodes, const ir::Function& signature, const co
   graph::for_each_leaf(nodes, [&](graph::Node& node) {
     auto* opaque = std::get_if<graph::Opaque>(&node);
     if (opaque == nullptr || !ir::holds<ir::Kernel>({opaque->stmt})) return;
-    if (attention::reschedule(*opaque, context)) return;
+    if (opaque->attention || attention::reschedule(*opaque, context)) return;
     context.explain(opaque->stmt->location, fmt::format("this kernel keeps its schedule, since {}", opaque->reason));
     ir::Function alone = signature;
     alone.body = {opaque->stmt};
@@ -35,6 +35,7 @@ void regroup_opaque(graph::Nodes& nodes, const ir::Function& signature, const co
 graph::Graph choose_stages(graph::Graph graph, const Chooser& chooser) {
   const codegen::Options& options = chooser.context.options;
   graph = fuse(std::move(graph), chooser);
+  if (options.level >= 3) graph = fuse_attention(std::move(graph), chooser);
   // After fusion, so that values which stay in registers are not rounded.
   if (options.float16) graph = graph::with_float16(std::move(graph));
   if (options.level >= 3) {
@@ -106,6 +107,7 @@ ir::Function tidy(ir::Function function, const codegen::Target& target) {
   const codegen::Options options{.target = target};
   ir::Diagnostics ignored;
   const codegen::Context context{options, ignored};
+  function = codegen::join_launches(std::move(function));
   return eliminate_common_subexpressions(simplify_kernels(std::move(function), context, /*unroll=*/false), context);
 }
 

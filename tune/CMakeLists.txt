@@ -16,6 +16,7 @@ tir2cl_library(search
     search.cpp
     stage_search.cpp
     testbed.cpp
+    tiling_search.cpp
     whole_check.cpp
     workers.cpp
   LINKS tir2cl_records tir2cl_reference tir2cl_schedule)

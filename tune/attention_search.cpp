@@ -1,6 +1,5 @@
-// Searches the tilings of an attention: each candidate is the untried one that is nearest to one of the fastest so far.
-// Lengths come from tensors, so candidates are timed on the arguments of a whole call. Only the case of the plan that
-// this call takes is searched.
+// Tunes a function that is one attention whose lengths come from tensors. Candidates are timed on the arguments of a
+// whole call, and only the case of the plan that this call takes is searched.
 //
 // The exact test cannot see through an online softmax. Raising has proved the formula instead, and the winner must give
 // the values of the plain compile, on the timed call and on small ragged ones.
@@ -15,9 +14,12 @@
 #include "attention/raise/raise.h"
 #include "ir/print/printer.h"
 #include "runtime/hash.h"
+#include "runtime/remote/client.h"
 #include "schedule/planner.h"
 #include "support/parallel.h"
+#include "tune/accuracy.h"
 #include "tune/attention_inputs.h"
+#include "tune/search.h"
 #include "tune/timing.h"
 #include "verify/comparison/interpret.h"
 
@@ -31,13 +33,14 @@ using Clock = std::chrono::steady_clock;
 constexpr Extents kTypicalCall{.sequences = 1, .tokens = 512, .pages = 64};
 constexpr std::array<Extents, 2> kSmallCalls{
     {{.sequences = 3, .tokens = 75, .pages = 11, .mode = 0}, {.sequences = 2, .tokens = 37, .pages = 5, .mode = 1}}};
-/// The search ends after this many candidates without a gain.
-constexpr size_t kPatience = 96;
-/// Candidates start from this many of the fastest in turn, and as many may be tried as the winner.
-constexpr size_t kLeaders = 3;
+/// So many failures are explained, and so many wrong winners end the tuning.
+constexpr size_t kMostFaults = 3;
 /// The search leaves the time of this many builds for the winner's kernels, but at most that share of its time.
 constexpr double kEndingBuilds = 3;
-constexpr double kMostEnding = 0.3;
+constexpr double kMostEnding = 0.4;
+/// The results in `float64` get this share of the time, or that many seconds.
+constexpr double kAccuracyShare = 0.2;
+constexpr double kGraceSeconds = 2;
 constexpr double kTermsOfSum = 1024;
 
 class AttentionTuner {
@@ -55,6 +58,7 @@ class AttentionTuner {
         record_{.key = runtime::content_hash(record_key(task.function) + searched_.name)} {
     while (const ir::Expr choice = find_host_choice(as_timed_))
       as_timed_ = given(as_timed_, choice, holds_for(choice, timed_.bindings));
+    search_ = search_tilings(as_timed_, searched_.tiling, HUGE_VAL, task.toolchain.target, task.reference.inputs.seed);
   }
 
   Outcome run() {
@@ -65,10 +69,11 @@ class AttentionTuner {
     resume();
     parallel_for(
         workers_.size(), [&](size_t worker) { search(worker); }, workers_.size());
-    if (task_.cancelled() && fastest_.empty()) throw Cancelled();
+    if (task_.cancelled() && search_->history().empty()) throw Cancelled();
     decide();
     outcome_.is_complete = record_.is_complete;
     record_.spent_seconds = outcome_.has_used_its_time ? task_.budget : 0;
+    for (const auto& [schedule, times] : search_->history()) record_.measured.emplace_back(to_string(schedule), times);
     if (outcome_.tried > 0) outcome_.records.push_back(record_);
     return std::move(outcome_);
   }
@@ -83,17 +88,8 @@ class AttentionTuner {
   void resume() {
     const std::optional<KernelRecord> earlier = task_.find_record(record_.key);
     for (const auto& [text, times] : earlier ? earlier->measured : record_.measured) {
-      const std::optional<Tiling> tiling = attention::parse_tiling(text);
-      if (!tiling || times.size() != 1 || !is_valid(attention_, *tiling, task_.toolchain.target)) continue;
-      proposed_.push_back(*tiling);
-      keep(*tiling, times[0]);
+      if (const auto schedule = schedule::parse_schedule(text)) search_->record(*schedule, times);
     }
-  }
-
-  void keep(const Tiling& tiling, double microseconds) {
-    since_gain_ = fastest_.empty() || microseconds < fastest_.begin()->first * 0.99 ? 0 : since_gain_ + 1;
-    fastest_.emplace(microseconds, tiling);
-    record_.measured.emplace_back(to_string(tiling), std::vector{microseconds});
   }
 
   /// A winner is compiled from its text, as a record would be.
@@ -107,24 +103,33 @@ class AttentionTuner {
     return task_.toolchain.generate(tuned_function(text, task_.function));
   }
 
-  std::optional<Tiling> propose() {
+  double closing_seconds() const { return task_.is_last ? workers_.closing_seconds() : 0; }
+
+  /// When the last candidate must be done, so that the winner's kernels can still be built.
+  double search_end() const {
+    return task_.seconds - std::min(build_seconds_ * kEndingBuilds + closing_seconds(), task_.seconds * kMostEnding);
+  }
+
+  std::optional<Schedule> propose(size_t worker) {
     const std::lock_guard lock(state_);
-    if (task_.cancelled() || (task_.trials != 0 && proposed_.size() >= task_.trials)) return std::nullopt;
-    const double ending = std::min(build_seconds_ * kEndingBuilds, task_.seconds * kMostEnding);
-    if (!proposed_.empty() && elapsed() + build_seconds_ + ending > task_.seconds) {
+    if (task_.cancelled() || (task_.trials != 0 && search_->proposals() >= task_.trials)) return std::nullopt;
+    // The first worker's process must live to the end, so its builds are not cut off. It stops earlier.
+    const double margin = build_seconds_ * (worker == 0 && workers_.size() > 1 ? 2 : 1);
+    if (search_->proposals() > 0 && elapsed() + margin > search_end()) {
       outcome_.has_used_its_time = true;
       return std::nullopt;
     }
-    task_.progress(elapsed() / task_.seconds, fastest_.empty() ? 1 : outcome_.plain_time / fastest_.begin()->first);
-    const auto leader = static_cast<ptrdiff_t>(proposed_.size() % std::clamp<size_t>(fastest_.size(), 1, kLeaders));
-    const Tiling& start = fastest_.empty() ? searched_.tiling : std::next(fastest_.begin(), leader)->second;
-    for (const Tiling& tiling : tilings_near(attention_, start, task_.toolchain.target)) {
-      if (since_gain_ >= kPatience || std::ranges::count(proposed_, tiling) > 0) continue;
-      ++outcome_.tried;
-      return proposed_.emplace_back(tiling);
-    }
-    record_.is_complete = true;
-    return std::nullopt;
+    // A build that is cut off costs its worker's process, which only the last function can spare at once. The first
+    // candidate is the choice of `-O3`, which must not be lost.
+    const bool may_cut_off = task_.is_last && search_->proposals() > 0;
+    const std::chrono::duration<double> end(may_cut_off ? search_end() : task_.seconds + kGraceSeconds);
+    if (worker != 0)
+      runtime::remote::limit_builds(*workers_[worker], start_ + std::chrono::duration_cast<Clock::duration>(end));
+    task_.progress(elapsed() / task_.seconds, outcome_.plain_time / search_->best().microseconds);
+    std::optional<Schedule> next = search_->propose();
+    outcome_.tried += next ? 1 : 0;
+    record_.is_complete |= !next;
+    return next;
   }
 
   double time(runtime::Function& function) {
@@ -136,68 +141,83 @@ class AttentionTuner {
     return spread_of(std::move(samples)).low;
   }
 
-  void try_tiling(const Tiling& tiling, size_t worker) {
+  void try_tiling(const Schedule& schedule, size_t worker) {
     const double before = elapsed();
-    const runtime::Program program = program_of(text_of(as_timed_, {{tiling}}));
+    const runtime::Program program = program_of(text_of(as_timed_, {{tiling_of(schedule)}}));
     if (task_.suits_target && !task_.suits_target(program)) return;
     runtime::Function function(workers_[worker], program, {}, {.cache = false});
     const double microseconds = time(function);
     const std::lock_guard lock(state_);
     build_seconds_ = build_seconds_ == 0 ? elapsed() - before : std::lerp(build_seconds_, elapsed() - before, 0.2);
-    keep(tiling, microseconds);
+    search_->record(schedule, {microseconds});
   }
 
   void search(size_t worker) {
-    if (worker == 0) {
-      runtime::Function plain(workers_[0], task_.plain);
-      const double microseconds = time(plain);
+    if (worker == 0) run_plain();
+    const auto fail = [&](const Schedule& schedule, std::string_view reason) {
       const std::lock_guard lock(state_);
-      outcome_.plain_time = outcome_.tuned_time = microseconds;
-    }
-    const auto fail = [&](const Tiling& tiling, std::string_view reason) {
-      const std::lock_guard lock(state_);
-      if (++outcome_.failed <= kLeaders)
-        note(fmt::format("a candidate failed ({}): {}", reason.substr(0, reason.find('\n')), to_string(tiling)));
+      // A build that was cut off at the end of the search is no fault.
+      if (elapsed() < search_end() - build_seconds_ && ++outcome_.failed <= kMostFaults)
+        note(fmt::format("a candidate failed ({}): {}", reason.substr(0, reason.find('\n')),
+                         search_->describe(schedule)));
     };
-    for (std::optional<Tiling> tiling; workers_[worker] && (tiling = propose());) {
+    for (std::optional<Schedule> schedule; workers_[worker] && (schedule = propose(worker));) {
       try {
-        try_tiling(*tiling, worker);
+        try_tiling(*schedule, worker);
       } catch (const runtime::DeviceLost&) {
         throw;
       } catch (const InputError& error) {
-        fail(*tiling, error.what());
+        fail(*schedule, error.what());
       } catch (const DeviceError& error) {
-        fail(*tiling, error.what());
+        fail(*schedule, error.what());
       }
     }
   }
 
-  bool agree(runtime::Function& plain, runtime::Function& tuned, const runtime::Arguments& arguments) const {
-    const verify::Tensors expected = tune::run(plain, arguments, workers_.turn());
-    return all_passed(verify::compare_params(
-        verify::signature_of(task_.function), expected, tune::run(tuned, arguments, workers_.turn()),
-        verify::FloatInputs::Signed, verify::rounding_of(task_.function, kTermsOfSum), task_.reference.tolerance));
+  /// Finds what the plain compile gives for each call, and its time; and for a small call, the results in `float64`.
+  void run_plain() {
+    runtime::Function& plain = plain_.emplace(workers_[0], task_.plain);
+    for (const Extents& extents : kSmallCalls)
+      trials_.push_back({make_arguments(task_.function, attention_, {}, extents)});
+    trials_.push_back({timed_});
+    for (verify::Trial& trial : trials_) trial.expected = tune::run(plain, trial.arguments, workers_.turn());
+    const double microseconds = time(plain);
+    const double end = elapsed() + std::max(task_.seconds * kAccuracyShare, kGraceSeconds);
+    ir::interpreter::Options options = task_.reference.interpreter;
+    options.cancelled = [&] { return task_.cancelled() || elapsed() > end; };
+    accuracy_.emplace(task_, graph::Graph{task_.function, {graph::Opaque{task_.function.body[position_]}}},
+                      trials_[0].arguments, options);
+    const std::lock_guard lock(state_);
+    outcome_.plain_time = outcome_.tuned_time = microseconds;
+  }
+
+  bool is_right(runtime::Function& tuned) const {
+    return std::ranges::all_of(trials_, [&](const verify::Trial& trial) {
+      return all_passed(verify::compare_params(
+          verify::signature_of(task_.function), trial.expected, tune::run(tuned, trial.arguments, workers_.turn()),
+          trial.floats, verify::rounding_of(task_.function, kTermsOfSum), task_.reference.tolerance));
+    });
   }
 
   void decide() {
-    runtime::Function plain(workers_[0], task_.plain);
-    for (const auto& [microseconds, tiling] : fastest_) {
-      searched_.tiling = tiling;
+    while (!search_->history().empty() && outcome_.wrong < kMostFaults) {
+      searched_.tiling = tiling_of(search_->best().schedule);
       const std::string text = text_of(attention_, plan_);
       runtime::Function tuned(workers_[0], program_of(text), {}, {.filler = kNaN});
-      const auto is_right = [&](const Extents& extents) {
-        return agree(plain, tuned, make_arguments(task_.function, attention_, {}, extents));
-      };
-      if (!std::ranges::all_of(kSmallCalls, is_right) || !agree(plain, tuned, timed_)) {
-        note(fmt::format("a candidate gave wrong results: {}", to_string(tiling)));
-        if (++outcome_.wrong == kLeaders) return;
+      const std::vector<Errors> errors = accuracy_->measure(*plain_, tuned, workers_.turn());
+      if (!is_right(tuned) || std::ranges::any_of(errors, has_lost_accuracy)) {
+        note(fmt::format("a candidate gave wrong or less accurate results: {}", to_string(searched_.tiling)));
+        ++outcome_.wrong;
+        search_->discard(search_->best().schedule);
         continue;
       }
-      const SpeedRatio speed = race(plain, tuned, {0.01, 0.06});
+      plain_->load(timed_);
+      const SpeedRatio speed = race(*plain_, tuned, {0.01, 0.06});
       if (speed.is_noise() || speed.ratio < 1) return;
       outcome_.plain_time = speed.old_time.median;
       outcome_.tuned_time = speed.old_time.median / speed.ratio;
       outcome_.tir = text;
+      if (!errors.empty()) outcome_.errors = errors[0];
       return note(fmt::format("the winner has: {}", to_string(plan_)));
     }
   }
@@ -213,13 +233,15 @@ class AttentionTuner {
   /// The attention with the host's choices made as for `timed_`, and the case of `plan_` that they take.
   Attention as_timed_;
   attention::Case& searched_;
+  /// The first worker sets these before it joins the search. The last trial is the timed call.
+  std::optional<runtime::Function> plain_;
+  std::vector<verify::Trial> trials_;
+  std::optional<Accuracy> accuracy_;
 
   /// Guards the members below while the workers run.
   std::mutex state_;
   KernelRecord record_;
-  std::vector<Tiling> proposed_;
-  std::multimap<double, Tiling> fastest_;
-  size_t since_gain_ = 0;
+  std::unique_ptr<Search> search_;
   double build_seconds_ = 0;
   Outcome outcome_;
 };

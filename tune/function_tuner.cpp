@@ -10,10 +10,12 @@
 #include <chrono>
 #include <deque>
 
+#include "attention/plan.h"
 #include "codegen/launch.h"
 #include "graph/walk.h"
 #include "ir/print/printer.h"
 #include "runtime/remote/client.h"
+#include "schedule/choosing.h"
 #include "schedule/planner.h"
 #include "support/parallel.h"
 #include "tune/accuracy.h"
@@ -106,6 +108,8 @@ class FunctionTuner {
     std::ranges::copy_if(said, std::back_inserter(outcome_.notes),
                          [](const ir::Diagnostic& each) { return each.severity == ir::Diagnostic::Note; });
     graph::for_each_opaque(graph_.nodes, [&](const graph::Opaque& opaque) {
+      has_attention_ |= opaque.attention != nullptr;
+      if (opaque.attention) return void(++outcome_.raised);
       ir::visit({opaque.stmt},
                 [&](const ir::Stmt& stmt) { outcome_.kernels += stmt->as<ir::Kernel>() != nullptr ? 1 : 0; });
     });
@@ -138,6 +142,12 @@ class FunctionTuner {
     if (slot.unit.stage != nullptr) {
       auto problem = schedule::Problem::of(*slot.unit.stage, sizes_, target_);
       if (problem) slot.search = search_schedules(std::move(*problem), seed);
+    } else if (const auto& found = slot.unit.opaque->attention) {
+      const attention::Tiling first = choose_plan(*found, target_)[0].tiling;
+      if (slot.testbed && !slot.testbed->data_steers()) {
+        slot.search = search_tilings(*found, first, schedule::estimate_attention(*found, first, sizes_.back(), target_),
+                                     target_, seed);
+      }
     } else if (const ir::Kernel& kernel = *slot.unit.opaque->stmt->as<ir::Kernel>();
                slot.testbed && !slot.testbed->data_steers() && codegen::can_regroup(kernel) &&
                codegen::group_shape(kernel)) {
@@ -384,7 +394,9 @@ class FunctionTuner {
                                                            if (!prove(slots_[i])) are_schedules_proved = false;
                                                          });
                                                        },
-                                                       [&] { doubt = whole_.doubt(tuned, is_late); },
+                                                       [&] {
+                                                         if (!has_attention_) doubt = whole_.doubt(tuned, is_late);
+                                                       },
                                                        [&] { speed = check_and_race(tuned); }};
       // On a processor, the proofs would disturb the race.
       parallel_for(
@@ -445,6 +457,8 @@ class FunctionTuner {
   Scout scout_;
   const double fixed_microseconds_ = kFixedShareOfLaunch * schedule::machine_of(target_).launch_microseconds;
   graph::Graph graph_;
+  /// The exact test cannot see through an online softmax, so such a function as a whole is held only to its values.
+  bool has_attention_ = false;
   std::vector<KernelUnit> units_;
   std::vector<Slot*> slot_of_unit_;
   std::optional<Accuracy> accuracy_;

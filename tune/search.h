@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "attention/kernels/tiling.h"
 #include "schedule/problem.h"
 
 namespace tir2cl::tune {
@@ -68,5 +69,12 @@ std::unique_ptr<Search> search_schedules(schedule::Problem problem, uint64_t see
 
 /// Searches the work-groups of a kernel that was not raised. It must pass `can_regroup`, and have a `group_shape`.
 std::unique_ptr<Search> search_groups(ir::Stmt kernel, const codegen::Target& target, uint64_t seed);
+
+/// Searches the tilings of an attention from `first` on, which is expected to take `microseconds`.
+std::unique_ptr<Search> search_tilings(attention::Attention attention, const attention::Tiling& first,
+                                       double microseconds, const codegen::Target& target, uint64_t seed);
+
+/// The tiling that a schedule of that search stands for.
+attention::Tiling tiling_of(const Schedule& schedule);
 
 }  // namespace tir2cl::tune

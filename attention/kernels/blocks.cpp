@@ -126,8 +126,8 @@ class BlockWriter {
 
   void attend(const Expr& block) {
     first_row_ = out_.let("first_row", block * tiling_.rows);
-    out_.barrier();
-    copy_queries();
+    copy({form_.query, form_.row, form_.depth, tiling_.rows, form_.depths(), form_.depths() + kQuad, queries_},
+         first_row_, int32(0));
     peaks_ = out_.local("peaks", layout_.item_rows);
     totals_ = out_.local("totals", layout_.item_rows);
     sums_ = out_.local("sums", sum_at(layout_.item_rows, 0));
@@ -179,16 +179,18 @@ class BlockWriter {
     out_.barrier();
   }
 
-  void copy_queries() {
-    const Panel panel{form_.query, form_.row, form_.depth, tiling_.rows, form_.depths(), form_.depths() + kQuad,
-                      queries_};
+  /// Fetches and puts one read at a time.
+  void copy(const Panel& panel, const Expr& first_outer, const Expr& first_inner) {
+    out_.barrier();
     out_.repeat("step", int32(steps_of(panel)), [&](const Expr& step) {
-      with_read(panel, step, [&](const Expr& row, const Expr& depth) {
-        const Memory registers = out_.registers_for("query", form_.query, panel.width());
-        out_.fetch(registers, 0, panel.width(), form_.query, form_.row, first_row_ + row, form_.depth, depth);
-        put(panel, registers, 0, row, depth);
+      with_read(panel, step, [&](const Expr& outer, const Expr& inner) {
+        const Memory registers = out_.registers_for("fetched", panel.operand, panel.width());
+        out_.fetch(registers, 0, panel.width(), panel.operand, panel.outer, first_outer + outer, panel.inner,
+                   first_inner + inner);
+        put(panel, registers, 0, outer, inner);
       });
     });
+    out_.barrier();
   }
 
   /// The first block of keys in which a row of the block may see one, and the number of blocks up to the last such.
@@ -243,27 +245,30 @@ class BlockWriter {
                      tiling_.depths + kQuad, operands_};
     const Panel values{form_.value,     form_.key,       form_.column, layout_.value_keys,
                        form_.columns(), form_.columns(), operands_};
-    const Memory key_registers = out_.registers_for("key_elements", keys.operand, steps_of(keys) * keys.width());
-    const Memory value_registers = out_.registers_for("values", values.operand, steps_of(values) * values.width());
+    const bool is_early = tiling_.prefetch != 0 && !is_costly(keys.operand) && !is_costly(values.operand);
+    const auto registers_for = [&](std::string name, const Panel& panel) {
+      return is_early ? out_.registers_for(std::move(name), panel.operand, steps_of(panel) * panel.width()) : nullptr;
+    };
+    const Memory key_registers = registers_for("key_elements", keys);
+    const Memory value_registers = registers_for("values", values);
     const auto first_key_of = [&](const Expr& trip) {
       return out_.let("first_key", (first + trip - guarded(at_least(first + trip, blocks), blocks)) * tiling_.keys);
     };
-    if (tiling_.prefetch != 0)
+    if (is_early)
       out_.when(less(int32(0), count), [&] { fetch(keys, key_registers, first_key_of(int32(0)), int32(0)); });
     out_.repeat("trip", count, [&](const Expr& trip) {
       const Expr first_key = first_key_of(trip);
-      const auto fetch_keys = [&](const Expr& part) { fetch(keys, key_registers, first_key, part * tiling_.depths); };
-      const auto fetch_values = [&](const Expr& part) {
-        fetch(values, value_registers, first_key + part * layout_.value_keys, int32(0));
-      };
       const Memory scores = out_.local("scores", layout_.item_rows * layout_.item_keys);
       for (int64_t i = 0; i < layout_.item_rows * layout_.item_keys; ++i) out_.set(scores, i, real(0));
       in_parts(
-          form_.depths() / tiling_.depths, fetch_keys, [&] { commit(keys, key_registers); },
-          [&](const Expr& part) { multiply(scores, part); }, [&] { fetch_values(int32(0)); });
+          keys, key_registers, form_.depths() / tiling_.depths,
+          [&](const Expr& part) { return std::pair(first_key, part * tiling_.depths); },
+          [&](const Expr& part) { multiply(scores, part); },
+          [&] { fetch(values, value_registers, first_key, int32(0)); });
       weigh(scores, first_key);
       in_parts(
-          tiling_.keys / layout_.value_keys, fetch_values, [&] { commit(values, value_registers); },
+          values, value_registers, tiling_.keys / layout_.value_keys,
+          [&](const Expr& part) { return std::pair(first_key + part * layout_.value_keys, int32(0)); },
           [&](const Expr& part) { accumulate(part); },
           [&] { fetch(keys, key_registers, first_key_of(trip + 1), int32(0)); });
     });
@@ -271,18 +276,23 @@ class BlockWriter {
 
   using Step = std::function<void(const Expr&)>;
 
-  /// Fetches, commits and uses each part of an operand. With `prefetch`, a part's fetch comes before the use of the
-  /// part before it, and the first has been fetched already.
-  void in_parts(int64_t parts, const Step& fetch_part, const Writer::Body& commit_part, const Step& use_part,
+  /// Brings each part of an operand into shared memory, from its `corner` on, and uses it. If there are `registers`,
+  /// they hold the first part already, and each use follows the fetch of whatever comes next.
+  void in_parts(const Panel& panel, const Memory& registers, int64_t parts,
+                const std::function<std::pair<Expr, Expr>(const Expr&)>& corner, const Step& use_part,
                 const Writer::Body& fetch_next_operand) {
-    out_.repeat("part", int32(parts - tiling_.prefetch), [&](const Expr& part) {
-      if (tiling_.prefetch == 0) fetch_part(part);
-      commit_part();
-      if (tiling_.prefetch != 0) fetch_part(part + 1);
+    out_.repeat("part", int32(registers ? parts - 1 : parts), [&](const Expr& part) {
+      const auto [outer, inner] = corner(registers ? part + 1 : part);
+      if (registers) {
+        commit(panel, registers);
+        fetch(panel, registers, outer, inner);
+      } else {
+        copy(panel, outer, inner);
+      }
       use_part(part);
     });
-    if (tiling_.prefetch == 0) return;
-    commit_part();
+    if (!registers) return;
+    commit(panel, registers);
     fetch_next_operand();
     use_part(int32(parts - 1));
   }
@@ -336,13 +346,13 @@ class BlockWriter {
     out_.barrier();
     for (int64_t row = 0; row < layout_.item_rows; ++row) {
       const Expr peak = out_.let("peak", gather(Op::Max, row));
-      const Expr scale = out_.let("scale", weight(get(peaks_, row), peak));
+      const Expr scale = out_.let("scale", out_.weight(get(peaks_, row), peak));
       out_.set(peaks_, row, peak);
       for (int64_t column = 0; column < layout_.item_columns; ++column)
         out_.set(sums_, sum_at(row, column), get(sums_, sum_at(row, column), layout_.column_width) * scale);
       Expr total = get(totals_, row) * scale;
       for (int64_t key = 0; key < layout_.item_keys; ++key) {
-        const Expr own = out_.let("weight", weight(get(scores, row * layout_.item_keys + key), peak));
+        const Expr own = out_.let("weight", out_.weight(get(scores, row * layout_.item_keys + key), peak));
         out_.set(weights_, row_of(row) * (tiling_.keys + kQuad) + key_of(key), own);
         total = total + own;
       }

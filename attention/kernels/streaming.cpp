@@ -85,10 +85,14 @@ class Streamer {
     const int64_t stride = tiling_.keys * tiling_.splits;
     out_.repeat("trip", ceil_div(form_.key.extent - split_ * tiling_.keys, stride), [&](const Expr& trip) {
       const Expr first_key = out_.let("first_key", trip * stride + split_ * tiling_.keys);
-      const Memory keys = fetch_keys(first_key);
+      const Memory keys = is_costly(form_.key_element) ? nullptr : fetch_keys(first_key);
       const Memory early = tiling_.prefetch != 0 ? fetch_values(first_key) : nullptr;
       out_.barrier();
-      multiply(keys);
+      if (keys) {
+        multiply(keys);
+      } else {
+        multiply_in_loops(first_key);
+      }
       out_.barrier();
       weigh(first_key);
       out_.barrier();
@@ -125,7 +129,7 @@ class Streamer {
     });
   }
 
-  Expr first_depth(int64_t read) const {
+  Expr first_depth(const Expr& read) const {
     return (floor_mod(out_.item(), tiling_.lanes) + read * tiling_.lanes) * layout_.key_width;
   }
 
@@ -137,7 +141,7 @@ class Streamer {
       const Expr position = first_key + floor_div(out_.item() + key * tiling_.items, tiling_.lanes);
       for (int64_t read = 0; read < layout_.key_reads; ++read) {
         out_.fetch(keys, (key * layout_.key_reads + read) * width, width, form_.key_element, form_.key, position,
-                   form_.depth, first_depth(read));
+                   form_.depth, first_depth(int32(read)));
       }
     }
     return keys;
@@ -166,7 +170,7 @@ class Streamer {
       for (int64_t key = 0; key < layout_.item_keys; ++key)
         elements.push_back(out_.let("element", widened(keys, (key * layout_.key_reads + read) * width, width)));
       for (int64_t row = 0, at = 0; row < tiling_.rows; ++row) {
-        const Expr query = out_.let("query", get(queries_, first_depth(read) + row * form_.depths(), width));
+        const Expr query = out_.let("query", get(queries_, first_depth(int32(read)) + row * form_.depths(), width));
         for (const Expr& element : elements) {
           out_.set(products, at, add_products(read == 0 ? real(0) : get(products, at), query, element));
           ++at;
@@ -174,6 +178,27 @@ class Streamer {
       }
     }
     for (int64_t at = 0; at < count; ++at) out_.set(exchange_, out_.item() + at * tiling_.items, get(products, at));
+  }
+
+  void multiply_in_loops(const Expr& first_key) {
+    const int64_t width = layout_.key_width;
+    out_.repeat("own_key", int32(layout_.item_keys), [&](const Expr& key) {
+      const Expr place = out_.item() + key * tiling_.items;
+      const Memory products = out_.local("products", tiling_.rows);
+      for (int64_t row = 0; row < tiling_.rows; ++row) out_.set(products, row, real(0));
+      out_.repeat("read", int32(layout_.key_reads), [&](const Expr& read) {
+        const Memory elements = out_.registers_for("key_elements", form_.key_element, width);
+        out_.fetch(elements, 0, width, form_.key_element, form_.key, first_key + floor_div(place, tiling_.lanes),
+                   form_.depth, first_depth(read));
+        const Expr element = out_.let("element", widened(elements, 0, width));
+        for (int64_t row = 0; row < tiling_.rows; ++row) {
+          const Expr query = out_.let("query", get(queries_, first_depth(read) + row * form_.depths(), width));
+          out_.set(products, row, add_products(get(products, row), query, element));
+        }
+      });
+      for (int64_t row = 0; row < tiling_.rows; ++row)
+        out_.set(exchange_, place + row * tiling_.keys * tiling_.lanes, get(products, row));
+    });
   }
 
   /// Combines each element of a local array over the group.
@@ -206,13 +231,13 @@ class Streamer {
     }
     all_reduce(Op::Max, next_peaks);
     for (int64_t row = 0; row < tiling_.rows; ++row) {
-      const Expr scale = out_.let("scale", weight(get(peaks_, row), get(next_peaks, row)));
+      const Expr scale = out_.let("scale", out_.weight(get(peaks_, row), get(next_peaks, row)));
       const int64_t at = row * layout_.value_width;
       out_.set(peaks_, row, get(next_peaks, row));
       out_.set(sums_, at, get(sums_, at, layout_.value_width) * scale);
       out_.set(totals_, row, get(totals_, row) * scale);
       out_.when(less(out_.item(), tiling_.keys), [&] {
-        const Expr own = out_.let("weight", weight(scores[static_cast<size_t>(row)], get(peaks_, row)));
+        const Expr own = out_.let("weight", out_.weight(scores[static_cast<size_t>(row)], get(peaks_, row)));
         out_.set(totals_, row, get(totals_, row) + own);
         out_.set(weights_, key + row * tiling_.keys, own);
       });
@@ -292,7 +317,7 @@ Stmt merge(const Attention& attention, const Partials& partials) {
     Expr sum = real(0);
     Expr total = real(0);
     for (int64_t split = 0; split < partials.splits; ++split) {
-      const Expr scale = out.let("scale", weight(peaks[static_cast<size_t>(split)], peak));
+      const Expr scale = out.let("scale", out.weight(peaks[static_cast<size_t>(split)], peak));
       sum = out.let("sum", sum + get(partials.memory, partials.sum(place, int32(split), column)) * scale);
       total = out.let("total", total + get(partials.memory, partials.total(place, int32(split))) * scale);
     }

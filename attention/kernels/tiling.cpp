@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
 
 #include "attention/kernels/blocks.h"
 #include "attention/kernels/streaming.h"
@@ -13,26 +12,11 @@ namespace tir2cl::attention {
 namespace {
 
 constexpr int64_t kMostStreamedRows = 16;
+/// The multiply-adds of one trip of a loop. Drivers take long to compile more.
+constexpr int64_t kLongestLoop = 1024;
 constexpr int64_t kLargestValue = 1024;
 /// Only such a group fits beside any number of registers, except on NVIDIA's GPUs, whose compiler is told its size.
 constexpr int64_t kPortableGroup = 256;
-
-struct Parameter {
-  std::string_view name;
-  int64_t Tiling::*member;
-  /// What a change by a factor of two costs, when a tiling has to give way.
-  double weight;
-};
-
-constexpr std::array<Parameter, 9> kParameters{{{"items", &Tiling::items, 1},
-                                                {"rows", &Tiling::rows, 1.2},
-                                                {"keys", &Tiling::keys, 1.1},
-                                                {"lanes", &Tiling::lanes, 0.9},
-                                                {"depths", &Tiling::depths, 0.6},
-                                                {"unroll", &Tiling::unroll, 0.8},
-                                                {"slices", &Tiling::slices, 1},
-                                                {"splits", &Tiling::splits, 1.3},
-                                                {"prefetch", &Tiling::prefetch, 0.7}}};
 
 double distance(const Tiling& a, const Tiling& b) {
   const auto scale = [](int64_t value) { return std::log2(std::max(static_cast<double>(value), 0.5)); };
@@ -52,8 +36,11 @@ bool is_sensible(const Attention& attention, const Tiling& tiling, const codegen
   }
   const int64_t fetched = tiling.keys * tiling.depths / tiling.items;
   const int64_t held = tiling.rows * (tiling.keys + attention.columns()) / tiling.items;
-  return held + fetched * tiling.prefetch / 2 + 4 * tiling.rows * tiling.lanes / tiling.items <= registers &&
-         fetched <= 64;
+  const int64_t item_rows = tiling.rows * tiling.lanes / tiling.items;
+  const int64_t written_out =
+      4 * tiling.unroll * tiling.rows * std::max(tiling.keys, attention.columns()) / tiling.items;
+  return held + fetched * tiling.prefetch / 2 + 4 * item_rows <= registers && fetched <= 64 &&
+         written_out <= kLongestLoop && 4 * tiling.unroll <= std::max<int64_t>(tiling.depths, 4);
 }
 
 }  // namespace
@@ -67,18 +54,8 @@ std::string to_string(const Tiling& tiling) {
   return text;
 }
 
-std::optional<Tiling> parse_tiling(const std::string& text) {
-  Tiling tiling;
-  std::istringstream words(text);
-  for (std::string name; words >> name; words.ignore()) {
-    const auto* parameter = std::ranges::find(kParameters, name, &Parameter::name);
-    if (parameter == kParameters.end() || !(words >> tiling.*parameter->member)) return std::nullopt;
-  }
-  return tiling;
-}
-
 bool is_streamed(const Attention& attention) {
-  return !attention.is_ragged() && attention.row.extent->int_value <= kMostStreamedRows;
+  return as_int(attention.row.extent).value_or(INT64_MAX) <= kMostStreamedRows;
 }
 
 bool is_valid(const Attention& attention, const Tiling& tiling, const codegen::Target& target) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "attention/form.h"
@@ -24,9 +25,25 @@ struct Tiling {
   bool operator==(const Tiling&) const = default;
 };
 
+struct Parameter {
+  std::string_view name;
+  int64_t Tiling::*member;
+  /// What a change by a factor of two costs, when a tiling has to give way.
+  double weight;
+};
+
+inline constexpr std::array<Parameter, 9> kParameters{{{"items", &Tiling::items, 1},
+                                                       {"rows", &Tiling::rows, 1.2},
+                                                       {"keys", &Tiling::keys, 1.1},
+                                                       {"lanes", &Tiling::lanes, 0.9},
+                                                       {"depths", &Tiling::depths, 0.6},
+                                                       {"unroll", &Tiling::unroll, 0.8},
+                                                       {"slices", &Tiling::slices, 1},
+                                                       {"splits", &Tiling::splits, 1.3},
+                                                       {"prefetch", &Tiling::prefetch, 0.7}}};
+
 /// As in `items 128, rows 32, keys 64`, without the parameters that have their least value.
 std::string to_string(const Tiling& tiling);
-std::optional<Tiling> parse_tiling(const std::string& text);
 
 /// Whether the attention has so few rows, as in a decoding step, that no key is worth a place in shared memory.
 bool is_streamed(const Attention& attention);

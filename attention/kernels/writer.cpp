@@ -37,14 +37,14 @@ int64_t read_width(const Expr& operand, int64_t extent) {
   return std::gcd<int64_t>(extent, 16 / as_stored(operand)->type.bytes());
 }
 
+bool is_costly(const Expr& operand) { return operand->contents.traits.contains(Contents::Call); }
+
 Expr count_points(std::span<const graph::Axis> axes) {
   Expr count = int32(1);
   for (const graph::Axis& axis : axes)
     count = count * (as_int(axis.extent) ? int32(axis.extent->int_value) : cast(kInt32, axis.extent));
   return count;
 }
-
-Expr weight(const Expr& score, const Expr& peak) { return call(*find_intrinsic("exp2"), kFloat32, {score - peak}); }
 
 Expr add_products(Expr sum, const Expr& a, const Expr& b) {
   for (int lane = 0; lane < a->type.lanes; ++lane) sum = sum + lane_of(a, lane) * lane_of(b, lane);
@@ -154,6 +154,11 @@ Expr Writer::score(const Expr& row, const Expr& key, const Expr& product) const 
   return guarded(less(key, form_.key.extent), own, real(-HUGE_VAL));
 }
 
+Expr Writer::weight(const Expr& score, const Expr& peak) const {
+  return call(*find_intrinsic("exp2"), kFloat32,
+              {form_.log2_base == 1 ? score - peak : (score - peak) * real(form_.log2_base)});
+}
+
 void Writer::write(const graph::Output& output, const Bindings& point) {
   const Block store{make_stmt(Store{output.tensor, output.indices, output.value}, form_.location)};
   append(block_, substitute(ir::when(output.condition, store), point));
@@ -162,7 +167,8 @@ void Writer::write(const graph::Output& output, const Bindings& point) {
 void Writer::finish(const Expr& row, const Expr& column, int64_t width, const std::function<Expr(const Expr&)>& sum,
                     const Expr& peak, const Expr& total) {
   when(both(less(row, form_.row.extent), less(column, form_.column.extent)), [&] {
-    const Expr whole = let("whole_total", total + form_.initial_total * weight(real(form_.initial_peak), peak));
+    const Expr initial = form_.initial_total * weight(real(form_.initial_peak), peak);
+    const Expr whole = is_constant(form_.initial_total, 0) ? total : let("whole_total", total + initial);
     const Var lane = make_var("lane");
     Bindings point{{form_.row.var, row}, {form_.column.var, column + ref(lane)}};
     point[form_.result] = binary(Op::Div, sum(ref(lane)), whole);

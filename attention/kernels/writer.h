@@ -12,6 +12,10 @@ namespace tir2cl::attention {
 /// How many neighbouring elements of an operand one read takes: up to 128 bits, and a divisor of `extent`.
 int64_t read_width(const ir::Expr& operand, int64_t extent);
 
+/// Whether an operand calls functions, as a rotary embedding does. Its reads then stay in loops, or the code would be
+/// vast.
+bool is_costly(const ir::Expr& operand);
+
 /// The product of the axes' extents, as an int32.
 ir::Expr count_points(std::span<const graph::Axis> axes);
 
@@ -57,6 +61,9 @@ class Writer {
   /// The score of a row for a key, which may both lie past their ends. Such a key has no weight.
   ir::Expr score(const ir::Expr& row, const ir::Expr& key, const ir::Expr& product) const;
 
+  /// The base to the power of `score - peak`.
+  ir::Expr weight(const ir::Expr& score, const ir::Expr& peak) const;
+
   /// Stores the results of a row for `width` columns. `total` does not yet hold the initial total.
   void finish(const ir::Expr& row, const ir::Expr& column, int64_t width,
               const std::function<ir::Expr(const ir::Expr& lane)>& sum, const ir::Expr& peak, const ir::Expr& total);
@@ -94,9 +101,6 @@ inline ir::Expr real(double value, int64_t lanes = 1) {
 inline ir::Expr greater_of(const ir::Expr& a, const ir::Operand auto& b) { return ir::binary(ir::Op::Max, a, b); }
 inline ir::Expr lesser_of(const ir::Expr& a, const ir::Operand auto& b) { return ir::binary(ir::Op::Min, a, b); }
 inline ir::Expr ceil_div(const ir::Expr& a, int64_t b) { return ir::floor_div(a + (b - 1), b); }
-
-/// `exp2(score - peak)`.
-ir::Expr weight(const ir::Expr& score, const ir::Expr& peak);
 
 /// `sum`, plus the product of each pair of lanes in turn.
 ir::Expr add_products(ir::Expr sum, const ir::Expr& a, const ir::Expr& b);

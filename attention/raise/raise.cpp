@@ -157,36 +157,13 @@ class Raiser {
     simplify(inside);
   }
 
-  /// Holds each expression to the variables that form.h allows it.
   void check_dependences() const {
-    std::vector<Var> own{form_.row.var, form_.key.var, form_.depth.var, form_.column.var, form_.product, form_.result};
-    if (trace_.walk) own.insert(own.end(), {trace_.walk->groups, trace_.walk->tile});
-    const auto allow = [&](const Expr& expr, const std::vector<Var>& allowed) {
-      if (std::ranges::any_of(own,
-                              [&](const Var& var) { return uses(expr, var) && !std::ranges::count(allowed, var); }))
-        throw Refusal{"an operand, a length or a store depends on the tile or the group that it is in"};
-    };
-    const Var& row = form_.row.var;
-    const Var& key = form_.key.var;
-    allow(form_.key.extent, {});
-    allow(form_.query, {row, form_.depth.var});
-    allow(form_.key_element, {key, form_.depth.var});
-    allow(form_.value, {key, form_.column.var});
-    allow(form_.score, {row, key, form_.product});
-    allow(form_.visible, {row, key});
-    for (const auto& output : {std::optional(form_.output), form_.log_sum}) {
-      if (!output) continue;
-      for (const Expr& index : output->indices) allow(index, {row, form_.column.var});
-      allow(output->condition, {row, form_.column.var});
-      allow(output->value, {row, form_.column.var, form_.result});
-    }
+    const auto& walk = trace_.walk;
+    if (!has_allowed_dependences(form_, walk ? std::vector{walk->groups, walk->tile} : std::vector<Var>()))
+      throw Refusal{"an operand, a length or a store depends on the tile or the group that it is in"};
     if (form_.log_sum && form_.log_sum->tensor == form_.output.tensor) throw Refusal{"its two results share a tensor"};
-    if (!trace_.walk) return;
-    for (const graph::Axis& axis : form_.batch) own.push_back(axis.var);
-    allow(form_.row.extent, {trace_.walk->sequence});
-    allow(form_.batch[0].extent, {});
-    if (!form_.is_ragged() || form_.batch[0].extent->reads_memory)
-      throw Refusal{"its sequences have a fixed length, or their number comes from memory"};
+    if (walk && (!form_.is_ragged() || form_.batch[0].extent->reads_memory))
+      throw Refusal{"the host knows the lengths of its sequences, or does not know their number"};
   }
 
   const Kernel& kernel_;
