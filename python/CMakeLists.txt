@@ -19,7 +19,8 @@ nanobind_add_module(tir2cl_python NB_SUPPRESS_WARNINGS NB_DOMAIN tir2cl
   native/compiling.cpp
   native/job.cpp
   native/measuring.cpp
-  native/module.cpp)
+  native/module.cpp
+  native/weights.cpp)
 set_target_properties(tir2cl_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_options(tir2cl_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(tir2cl_python PRIVATE TIR2CL_VERSION="${PROJECT_VERSION}")

@@ -18,6 +18,7 @@ namespace tir2cl::python {
 void bind_compiling(nb::module_& module);
 void bind_calling(nb::module_& module);
 void bind_measuring(nb::module_& module);
+void bind_weights(nb::module_& module);
 
 /// What may quote the input, and so need not be UTF-8. It becomes a `str` all the same.
 struct Text {
@@ -35,6 +36,11 @@ struct Output {
   driver::Compiled compiled;
   /// The diagnostics as the user reads them.
   Text rendered;
+};
+
+/// The parameters and sizes of some functions.
+struct Signatures {
+  std::vector<runtime::FunctionPlan> functions;
 };
 
 using Sizes = std::map<std::string, int64_t>;

@@ -79,10 +79,21 @@ void call(Function& function, const nb::list& values, const Sizes& sizes) {
   std::vector<TensorView> views;
   arguments.reserve(params.size());
   views.reserve(params.size());
-  for (size_t i = 0; i < params.size(); ++i)
-    views.push_back(arguments.emplace_back(params[i], values[i], may_write(params[i].access)).view());
+  // The caller leaves out every constant, or none.
+  const bool has_constants = values.size() == params.size();
+  for (const Variable& param : params) {
+    if (has_constants || !param.is_constant)
+      views.push_back(arguments.emplace_back(param, values[views.size()], may_write(param.access)).view());
+  }
   const nb::gil_scoped_release unlocked;
   function.call(views, bindings_of(sizes));
+}
+
+void set_constant(Function& function, size_t param, nb::handle value) {
+  Argument argument(function.plan().params.at(param), value, false);
+  const TensorView view = argument.view();
+  const nb::gil_scoped_release unlocked;
+  function.set_constant(param, view);
 }
 
 /// Every parameter's shape, given some of the arguments.
@@ -152,6 +163,7 @@ void bind_calling(nb::module_& module) {
              new (self) Function(std::move(device), program, name, {.padding = padding});
            })
       .def("call", call)
+      .def("set_constant", set_constant)
       .def("shapes", shapes);
 }
 

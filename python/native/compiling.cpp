@@ -25,13 +25,16 @@ Texts texts_of(const std::vector<runtime::KernelSource>& kernels) {
 
 void construct_options(CompileOptions* self, const std::string& function, int level, const std::string& target,
                        bool keep_launches, bool tvm_memory, bool explain, const std::string& build_options,
-                       const Path& records) {
+                       const Path& records, const std::vector<std::string>& constants, bool float16, bool tir_only) {
   if (level < 0 || level > 3) throw UsageError(fmt::format("`level` is from 0 to 3, and not {}", level));
   new (self) CompileOptions{
       {target.empty() ? codegen::adreno() : codegen::find_target(target), level, keep_launches, explain, tvm_memory},
       function,
       build_options,
-      records};
+      records,
+      constants,
+      tir_only};
+  self->codegen.float16 = float16;
 }
 
 Job compile(const Source& source, const CompileOptions& options) {
@@ -100,7 +103,7 @@ void bind_compiling(nb::module_& module) {
       .def_prop_ro("text", [](const Source& self) { return Text{self.text}; });
   nb::class_<CompileOptions>(module, "Options")
       .def("__init__", construct_options, "function"_a, "level"_a, "target"_a, "keep_launches"_a, "tvm_memory"_a,
-           "explain"_a, "build_options"_a, "records"_a)
+           "explain"_a, "build_options"_a, "records"_a, "constants"_a, "float16"_a, "tir_only"_a)
       .def("aim_at", driver::aim_at);
   nb::class_<Program>(module, "Program")
       .def("source", [](const Program& self) { return runtime::source_text(self); })

@@ -36,24 +36,20 @@ struct Subject {
   }
 };
 
-/// The parameters and sizes of a subject's functions.
-struct Signatures {
-  std::vector<runtime::FunctionPlan> functions;
-
-  Tensors tensors(const nb::dict& values) const {
-    if (values.size() == 0) return {};
-    if (functions.size() != 1) {
-      throw UsageError(
-          fmt::format("arrays are for one function, and there are {}; choose with `function=`", functions.size()));
-    }
-    return tensors_of(functions[0], values);
+Tensors tensors_for(const Signatures& signatures, const nb::dict& values) {
+  if (values.size() == 0) return {};
+  if (signatures.functions.size() != 1) {
+    throw UsageError(fmt::format("arrays are for one function, and there are {}; choose with `function=`",
+                                 signatures.functions.size()));
   }
+  return tensors_of(signatures.functions[0], values);
+}
 
-  verify::InputOptions inputs(const nb::dict& values, const Sizes& sizes, uint64_t seed) const {
-    require_sizes(functions, bindings_of(sizes));
-    return {tensors(values), bindings_of(sizes), seed};
-  }
-};
+verify::InputOptions inputs_for(const Signatures& signatures, const nb::dict& values, const Sizes& sizes,
+                                uint64_t seed) {
+  require_sizes(signatures.functions, bindings_of(sizes));
+  return {tensors_for(signatures, values), bindings_of(sizes), seed};
+}
 
 Job signatures(const Subject& subject) {
   return Job::start([=](const Monitor&) { return Signatures{subject.read().signatures()}; });
@@ -92,7 +88,7 @@ std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& resu
 Job start_check(const Subject& subject, const Where& where, const verify::InputOptions& inputs,
                 const Signatures& signatures, const nb::dict& expect, std::optional<double> rtol,
                 std::optional<double> atol) {
-  const CheckOptions options{{inputs, {rtol, atol}, interpreter_for(where)}, signatures.tensors(expect)};
+  const CheckOptions options{{inputs, {rtol, atol}, interpreter_for(where)}, tensors_for(signatures, expect)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation side = subject.read();
     return report(
@@ -166,7 +162,7 @@ void bind_measuring(nb::module_& module) {
                     std::string>())
       .def("signatures", signatures);
   [[maybe_unused]] const nb::class_<verify::InputOptions> opaque(module, "Inputs");
-  nb::class_<Signatures>(module, "Signatures").def("inputs", &Signatures::inputs);
+  nb::class_<Signatures>(module, "Signatures").def("inputs", inputs_for);
   module.def("check", start_check);
   module.def("diff", start_diff);
   module.def("bench", start_bench);

@@ -42,4 +42,5 @@ NB_MODULE(_native, module) {
   bind_compiling(module);
   bind_calling(module);
   bind_measuring(module);
+  bind_weights(module);
 }

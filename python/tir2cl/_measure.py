@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
@@ -13,7 +14,7 @@ from ._errors import Error, UsageError
 from ._jobs import POLL_SECONDS, Progress, wait
 from ._module import CompiledModule, Module
 from ._results import BenchResult, CheckResult, DiffResult, FunctionTune, TuneInterrupted, TuneResult, from_json
-from ._source import Options, PathLike, Tir, native_options, opencl_path, read
+from ._source import Options, PathLike, Tir, Weights, choose_weights, native_options, opencl_path, read_model
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,28 +26,49 @@ Values = Mapping[Any, object]
 Result = TypeVar("Result")
 
 
-def _subject(kernels: Kernels, options: Options, args: PathLike | None, tir: Tir | None = None) -> _native.Subject:
-    """`tir` is what kernels that come without TIR of their own implement."""
-    source = None if tir is None else read(tir)
-    path = opencl_path(kernels) or ""
-    program = None
-    if isinstance(kernels, Module):
-        program = kernels._program
-        if isinstance(kernels, CompiledModule) and source is None:
-            source = kernels._tir
-            if len(kernels) == 1:
-                options = {"function": kernels.function.name, **options}
-    elif not path:
-        source = read(kernels)
-    return _native.Subject(
-        source, path, program, native_options(options), "target" not in options, os.fspath(args or "")
+class _Subject:
+    """Kernels to run, and the weights that come with them."""
+
+    def __init__(self, kernels: Kernels, options: Options, args: PathLike | None, tir: Tir | None = None) -> None:
+        """`tir` is what kernels that come without TIR of their own implement."""
+        self.source: _native.Source | None
+        self.source, self.weights = (None, {}) if tir is None else read_model(tir, options)
+        path = opencl_path(kernels) or ""
+        program = None
+        if isinstance(kernels, Module):
+            program = kernels._program
+            self.weights |= kernels.weights
+            if isinstance(kernels, CompiledModule) and self.source is None:
+                self.source = kernels._tir
+                options = {**kernels._reading, **options}
+                if len(kernels) == 1:
+                    options = {"function": kernels.function.name, **options}
+        elif not path:
+            self.source, self.weights = read_model(kernels, options)
+        self.native = _native.Subject(
+            self.source, path, program, native_options(options), "target" not in options, os.fspath(args or "")
+        )
+
+    @cached_property
+    def signatures(self) -> _native.Signatures:
+        return wait(self.native.signatures())
+
+    def inputs(
+        self, values: Values | None, weights: Weights | None, sizes: Mapping[str, int] | None, seed: int
+    ) -> _native.Inputs:
+        arrays = choose_weights(self.signatures, self.weights, weights) | dict(values or {})
+        return self.signatures.inputs(arrays, sizes or {}, seed)
+
+
+def _have_same_weights(old: _Subject, new: _Subject) -> bool:
+    """Or only one side has any."""
+    if not old.weights or not new.weights:
+        return True
+    import numpy as np
+
+    return old.weights.keys() == new.weights.keys() and all(
+        np.array_equal(value, new.weights[name], equal_nan=True) for name, value in old.weights.items()
     )
-
-
-def _inputs(
-    subject: _native.Subject, values: Values | None, sizes: Mapping[str, int] | None, seed: int
-) -> _native.Inputs:
-    return wait(subject.signatures()).inputs(dict(values or {}), sizes or {}, seed)
 
 
 def _where(device: DeviceLike) -> _native.DeviceOptions | None:
@@ -75,6 +97,7 @@ def check(
     kernels: PathLike | Module | None = None,
     device: DeviceLike = None,
     inputs: Values | None = None,
+    weights: Weights | None = None,
     expect: Values | None = None,
     sizes: Mapping[str, int] | None = None,
     args: PathLike | None = None,
@@ -95,12 +118,11 @@ def check(
     if kernels is not None and not (isinstance(kernels, Module) or opencl_path(kernels)):
         raise UsageError("`kernels` needs a module or a .cl file")
     if kernels is None or isinstance(tir, Module):
-        subject = _subject(tir, options, args)
+        subject = _Subject(tir, options, args)
     else:
-        subject = _subject(kernels, options, args, tir)
-    signatures = wait(subject.signatures())
-    given = signatures.inputs(dict(inputs or {}), sizes or {}, seed)
-    job = _native.check(subject, _where(device), given, signatures, dict(expect or {}), rtol, atol)
+        subject = _Subject(kernels, options, args, tir)
+    given = subject.inputs(inputs, weights, sizes, seed)
+    job = _native.check(subject.native, _where(device), given, subject.signatures, dict(expect or {}), rtol, atol)
     return _report(CheckResult, job, progress)
 
 
@@ -111,6 +133,7 @@ def diff(
     launches_from: Tir | None = None,
     device: DeviceLike = None,
     inputs: Values | None = None,
+    weights: Weights | None = None,
     sizes: Mapping[str, int] | None = None,
     args: PathLike | None = None,
     seed: int = 0,
@@ -129,9 +152,12 @@ def diff(
     `launches_from` is the TIR that says how to launch a `.cl` file that has no plan, such as TVM's.
     """
     _refuse_negative(seed=seed)
-    before, after = (_subject(side, options, args, launches_from if opencl_path(side) else None) for side in (old, new))
-    given, folder = _inputs(before, inputs, sizes, seed), os.fspath(save_input or "")
-    job = _native.diff(before, after, _where(device), given, rtol, atol, seconds, search, folder)
+    before, after = (_Subject(side, options, args, launches_from if opencl_path(side) else None) for side in (old, new))
+    if not _have_same_weights(before, after):
+        raise UsageError("the two sides have different weights, and `diff` runs both on the same")
+    before.weights = before.weights or after.weights
+    given, folder = before.inputs(inputs, weights, sizes, seed), os.fspath(save_input or "")
+    job = _native.diff(before.native, after.native, _where(device), given, rtol, atol, seconds, search, folder)
     return _report(DiffResult, job, progress)
 
 
@@ -140,6 +166,7 @@ def bench(
     *,
     device: DeviceLike = None,
     inputs: Values | None = None,
+    weights: Weights | None = None,
     sizes: Mapping[str, int] | None = None,
     args: PathLike | None = None,
     seed: int = 0,
@@ -150,8 +177,8 @@ def bench(
 ) -> BenchResult:
     """Times each kernel by the device's clock: each function for `seconds`, after `warmup` seconds of calls."""
     _refuse_negative(seed=seed)
-    subject = _subject(kernels, options, args)
-    job = _native.bench(subject, _where(device), _inputs(subject, inputs, sizes, seed), warmup, seconds)
+    subject = _Subject(kernels, options, args)
+    job = _native.bench(subject.native, _where(device), subject.inputs(inputs, weights, sizes, seed), warmup, seconds)
     return _report(BenchResult, job, progress)
 
 
@@ -163,6 +190,7 @@ def tune(
     trials: int = 0,
     jobs: int = 0,
     inputs: Values | None = None,
+    weights: Weights | None = None,
     sizes: Mapping[str, int] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -176,14 +204,17 @@ def tune(
     _refuse_negative(budget=budget, trials=trials, jobs=jobs, seed=seed)
     if opencl_path(tir):
         raise UsageError("`tune` takes TIR, and not OpenCL")
-    source, settings, chosen = read(tir), native_options(options), as_device(device)
-    given = _inputs(_native.Subject(source, "", None, settings, True, ""), inputs, sizes, seed)
+    subject, settings, chosen = _Subject(tir, options, None), native_options(options), as_device(device)
+    if (source := subject.source) is None:
+        raise UsageError("`tune` takes TIR, and not OpenCL")
+    given = subject.inputs(inputs, weights, sizes, seed)
     where = options_of(chosen, isolated=True)
     job = _native.tune(source, settings, where, given, budget, trials, jobs, "target" in options)
 
     def gather(outcome: _native.Tuned) -> TuneResult:
         output, winners, rows, raise_failure = outcome
         module = CompiledModule(source, output, chosen, options)
+        module._bind(subject.weights, weights)
         result = TuneResult(module, winners, tuple(FunctionTune(*row) for row in rows))
         try:
             raise_failure()

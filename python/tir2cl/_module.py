@@ -14,13 +14,21 @@ from . import _native
 from ._device import Device, DeviceLike, as_device, open_shared
 from ._errors import TirWarning, UsageError, diagnostics_of
 from ._jobs import call_aside, wait
-from ._source import Options, PathLike, Tir, native_options, read
+from ._source import Options, PathLike, Tir, Weights, choose_weights, native_options, read_model
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
 QUICK_SECONDS = 0.1
+
+
+def _copy_of(value: Any) -> NDArray[Any]:
+    import numpy as np
+
+    array = np.array(value if isinstance(value, np.ndarray | np.generic) else np.from_dlpack(value), order="C")
+    array.flags.writeable = False
+    return array
 
 
 class Function:
@@ -33,24 +41,36 @@ class Function:
         self._program = module._program
         self._device = module.device
         self._is_quick = False
+        self._weights = {
+            each["name"]: module.weights[each["name"]] for each in self._constants() if each["name"] in module.weights
+        }
+        self._free = [param for param in self.params if param["name"] not in self._weights]
+        self._has_all_weights = 0 < len(self._weights) == len(self._constants())
+
+    def _constants(self) -> list[dict[str, Any]]:
+        return [param for param in self.params if param.get("constant")]
 
     @cached_property
     def _loaded(self) -> _native.Function:
-        return _native.Function(open_shared(self._device), self._program, self.name)
+        function = _native.Function(open_shared(self._device), self._program, self.name)
+        for i, param in enumerate(self.params):
+            if param["name"] in self._weights:
+                function.set_constant(i, self._weights[param["name"]])
+        return function
 
     def __call__(self, /, *args: object, sizes: Mapping[str, int] | None = None, **named: object) -> None:
         """Takes an array or a number for every parameter, by position or by name, and fills the outputs in place.
 
-        `sizes` gives symbolic sizes that no shape implies.
+        It takes none for the module's weights. `sizes` gives symbolic sizes that no shape implies.
         """
-        values = list(args) if len(args) == len(self.params) and not named else self._arrange(args, named, self.params)
-        self._call(values, sizes or {})
+        is_plain = len(args) == len(self.params) and not named and not self._weights
+        self._call(list(args) if is_plain else self._arrange(args, named, self._free), sizes or {})
 
     def run(self, /, *args: object, sizes: Mapping[str, int] | None = None, **named: object) -> list[NDArray[Any]]:
-        """Takes every parameter but those that are only written, and gives new arrays for those."""
+        """Takes the same but for the parameters that are only written, and gives new arrays for those."""
         import numpy as np
 
-        values = self._arrange(args, named, [param for param in self.params if param.get("access") != "write"])
+        values = self._arrange(args, named, [param for param in self._free if param.get("access") != "write"])
         outputs = []
         for i, shape in enumerate(self._loaded.shapes(values, sizes or {})):
             if self.params[i].get("access") == "write":
@@ -60,6 +80,8 @@ class Function:
         return outputs
 
     def _call(self, values: list[object], sizes: Mapping[str, int]) -> None:
+        if self._has_all_weights:
+            values = [value for value, param in zip(values, self.params, strict=True) if not param.get("constant")]
         start = time.perf_counter()
         # A thread would double the cost of a small call, so only one that may be long gets it.
         was_quick, self._is_quick = self._is_quick, False
@@ -77,7 +99,7 @@ class Function:
         if len(args) > len(names) or named.keys() != set(names[len(args) :]):
             given = " and ".join([f"{len(args)} by position", *named])
             raise TypeError(f"`{self.name}` takes ({', '.join(names)}), but is given {given}")
-        values = dict(zip(names, args, strict=False)) | named
+        values = self._weights | dict(zip(names, args, strict=False)) | named
         return [values.get(param["name"]) for param in self.params]
 
     def __repr__(self) -> str:
@@ -90,7 +112,14 @@ class Module(Mapping[str, Function]):
     def __init__(self, program: _native.Program, device: Device) -> None:
         self.device = device
         """Where its functions run."""
+        self.weights: Mapping[str, NDArray[Any]] = {}
+        """The values of constant parameters, by name. They go to the device once, and calls leave them out."""
         self._program = program
+
+    def _bind(self, bound: Mapping[str, Any], given: Weights | None = None) -> None:
+        """Copies the weights that some function takes, before any is called."""
+        weights = choose_weights(_native.signatures_of(self._program), bound, given)
+        self.weights = {name: _copy_of(value) for name, value in weights.items()}
 
     @property
     def source(self) -> str:
@@ -144,6 +173,12 @@ class CompiledModule(Module):
         self.diagnostics = diagnostics_of(output.messages())
         """Warnings, and with `explain` the optimiser's notes."""
         self._tir = tir
+        self._reading: Options = {
+            "constants": options.get("constants", []),
+            "tir_only": options.get("tir_only", False),
+            "float16": options.get("float16", False),
+        }
+        """The options that `check` needs to read the TIR as this compile did."""
         self._output = output
         # The working directory may change before a save.
         self._inputs = [os.path.abspath(path) for path in (tir.name, options.get("records")) if path]
@@ -186,14 +221,22 @@ def compile_source(
     return module
 
 
-def compile(tir: Tir, *, device: DeviceLike = None, **options: Unpack[Options]) -> CompiledModule:
+def compile(
+    tir: Tir, *, device: DeviceLike = None, weights: Weights | None = None, **options: Unpack[Options]
+) -> CompiledModule:
     """Compiles every function of `tir`, or raises CompileError.
 
     Without `device` it needs no OpenCL: the kernels are made for an Adreno, and run on the default device.
+    `weights` has values for constant parameters. An IRModule's bound constants need none.
     """
-    return compile_source(read(tir), device, options)
+    source, bound = read_model(tir, options)
+    module = compile_source(source, device, options)
+    module._bind(bound, weights)
+    return module
 
 
-def load(path: PathLike, *, device: DeviceLike = None) -> Module:
+def load(path: PathLike, *, device: DeviceLike = None, weights: Weights | None = None) -> Module:
     """Reads a `.cl` file and the plan beside it."""
-    return Module(_native.load_program(path), as_device(device))
+    module = Module(_native.load_program(path), as_device(device))
+    module._bind({}, weights)
+    return module

@@ -122,6 +122,58 @@ class KernelTime:
     share: float
     gflops: float
     gb_per_s: float
+    layer: str | None
+
+
+@dataclass(frozen=True)
+class WrongLayer:
+    layer: str
+    kernel: str | None
+    line: int
+    fused_before: tuple[str, ...]
+    """Earlier layers whose results were fused away, and in which the fault may lie too."""
+    output: Comparison
+
+
+@dataclass(frozen=True)
+class Deviation:
+    name: str
+    relative_rms: float
+    largest: float
+
+
+@dataclass(frozen=True)
+class Layers:
+    """How two runs of a model compare, layer by layer."""
+
+    count: int
+    compared: int
+    first_wrong: WrongLayer | None
+    float16_errors: tuple[Deviation, ...] | None
+    """What `float16` costs each output."""
+
+
+@dataclass(frozen=True)
+class LayerTime:
+    """All the calls of one TIR function in a model."""
+
+    function: str
+    calls: int
+    launches: int
+    us: float
+    share: float
+    gflops: float
+
+
+@dataclass(frozen=True)
+class ModelTime:
+    wall_us: Spread
+    gaps_us: float
+    setup_launches: int
+    constant_bytes: int
+    temporary_bytes: int
+    most_live_bytes: int
+    layers: tuple[LayerTime, ...]
 
 
 @dataclass(frozen=True)
@@ -143,6 +195,7 @@ class FunctionCheck(FunctionReport):
     outputs: tuple[Comparison, ...]
     expectations: tuple[Comparison, ...]
     first_wrong_kernel: WrongKernel | None
+    layers: Layers | None
     right_unoptimised: bool | None
     """After a mismatch: whether the kernels are right with the driver's optimiser off."""
     witness: Witness | None
@@ -156,6 +209,7 @@ class FunctionDiff(FunctionReport):
     old_diagnostics: tuple[Diagnostic, ...]
     new_diagnostics: tuple[Diagnostic, ...]
     outputs: tuple[Comparison, ...]
+    layers: Layers | None
     proof: Proof
     inputs_tried: int
     witness: Witness | None
@@ -170,6 +224,7 @@ class FunctionBench(FunctionReport):
     calls: int
     emulated_half: bool
     kernels: tuple[KernelTime, ...]
+    model: ModelTime | None
 
 
 @dataclass(frozen=True)

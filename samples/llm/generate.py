@@ -58,7 +58,7 @@ def main() -> None:
     else:
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_file(str(file_of(args.model, "tokenizer.json")))
+        tokenizer = Tokenizer.from_file(str(file_of(args.model, "tokenizer.json"))).compile()
         prompt, spell = tokenizer.encode(CHAT.format(args.prompt)).ids, tokenizer.decode
 
     stand_in.install(args.device)

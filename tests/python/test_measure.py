@@ -104,3 +104,19 @@ def test_ctrl_c_keeps_the_best_of_a_search():
 def test_wrong_requests_are_refused(call, message):
     with pytest.raises(tir2cl.Error, match=message):
         call()
+
+
+def test_a_scatter_gets_a_row_for_each_of_its_indices():
+    scatter = """
+@T.prim_func
+def scatter(a: T.handle, b: T.handle, c: T.handle):
+    count, rows = T.int32(), T.int32()
+    values = T.match_buffer(a, (count,))
+    indices = T.match_buffer(b, (count,), "int32")
+    out = T.match_buffer(c, (rows,))
+    i = T.launch_thread("blockIdx.x", count)
+    out[indices[i]] = values[i]
+"""
+    (result,) = tir2cl.check(scatter).functions
+    assert result.status == "passed"
+    assert result.chosen_sizes["rows"] >= result.chosen_sizes["count"] > 1

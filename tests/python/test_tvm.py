@@ -51,24 +51,26 @@ def test_a_model_does_what_the_edit_says(folder, ship):
 
 
 def test_a_model_on_textures_takes_an_edit_and_none_of_tvms_wrong_kernels(folder, ship):
-    with pytest.warns(tir2cl.TirWarning, match="one value to all channels"), dump(folder) as dumping:
+    with pytest.warns(tir2cl.TirWarning, match="TVM's kernel is wrong"), dump(folder) as dumping:
         build_on_textures()
     (stem,) = (stem for stem in dumping.files if "conv2d" in stem)
     assert tir2cl.compile(dumping.files[stem]).function.params[0]["memory"] == "image2d_array"
     raise_floor(dumping.files[stem])
     with pytest.warns(tir2cl.TirWarning, match="ours go in their place"), override(folder) as overriding:
         built = build_on_textures()
-    assert sorted(overriding.replaced) == ["max_pool2d_opencl", "te_layout_transform"]
+    assert overriding.replaced["max_pool2d_opencl"] == "unscheduled"
+    assert "te_layout_transform2" not in overriding.replaced
     actual, pooled = run_model(ship(built))
     assert_allclose(actual, np.maximum(pooled, 2), atol=1e-5)
 
     shutil.copy(folder / "original" / f"{stem}.tir", folder)
-    for name, message in ("max_pool2d_opencl.tir", "lowered it wrongly"), (f"{stem}.cl", "wrong before the edit"):
-        text = (folder / name).read_text()
-        (folder / name).write_text(text + "\n")
+    for suffix, message in (".tir", "lowered it wrongly"), (".cl", "wrong before the edit"):
+        path = folder / f"max_pool2d_opencl{suffix}"
+        text = path.read_text()
+        path.write_text(text + "\n")
         with pytest.raises(PutBackError, match=message), override(folder):
             build_on_textures()
-        (folder / name).write_text(text)
+        path.write_text(text)
 
 
 def test_a_dump_holds_the_function_and_tvms_kernel(dumped):

@@ -54,6 +54,7 @@ class Fitter {
       if (roles_.asserted.contains(input)) choose_size(name, true);
       if (bounds_nothing && roles_.indices.contains(input)) choose_size(name, false);
     }
+    make_room_for_scatters();
   }
 
   void fit_integers() {
@@ -168,6 +169,35 @@ class Fitter {
       if (const size_t faults = count_faults(); faults < best.first) best = {faults, value};
     }
     inputs_.set_size(name, best.second);
+  }
+
+  /// A scatter needs a place for each of its indices. Where there are too few, a size that may count them grows.
+  void make_room_for_scatters() {
+    const ChosenSizes chosen = inputs_.chosen_sizes();
+    if (chosen.size() < 2) return;
+    for (size_t param = 0; param < params(); ++param) {
+      if (!is_made_up_integer(param) || is_scalar(param) || !roles_.indices.contains(param)) continue;
+      if ((roles_.offsets | roles_.counts).contains(param)) continue;
+      const auto races = [&] {
+        return count_findings(inputs_.make(FloatInputs::Signed), [&](const Finding& finding) {
+                 return finding.kind == Finding::Race && roles_.causes(finding).contains(param);
+               }) > 0;
+      };
+      const auto races_when_spread = [&] {
+        grow(param);
+        return races();
+      };
+      if (!races() || !races_when_spread()) continue;
+      const auto indices = static_cast<int64_t>(byte_size(runtime::DType::UInt8, inputs_.shape(param)));
+      for (const auto& [name, value] : chosen) {
+        const InputMaker before = inputs_;
+        if (value >= indices || roles_.asserted.contains(position_of(name, function_, inputs_))) continue;
+        inputs_.set_size(name, indices + value);
+        if (!races_when_spread()) break;
+        inputs_ = before;
+      }
+    }
+    start_modestly();
   }
 
   /// An index runs to one less than some axis, and offsets to the axis itself.

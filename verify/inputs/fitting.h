@@ -10,6 +10,7 @@ InputMaker inputs_for(const ir::Function& function, const InputOptions& options)
 
 /// Moves the sizes that were made up to values that the function accepts. A few segments get many elements each; an
 /// assertion is met; and a size that bounds no loop, launch or branch gets the value that the indices take for granted.
+/// A scatter gets enough places for its indices.
 void fit_sizes(const ir::Function& function, const Roles& roles, const ir::interpreter::Options& options,
                InputMaker& inputs);
 

@@ -3,11 +3,12 @@
 import argparse
 import runpy
 import sys
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from .._errors import Error
+from .._errors import Error, TirWarning
 from . import dump, optimize, override
 
 PROGRAM = "-- SCRIPT.py [ARG ...] | -- -m MODULE [ARG ...]"
@@ -66,9 +67,20 @@ def summary(instrument: Any) -> str:
     return "functions: " + (", ".join(f"{count} {what}" for what, count in counts.items() if count) or "all TVM's")
 
 
+def shorten_warnings() -> None:
+    """Ours are about the model, so the line of Python that raised one is of no use."""
+    usual = warnings.formatwarning
+
+    def format_warning(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> str:
+        return f"tir2cl: {message}\n" if category is TirWarning else usual(message, category, *rest, **named)
+
+    warnings.formatwarning = format_warning
+
+
 def main() -> None:
     args, program = parse(sys.argv[1:])
     options = vars(args)
+    shorten_warnings()
     try:
         with globals()[options.pop("command")](**options) as instrument:
             run(program)

@@ -70,7 +70,9 @@ class Host:
 
     def __init__(self, plan: Json, sources: dict[str, str], name: str, function: Node) -> None:
         """`function` has the plan's parameters, perhaps under other names. The kernels are named after `name`."""
-        self._plan, self._function = plan, function
+        # TVM keeps nothing between calls, so each call repeats the set-up.
+        self._plan = plan = plan | {"steps": [*plan.get("setup", []), *plan["steps"]]}
+        self._function = function
         self._variables = {variable["name"]: variable for variable in plan["params"] + plan["temporaries"]}
         self._values: dict[str, Node] = {}
         for variable in self._variables.values():

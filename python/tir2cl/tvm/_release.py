@@ -77,9 +77,9 @@ def calls_in(statement: Node) -> list[Node]:
     calls: list[Node] = []
     if hasattr(tir, "stmt_functor"):
         tir.stmt_functor.post_order_visit(statement, calls.append)
-        return [node for node in calls if isinstance(node, tir.Call)]
-    importlib.import_module("tvm_ffi").structural_walk(statement, (tvm.ir.Call, calls.append))
-    return calls
+    else:
+        importlib.import_module("tvm_ffi").structural_walk(statement, (tvm.ir.Call, calls.append))
+    return [node for node in calls if callee_of(node)]
 
 
 def shape_of(tensor: Node) -> list[Node]:

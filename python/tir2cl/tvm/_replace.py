@@ -23,8 +23,8 @@ Attempt = tuple[str, CompiledModule | CompileError]
 class Replacer(Graft):
     def __init__(self, device: DeviceLike, options: Options) -> None:
         super().__init__()
-        if "function" in options:
-            raise UsageError("the option `function` has no meaning for a build")
+        if unfit := options.keys() & {"function", "constants"}:
+            raise UsageError(f"the option `{min(unfit)}` has no meaning for a build")
         native_options(options)
         self._device, self._options = device, options
         self.replaced: dict[str, str] = {}
