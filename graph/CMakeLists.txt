@@ -18,6 +18,7 @@ tir2cl_library(graph
     rewrite/layout.cpp
     rewrite/pack_constants.cpp
     rewrite/pad_groups.cpp
+    rewrite/phases.cpp
     rewrite/relocate.cpp
     rewrite/split_reduction.cpp
     rewrite/stack.cpp

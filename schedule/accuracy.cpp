@@ -146,4 +146,15 @@ void widen_half_sums(graph::Nodes& nodes, const Sizes& sizes) {
   });
 }
 
+void widen_longest_sums(graph::Nodes& nodes) {
+  constexpr int64_t kMostCounted = 2048;
+  graph::for_each_leaf(nodes, [&](graph::Node& node) {
+    auto* stage = std::get_if<graph::Stage>(&node);
+    if (stage == nullptr) return;
+    widen(*stage, [&](size_t i) {
+      return as_int(graph::point_count(stage->reductions[i].axes)).value_or(INT64_MAX) > kMostCounted;
+    });
+  });
+}
+
 }  // namespace tir2cl::schedule

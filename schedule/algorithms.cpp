@@ -18,14 +18,6 @@ using graph::Stage;
 /// With fewer products to each sum, the transforms cost more than they save.
 constexpr double kFewestTerms = 16 * 9;
 
-std::string_view name_of(Layout layout) {
-  switch (layout) {
-    case Layout::ChannelsLast: return "a row for each step of its sum";
-    case Layout::Blocked: return "blocks of four outputs";
-    default: return "a texture";
-  }
-}
-
 /// Whether the stage has enough arithmetic for a saving of it to pay for two more launches.
 bool is_worth_transforming(const Stage& stage, const Chooser& chooser) {
   if (stage.reductions.size() != 1) return false;
@@ -43,16 +35,32 @@ void add_winograd(const Stage& stage, const graph::WinogradOptions& options, con
   const std::optional<graph::Winograd> parts = graph::winograd(stage, options, flow);
   if (!parts) return;
   for (const Layout layout : layouts) {
-    const std::optional<graph::Nodes> product = graph::pack_constants(
-        parts->product, layout, chooser.target().max_image, flow, parts->filter.outputs[0].tensor);
+    // The transformed weights have no given layout. They already have a row for each step of the sum.
+    if (layout == Layout::Given) continue;
+    std::optional<graph::Nodes> product = graph::pack_constants(parts->product, layout, chooser.target().max_image,
+                                                                flow, parts->filter.outputs[0].tensor);
+    if (!product && layout == Layout::ChannelsLast) product = {parts->product};
     if (!product) continue;
     graph::Nodes nodes = parts->allocations;
     nodes.insert(nodes.end(), {parts->filter, parts->input});
     nodes.insert(nodes.end(), product->begin(), product->end());
     nodes.emplace_back(parts->output);
-    algorithms.push_back({std::move(nodes), fmt::format("uses Winograd's algorithm, on tiles of {0} by {0} in {1}",
-                                                        options.points, options.max_image ? "textures" : "buffers")});
+    algorithms.push_back({std::move(nodes),
+                          fmt::format("uses Winograd's algorithm, on tiles of {0} by {0} in {1}", options.points,
+                                      options.max_image ? "textures" : "buffers"),
+                          layout});
   }
+}
+
+/// The layout of a stage's weights that any other must beat beyond doubt. It is the given one if that is a texture,
+/// which someone has chosen with care, or if the target's usual one would change nothing.
+Layout usual_layout(const std::vector<Algorithm>& algorithms, Layout of_target, size_t leaf,
+                    const graph::Dataflow& flow) {
+  const auto is_texture = [&](const ir::Memory& tensor) {
+    return flow.is_constant(tensor) && tensor->scope == ir::Scope::Texture;
+  };
+  const bool is_kept = algorithms[0].layout != of_target || std::ranges::any_of(flow.footprint(leaf).read, is_texture);
+  return is_kept ? Layout::Given : of_target;
 }
 
 }  // namespace
@@ -65,7 +73,10 @@ std::vector<Algorithm> algorithms_for(const Stage& stage, const std::vector<Layo
     if (layout == Layout::Given) {
       algorithms.push_back({{stage}});
     } else if (std::optional<graph::Nodes> nodes = graph::pack_constants(stage, layout, max_image, flow)) {
-      algorithms.push_back({std::move(*nodes), fmt::format("has its weights laid out once, as {}", name_of(layout))});
+      algorithms.push_back({std::move(*nodes),
+                            fmt::format("has its weights laid out once, as {}",
+                                        layout == Layout::Texture ? "texels" : "a row for each step of its sum"),
+                            layout});
     }
   }
   if (algorithms.empty()) algorithms.push_back({{stage}});
@@ -80,18 +91,25 @@ std::vector<Algorithm> algorithms_for(const Stage& stage, const std::vector<Layo
 
 graph::Graph choose_algorithms(graph::Graph graph, const Chooser& chooser) {
   const graph::Dataflow flow(graph);
+  const std::vector<Layout> layouts = layouts_for(chooser.target());
   std::vector<std::vector<Algorithm>> algorithms(flow.size());
   std::vector<Choice> choices(flow.size());
   parallel_for(flow.size(), [&](size_t leaf) {
     if (flow.stage(leaf) == nullptr || flow.is_set_up(leaf)) return;
-    algorithms[leaf] = algorithms_for(*flow.stage(leaf), layouts_for(chooser.target()), flow, chooser);
+    algorithms[leaf] = algorithms_for(*flow.stage(leaf), layouts, flow, chooser);
     if (algorithms[leaf].size() == 1 && algorithms[leaf][0].note.empty()) return;
     for (const Algorithm& algorithm : algorithms[leaf]) choices[leaf].push_back(flow.stages_of_a_call(algorithm.nodes));
   });
-  const std::vector<std::vector<double>> times = chooser.estimator.microseconds(choices);
+  std::vector<std::vector<double>> times = chooser.estimator.microseconds(choices);
   graph::Edit edit;
   for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
     if (choices[leaf].empty()) continue;
+    const Layout usual = usual_layout(algorithms[leaf], layouts[0], leaf, flow);
+    for (size_t i = 0; i < times[leaf].size(); ++i) {
+      // Winograd's algorithm has its own handicap, for its launches.
+      const bool is_usual = algorithms[leaf][i].layout == (choices[leaf][i].size() > 1 ? layouts[0] : usual);
+      times[leaf][i] *= is_usual ? 1 : chooser.estimator.doubt();
+    }
     Algorithm& best = algorithms[leaf][chooser.estimator.best_of(choices[leaf], times[leaf])];
     if (best.note.empty()) continue;
     chooser.context.explain(flow.stage(leaf)->location, fmt::format("`{}` {}", flow.stage(leaf)->name, best.note));

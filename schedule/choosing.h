@@ -42,7 +42,8 @@ double estimate_attention(const attention::Attention& attention, const attention
 
 // layouts.cpp
 
-/// The layouts that are worth trying on the target, the given one first.
+/// The layouts that are worth trying on the target, the usual one first. Any other must win beyond doubt, since
+/// the lowest of several close estimates is mostly the one that the cost model has got most wrong.
 std::vector<graph::Layout> layouts_for(const codegen::Target& target);
 
 /// Lays out the temporaries that have channels.
@@ -55,6 +56,8 @@ struct Algorithm {
   graph::Nodes nodes;
   /// What was done to the stage, as a clause that follows its name. It is empty for the stage as it is.
   std::string note;
+  /// That of its constants.
+  graph::Layout layout = graph::Layout::Given;
 };
 
 /// The stage and its forms by Winograd's algorithm, each with its constants in each of `layouts`. There is at least

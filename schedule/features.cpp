@@ -226,10 +226,20 @@ class Extractor {
     }
   }
 
+  /// An entry whose place is written out becomes a literal. Any other is fetched once for each place in a wave.
+  void add_table(const Operand& operand, double values) {
+    const auto moves = [&](const Counter& counter) {
+      return !counter.is_unrolled() && counter.extent > 1 && (counter.axes & operand.axes) != 0;
+    };
+    if (std::ranges::any_of(nest_.factors, moves) || std::ranges::any_of(nest_.remainders, moves))
+      body_.arithmetic += values * (1 + touched_by(operand.reads[0]).wave.blocks(1));
+  }
+
   void add_direct(const Operand& operand, bool is_prefetched) {
     const double values =
         product([&](const Counter& factor) { return factor.is_unrolled() && (factor.axes & operand.axes) != 0; });
     body_.arithmetic += values * instructions_for(operand);
+    if (operand.is_table) return add_table(operand, values);
     if (operand.is_packed()) body_.registers += values * machine_.decoded_share;
     for (const Access& read : operand.reads) {
       const double width = width_of(read, operand.guarded_by);

@@ -8,6 +8,7 @@
 
 #include "graph/rewrite/concatenation.h"
 #include "graph/rewrite/inline.h"
+#include "graph/rewrite/phases.h"
 #include "graph/rewrite/stack.h"
 #include "graph/rewrite/unroll.h"
 #include "graph/walk.h"
@@ -27,6 +28,8 @@ using ir::Expr;
 enum Reason : uint8_t {
   /// It has no reduction, and is read once, only copies, or unpacks narrow integers.
   Free,
+  /// It spreads out its input with zeros, which its one reader, a transposed convolution, can then skip.
+  Dilation,
   /// It is read once, by stages that have no reduction, and so become its epilogue.
   Epilogue,
   /// It and its readers are set-up, and it is read once.
@@ -165,6 +168,9 @@ class Fuser {
       case Free:
         return !reduces(writers[0]) && ((may_move && is_read_once(flow, temporary)) || unpacks(flow, temporary) ||
                                         is_plain_copy(flow, producer));
+      case Dilation:
+        return !reduces(writers[0]) && graph::count_divisions(producer) > 0 && readers.size() == 1 &&
+               multiplies(readers[0]);
       case Epilogue: return may_move && std::ranges::none_of(readers, reduces) && is_read_once(flow, temporary);
       case SetUp: return is_set_up(writers[0]) && may_move && is_read_once(flow, temporary);
       case Cheaper:
@@ -205,6 +211,13 @@ class Fuser {
     parallel_for(chosen.size(), [&](size_t i) {
       std::optional<Edit> edit = graph::inline_producer(flow, chosen[i], reason == CheaperUnrolled);
       if (!edit || (reason == Free && !is_still_free(flow, chosen[i], *edit))) return;
+      if (reason == Dilation) {
+        graph::Nodes& reader = edit->at(flow.uses(chosen[i]).readers[0]);
+        const auto phases =
+            reader.size() == 1 ? graph::split_into_phases(std::get<Stage>(reader[0]), flow) : std::nullopt;
+        if (!phases) return;
+        reader = {*phases};
+      }
       proposals[i] = {std::move(*edit), chosen[i]->location,
                       fmt::format("`{}` is computed where it is read", chosen[i]->name)};
     });
@@ -264,7 +277,7 @@ graph::Graph fuse(graph::Graph graph, const Chooser& chooser) {
   Fuser fuser(std::move(graph), chooser);
   // Before a concatenation is inlined into whatever reads it.
   fuser.drop_concatenations();
-  fuser.inline_producers({Free, Epilogue});
+  fuser.inline_producers({Free, Dilation, Epilogue});
   // After the epilogues, which siblings must have in common.
   if (chooser.context.options.level >= 3) fuser.stack_siblings();
   fuser.inline_producers({Free, Epilogue, Cheaper, CheaperInProduct});

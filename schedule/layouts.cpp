@@ -77,12 +77,9 @@ Channels find_channels(const Dataflow& flow, const Sizes& sizes) {
   return channels;
 }
 
-std::string_view name_of(Layout layout) {
-  switch (layout) {
-    case Layout::ChannelsLast: return "has its channels last";
-    case Layout::Blocked: return "has its channels in blocks of four";
-    default: return "is a texture";
-  }
+std::string_view describe(const ir::Memory& tensor, Layout layout) {
+  if (tensor->scope == ir::Scope::Texture) return "is a texture";
+  return layout == Layout::ChannelsLast ? "has its channels last" : "has its channels in blocks of four";
 }
 
 class LayoutChooser {
@@ -162,13 +159,18 @@ class LayoutChooser {
     return trial;
   }
 
-  /// The ways to run a leaf in a trial. Its constants are laid out as the first of its temporaries is.
+  /// That of the first of the leaf's temporaries.
+  Layout layout_of(size_t leaf, const Trial& trial) const {
+    const auto family = std::ranges::find_if(families_, [&](const Family& each) { return each.leaves.contains(leaf); });
+    return trial.layouts[family - families_.begin()];
+  }
+
+  /// The ways to run a leaf in a trial. Its constants are laid out as its temporaries are.
   Choice options_of(size_t leaf, const Trial& trial) const {
     const auto changed = trial.edit.find(leaf);
     const graph::Nodes nodes = changed != trial.edit.end() ? changed->second : graph::Nodes{*flow_.stage(leaf)};
     if (nodes.size() != 1) return {flow_.stages_of_a_call(nodes)};
-    const auto family = std::ranges::find_if(families_, [&](const Family& each) { return each.leaves.contains(leaf); });
-    const Layout layout = std::max(trial.layouts[family - families_.begin()], Layout::ChannelsLast);
+    const Layout layout = layout_of(leaf, trial) == Layout::Given ? Layout::ChannelsLast : layout_of(leaf, trial);
     Choice options;
     for (const Algorithm& algorithm : algorithms_for(std::get<graph::Stage>(nodes[0]), {layout}, flow_, chooser_))
       options.push_back(flow_.stages_of_a_call(algorithm.nodes));
@@ -189,8 +191,10 @@ class LayoutChooser {
     for (size_t i = 0; i < leaves_.size(); ++i) {
       for (Trial& trial : trials) trial.times[leaves_[i]] = HUGE_VAL;
       for (size_t option = 0; option < times[i].size(); ++option) {
-        double& time = trials[trial_of_option[i][option]].times[leaves_[i]];
-        time = std::min(time, times[i][option]);
+        Trial& trial = trials[trial_of_option[i][option]];
+        const bool is_usual = layout_of(leaves_[i], trial) == layouts_for(chooser_.target())[0];
+        double& time = trial.times[leaves_[i]];
+        time = std::min(time, times[i][option] * (is_usual ? 1 : chooser_.estimator.doubt()));
       }
     }
   }
@@ -200,7 +204,8 @@ class LayoutChooser {
       for (const ir::Memory& temporary : families_[i].temporaries) {
         if (trial.placements.contains(temporary))
           chooser_.context.explain(temporary->location,
-                                   fmt::format("`{}` {}", temporary->name, name_of(trial.layouts[i])));
+                                   fmt::format("`{}` {}", temporary->name,
+                                               describe(trial.placements.at(temporary).tensor, trial.layouts[i])));
       }
     }
   }
@@ -217,8 +222,10 @@ class LayoutChooser {
 
 std::vector<Layout> layouts_for(const codegen::Target& target) {
   // A processor emulates textures.
-  if (!target.is_gpu) return {Layout::Given, Layout::ChannelsLast};
-  return {Layout::Given, Layout::ChannelsLast, Layout::Blocked, Layout::Texture};
+  if (!target.is_gpu) return {Layout::ChannelsLast, Layout::Given};
+  // NVIDIA's buffers have the same cache as its textures. On a phone they have a slower one, or none.
+  if (target.is_nvidia) return {Layout::ChannelsLast, Layout::Texture, Layout::Given};
+  return {Layout::Texture, Layout::ChannelsLast, Layout::Given};
 }
 
 graph::Graph choose_layouts(graph::Graph graph, const Chooser& chooser) {

@@ -44,6 +44,8 @@ graph::Graph choose_stages(graph::Graph graph, const Chooser& chooser) {
     // Last, since a convolution that has taken in a pool is no longer seen to be one.
     graph = fuse_windows(std::move(graph), chooser);
   }
+  // After Winograd's algorithm, whose sums are shorter.
+  if (options.float16) widen_longest_sums(graph.nodes);
   // After inlining, when it shows which sums are products; and before any partial sum is stored.
   specialise(graph, chooser.sizes());
   return split_reductions(std::move(graph), chooser);

@@ -148,6 +148,8 @@ class Analyser {
     ExprSet counted;
     Operand operand{expr, axes_of(expr), {}, count_operations(expr, counted)};
     operand.can_be_cached = is_unconditional && workload_.phases.size() == 1 && !expr->type.is_bool();
+    operand.is_table = expr->op == Op::Load && expr->memory->scope == Scope::Constant && !expr->args[0]->reads_memory;
+    if (operand.is_table) operand.can_be_cached = false;
     ExprSet reads;
     visit(expr, [&](const Expr& part) {
       if (part->op == Op::IfThenElse) operand.guarded_by |= axes_of(part->args[0]);

@@ -61,6 +61,8 @@ struct Operand {
   /// The axes on which the conditions around its reads depend.
   AxisSet guarded_by = 0;
   bool can_be_cached = false;
+  /// It is an entry of a table of constants, at a place that no data decides.
+  bool is_table = false;
   /// The phase sums a product, and the operand is one of its factors and occurs nowhere else in it.
   bool is_factor = false;
   /// No axis is in two of these.

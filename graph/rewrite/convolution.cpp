@@ -36,22 +36,28 @@ bool slide(Expr& image, const Window& window) {
 
 }  // namespace
 
-std::optional<Convolution> as_convolution(const Stage& stage, const Dataflow& flow) {
+std::optional<size_t> filter_of(const Stage& stage, const Dataflow& flow) {
   if (stage.reductions.size() != 1) return std::nullopt;
   const Reduction& sum = stage.reductions[0];
   const Expr& term = sum.terms[0];
-  if (operator_of(sum.reducer) != ir::Op::Add || !ir::is_constant(sum.condition, 1) || term->op != ir::Op::Mul ||
+  if (!is_product(sum, stage) || !ir::is_constant(sum.condition, 1) || term->op != ir::Op::Mul ||
       !term->type.is_float())
     return std::nullopt;
-  const auto is_filter = [&](const Expr& factor) {
-    return factor->reads_memory && !ir::contains(factor, [&](const Expr& part) {
-             return (part->memory && !flow.is_constant(part->memory)) || (part->var && !binds(stage, part->var));
-           });
+  const auto varies = [&](const Expr& part) {
+    return (part->memory && !flow.is_constant(part->memory)) || (part->var && !binds(stage, part->var));
   };
-  const size_t which = is_filter(term->args[0]) ? 0 : 1;
-  Expr image = term->args[1 - which];
-  const Expr& filter = term->args[which];
-  if (!is_filter(filter) || !image->reads_memory) return std::nullopt;
+  for (const size_t which : {1, 0}) {
+    if (!ir::contains(term->args[which], varies)) return which;
+  }
+  return std::nullopt;
+}
+
+std::optional<Convolution> as_convolution(const Stage& stage, const Dataflow& flow) {
+  const std::optional<size_t> which = filter_of(stage, flow);
+  if (!which) return std::nullopt;
+  const Reduction& sum = stage.reductions[0];
+  Expr image = sum.terms[0]->args[1 - *which];
+  const Expr& filter = sum.terms[0]->args[*which];
   std::vector<Axis> channels = sum.axes;
   std::vector<Window> windows;
   for (size_t i = stage.axes.size(); i-- > 0 && windows.size() < 2;) {

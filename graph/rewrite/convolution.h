@@ -24,6 +24,9 @@ struct Convolution {
   std::vector<Axis> channels;
 };
 
+/// If the stage's one reduction sums the products of two floats, of which one is constant: the position of that one.
+std::optional<size_t> filter_of(const Stage& stage, const Dataflow& flow);
+
 std::optional<Convolution> as_convolution(const Stage& stage, const Dataflow& flow);
 
 }  // namespace tir2cl::graph

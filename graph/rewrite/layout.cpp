@@ -1,8 +1,8 @@
 // Gives a temporary another layout. For `P[n, c, y, x]` with the channels `c`, the element is then at:
 //
 //   channels last    P[n, y, x, c]
-//   blocked          P[c // 4, n, y, x, c % 4]
 //   texture          column x, row (c // 4, n, y), channel c % 4
+//   or, if no texture can hold it, P[c // 4, n, y, x, c % 4]
 
 #include "graph/rewrite/layout.h"
 
@@ -70,7 +70,7 @@ std::optional<Placement> lay_out(const ir::Memory& buffer, size_t channel_axis, 
   const Placement placement{with_shape(blocked(shape, channel_axis, ir::int32(kBlock))), [=](const Exprs& indices) {
                               return blocked(indices, channel_axis, ir::floor_mod(indices[channel_axis], kBlock));
                             }};
-  return layout == Layout::Texture ? as_texture(placement, max_image) : placement;
+  return as_texture(placement, max_image).value_or(placement);
 }
 
 Edit change_layouts(const Dataflow& flow, Placements& placements) {

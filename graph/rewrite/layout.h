@@ -12,9 +12,8 @@ enum class Layout : uint8_t {
   Given,
   /// The channels are the last axis.
   ChannelsLast,
-  /// Blocks of four channels are the first axis, and the channels of a block are the last.
-  Blocked,
-  /// As Blocked, in a texture whose rows run along the last of the other axes.
+  /// Blocks of four channels are the first axis, and the channels of a block are the last. The blocks are the texels of
+  /// a texture whose rows run along the last of the other axes, if the tensor's type and size allow one.
   Texture,
 };
 

@@ -6,7 +6,8 @@
 //                                                     stage C(m: 8, n: 32):
 //                                                       C[m, n] = sum(k: 16) of A[m, k] * W_packed[k, n]
 //
-// Arithmetic on the weights, such as a cast, moves into the first stage too, unless its result would take more memory.
+// Arithmetic on the weights, such as a cast, moves into the first stage too, unless its result would take much more
+// memory.
 
 #include "graph/rewrite/pack_constants.h"
 
@@ -18,6 +19,9 @@ namespace {
 
 using ir::Expr;
 
+/// Padding may make a matrix larger than what it is made from. Decoding quantised numbers would at least double it.
+constexpr double kMostGrowth = 1.8;
+
 std::vector<Axis> axes_used(std::vector<Axis> axes, const Expr& expr) {
   std::erase_if(axes, [&](const Axis& axis) { return !ir::uses(expr, axis.var); });
   return axes;
@@ -28,6 +32,13 @@ double fixed_points(const std::vector<Axis>& axes) {
   double points = 1;
   for (const Axis& axis : axes) points *= static_cast<double>(ir::as_int(axis.extent).value_or(0));
   return points;
+}
+
+/// Whether a stage in normal form copies a buffer into another in the same order.
+bool is_mere_copy(const Stage& stage) {
+  const Output& output = stage.outputs[0];
+  return stage.axes.size() == 1 && output.tensor->scope == ir::Scope::Global && output.value->op == ir::Op::Load &&
+         output.value->memory->scope == ir::Scope::Global && ir::equal(output.indices, output.value->args);
 }
 
 class Packer {
@@ -66,8 +77,8 @@ class Packer {
     return packed_[expr] = ir::load(matrix, element, expr->type);
   }
 
-  /// A tensor that `expr` reads, if the expression is constant, safe to evaluate at every point of `axes`, and no
-  /// larger as a matrix than what it reads. Otherwise null.
+  /// A tensor that `expr` reads, if the expression is constant, safe to evaluate at every point of `axes`, and not
+  /// much larger as a matrix than what it reads. Otherwise null.
   ir::Memory source_of(const Expr& expr, const std::vector<Axis>& axes) const {
     std::vector<ir::Memory> sources;
     const auto is_unfit = [&](const Expr& part) {
@@ -82,7 +93,8 @@ class Packer {
     for (const ir::Memory& source : sources)
       bytes += static_cast<double>(ir::as_int(ir::element_count(source)).value_or(0)) * source->type.bytes();
     const double points = fixed_points(axes);
-    return points > 0 && points <= INT32_MAX && points * expr->type.bytes() <= bytes ? sources[0] : nullptr;
+    return points > 0 && points <= INT32_MAX && points * expr->type.bytes() < kMostGrowth * bytes ? sources[0]
+                                                                                                  : nullptr;
   }
 
   const Stage& stage_;
@@ -110,12 +122,14 @@ std::optional<Nodes> pack_constants(const Stage& stage, Layout layout, const std
     if (placement) placements.emplace(matrix, *placement);
     nodes.push_back(allocation_of(placement ? placement->tensor : matrix));
   }
+  size_t copies = 0;
   for (const Stage& each : stages) {
     const std::optional<Nodes> moved = relocate(each, placements, flow);
     if (!moved) return std::nullopt;
+    for_each_stage(*moved, [&](const Stage& part) { copies += is_mere_copy(part) ? 1 : 0; });
     nodes.insert(nodes.end(), moved->begin(), moved->end());
   }
-  return nodes;
+  return copies < packer.set_up().size() ? std::optional(std::move(nodes)) : std::nullopt;
 }
 
 }  // namespace tir2cl::graph

@@ -53,6 +53,7 @@ double epsilon(int bits) { return std::ldexp(1, 1 - significand_bits(bits)); }
 Rounding rounding_of(const ir::Function& function, double sum_length) {
   Rounding rounding{.sum_length = sum_length};
   ir::visit_exprs(function.body, [&](const ir::Expr& expr) {
+    rounding.has_weights |= expr->memory && expr->memory->is_constant;
     if (!expr->type.is_float() || expr->op == ir::Op::Load) return;
     // OpenCL leaves the accuracy of `native_*` to the device, and about that of a half is usual.
     const bool is_native = expr->op == ir::Op::Call && expr->intrinsic->name.starts_with("native_");
@@ -71,6 +72,7 @@ Rounding rounding_of(const runtime::FunctionPlan& function, const runtime::Bindi
   double outputs = 1;
   for (size_t i = 0; i < schedule.variables.size(); ++i) {
     const runtime::Variable& variable = *schedule.variables[i].variable;
+    rounding.has_weights |= variable.is_constant;
     if (is_float(variable.dtype))
       rounding.sum_bits = rounding.value_bits = std::min(rounding.value_bits, bits_of(variable.dtype));
     if (i < function.params.size() && may_write(variable.access)) {
@@ -89,7 +91,8 @@ Tolerance default_tolerance(const Tensor& expected, const Rounding& rounding, bo
   const int value_bits = std::min(rounding.value_bits, bits_of(expected.dtype));
   std::vector<double> magnitudes = sample_magnitudes(expected);
   const double exact_limit = std::ldexp(1, significand_bits(value_bits) - 1);
-  const bool is_exact = from_small_integers && std::ranges::all_of(magnitudes, [&](double magnitude) {
+  const bool may_be_exact = from_small_integers && !(rounding.has_weights && value_bits > 16);
+  const bool is_exact = may_be_exact && std::ranges::all_of(magnitudes, [&](double magnitude) {
                           return magnitude <= exact_limit && magnitude * 4 == std::floor(magnitude * 4);
                         });
   // OpenCL lets a maths function miss by up to 16 ulp, or 4 in half. Rounding errors in a sum add like a random walk.

@@ -33,6 +33,8 @@ struct Rounding {
   double sum_length = 0;
   /// From `measure_rounding`. If set, it stands in for the estimate from `sum_length`.
   std::optional<double> measured_error;
+  /// It has constant weights, which Winograd's algorithm may divide. Not even sums of small integers are exact then.
+  bool has_weights = false;
 
   bool has_half_sums() const { return sum_bits == 16 && sum_length > 0; }
 };
