@@ -57,7 +57,7 @@ struct Panel {
   int64_t height = 0, length = 0, pitch = 0;
   Memory destination;
 
-  int64_t width() const { return read_width(operand, length); }
+  int64_t width() const { return is_costly(operand) ? 1 : read_width(operand, length); }
   int64_t reads() const { return height * length / width(); }
 };
 

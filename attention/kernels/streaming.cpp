@@ -116,7 +116,7 @@ class Streamer {
       out_.set(totals_, row, real(0));
       out_.set(sums_, row * layout_.value_width, real(0, layout_.value_width));
     }
-    const int64_t width = layout_.key_width;
+    const int64_t width = is_costly(form_.query) ? 1 : layout_.key_width;
     const int64_t reads = form_.depths() / width;
     out_.repeat("step", int32(ceil_quotient(tiling_.rows * reads, tiling_.items)), [&](const Expr& step) {
       const Expr read = step * tiling_.items + out_.item();
@@ -129,7 +129,7 @@ class Streamer {
     });
   }
 
-  Expr first_depth(const Expr& read) const {
+  Expr first_depth(int64_t read) const {
     return (floor_mod(out_.item(), tiling_.lanes) + read * tiling_.lanes) * layout_.key_width;
   }
 
@@ -141,7 +141,7 @@ class Streamer {
       const Expr position = first_key + floor_div(out_.item() + key * tiling_.items, tiling_.lanes);
       for (int64_t read = 0; read < layout_.key_reads; ++read) {
         out_.fetch(keys, (key * layout_.key_reads + read) * width, width, form_.key_element, form_.key, position,
-                   form_.depth, first_depth(int32(read)));
+                   form_.depth, first_depth(read));
       }
     }
     return keys;
@@ -170,7 +170,7 @@ class Streamer {
       for (int64_t key = 0; key < layout_.item_keys; ++key)
         elements.push_back(out_.let("element", widened(keys, (key * layout_.key_reads + read) * width, width)));
       for (int64_t row = 0, at = 0; row < tiling_.rows; ++row) {
-        const Expr query = out_.let("query", get(queries_, first_depth(int32(read)) + row * form_.depths(), width));
+        const Expr query = out_.let("query", get(queries_, first_depth(read) + row * form_.depths(), width));
         for (const Expr& element : elements) {
           out_.set(products, at, add_products(read == 0 ? real(0) : get(products, at), query, element));
           ++at;
@@ -181,20 +181,16 @@ class Streamer {
   }
 
   void multiply_in_loops(const Expr& first_key) {
-    const int64_t width = layout_.key_width;
     out_.repeat("own_key", int32(layout_.item_keys), [&](const Expr& key) {
       const Expr place = out_.item() + key * tiling_.items;
       const Memory products = out_.local("products", tiling_.rows);
       for (int64_t row = 0; row < tiling_.rows; ++row) out_.set(products, row, real(0));
-      out_.repeat("read", int32(layout_.key_reads), [&](const Expr& read) {
-        const Memory elements = out_.registers_for("key_elements", form_.key_element, width);
-        out_.fetch(elements, 0, width, form_.key_element, form_.key, first_key + floor_div(place, tiling_.lanes),
-                   form_.depth, first_depth(read));
-        const Expr element = out_.let("element", widened(elements, 0, width));
-        for (int64_t row = 0; row < tiling_.rows; ++row) {
-          const Expr query = out_.let("query", get(queries_, first_depth(read) + row * form_.depths(), width));
-          out_.set(products, row, add_products(get(products, row), query, element));
-        }
+      out_.repeat("step", int32(form_.depths() / tiling_.lanes), [&](const Expr& step) {
+        const Expr depth = step * tiling_.lanes + floor_mod(out_.item(), tiling_.lanes);
+        const Memory element = out_.registers_for("key_element", form_.key_element, 1);
+        out_.fetch(element, 0, 1, form_.key_element, form_.key, first_key + floor_div(place, tiling_.lanes), form_.depth, depth);
+        for (int64_t row = 0; row < tiling_.rows; ++row)
+          out_.set(products, row, get(products, row) + get(queries_, depth + row * form_.depths()) * widened(element, 0, 1));
       });
       for (int64_t row = 0; row < tiling_.rows; ++row)
         out_.set(exchange_, place + row * tiling_.keys * tiling_.lanes, get(products, row));

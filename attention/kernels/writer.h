@@ -12,8 +12,8 @@ namespace tir2cl::attention {
 /// How many neighbouring elements of an operand one read takes: up to 128 bits, and a divisor of `extent`.
 int64_t read_width(const ir::Expr& operand, int64_t extent);
 
-/// Whether an operand calls functions, as a rotary embedding does. Its reads then stay in loops, or the code would be
-/// vast.
+/// Whether an operand calls functions, as a rotary embedding does. It is then read one element at a time, in a loop,
+/// or the code would be vast.
 bool is_costly(const ir::Expr& operand);
 
 /// The product of the axes' extents, as an int32.
