@@ -64,18 +64,21 @@ Plan preferred_plan(const Attention& attention, const codegen::Target& target) {
   if (!is_streamed(attention)) {
     if (is_nvidia)
       return {{{.items = 64, .rows = 16, .keys = 128, .lanes = 16, .depths = 32, .unroll = 8, .prefetch = 1}}};
-    return {{{.items = 128, .rows = 32, .keys = 64, .lanes = 16, .depths = 16}}};
+    // An Adreno's compiler starts the reads of a whole tile of scores at once.
+    const auto reads_by_key = [&](const Expr& part) { return part->op == Op::Load && uses(part, attention.key.var); };
+    const bool is_from_memory = contains(attention.visible, reads_by_key) || contains(attention.score, reads_by_key);
+    return {{{.items = 128, .rows = 32, .keys = is_from_memory ? 32 : 64, .lanes = 16, .depths = 16}}};
   }
-  Tiling usual{.items = 128, .rows = attention.row.extent->int_value, .keys = 32, .lanes = 8};
+  Tiling usual{.items = 128, .rows = attention.row.extent->int_value, .keys = 128, .lanes = 4, .unroll = 2};
   if (is_nvidia) usual = {.items = 256, .rows = usual.rows, .keys = 64, .lanes = 8, .prefetch = 1};
   Plan plan;
   const std::span<const graph::Axis> batch(attention.batch);
   const Expr points = count_points(batch);
   // Splitting pays once the keys of one group take longer than a second launch, and while units would stand idle.
   if (const Expr keys = estimate_keys(attention); keys && !batch.empty()) {
-    const Expr is_long = less(cast(kInt64, batch[0].extent) * (is_nvidia ? 1792 : 128), keys);
+    const Expr is_long = less(cast(kInt64, batch[0].extent) * (is_nvidia ? 1792 : 256), keys);
     plan.push_back({usual, both(is_long, less(points, target.compute_units * 4)), "a few long sequences"});
-    plan.back().tiling.splits = is_nvidia ? 32 : 8;
+    plan.back().tiling.splits = is_nvidia ? 32 : 4;
   }
   // A launch costs so much there that it is quicker to fill the units with groups that read the same keys.
   if (is_nvidia) {

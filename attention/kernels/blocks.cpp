@@ -34,7 +34,7 @@ struct Layout {
         item_rows(tiling.rows / teams),
         item_keys(tiling.keys / tiling.lanes),
         depth_width(std::gcd(tiling.depths, kQuad)),
-        column_width(std::gcd(std::gcd(form.columns(), kQuad), ceil_quotient(form.columns(), tiling.lanes))),
+        column_width(std::gcd(std::gcd(form.columns(), kQuad), 2 * ceil_quotient(form.columns(), 2 * tiling.lanes))),
         item_columns(ceil_quotient(form.columns(), tiling.lanes * column_width)),
         value_keys(std::clamp(static_cast<int64_t>(std::bit_floor(
                                   static_cast<uint64_t>(tiling.keys * (tiling.depths + kQuad) / form.columns()))),

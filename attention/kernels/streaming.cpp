@@ -85,18 +85,11 @@ class Streamer {
     const int64_t stride = tiling_.keys * tiling_.splits;
     out_.repeat("trip", ceil_div(form_.key.extent - split_ * tiling_.keys, stride), [&](const Expr& trip) {
       const Expr first_key = out_.let("first_key", trip * stride + split_ * tiling_.keys);
-      const Memory keys = is_costly(form_.key_element) ? nullptr : fetch_keys(first_key);
-      const Memory early = tiling_.prefetch != 0 ? fetch_values(first_key) : nullptr;
-      out_.barrier();
-      if (keys) {
-        multiply(keys);
+      if (tiling_.prefetch != 0 && !is_costly(form_.key_element) && !is_costly(form_.value)) {
+        take_at_once(first_key);
       } else {
-        multiply_in_loops(first_key);
+        take_in_loops(first_key);
       }
-      out_.barrier();
-      weigh(first_key);
-      out_.barrier();
-      accumulate(early ? early : fetch_values(first_key));
     });
     all_reduce(Op::Add, totals_);
     for (int64_t row = 0; row < tiling_.rows; ++row) finish(row);
@@ -129,72 +122,88 @@ class Streamer {
     });
   }
 
-  Expr first_depth(int64_t read) const {
-    return (floor_mod(out_.item(), tiling_.lanes) + read * tiling_.lanes) * layout_.key_width;
-  }
-
-  Memory fetch_keys(const Expr& first_key) {
-    const int64_t width = layout_.key_width;
-    const Memory keys =
-        out_.registers_for("key_elements", form_.key_element, layout_.item_keys * layout_.key_reads * width);
+  /// Starts all reads of a trip before it uses any.
+  void take_at_once(const Expr& first_key) {
+    std::vector<Memory> keys, values;
     for (int64_t key = 0; key < layout_.item_keys; ++key) {
-      const Expr position = first_key + floor_div(out_.item() + key * tiling_.items, tiling_.lanes);
-      for (int64_t read = 0; read < layout_.key_reads; ++read) {
-        out_.fetch(keys, (key * layout_.key_reads + read) * width, width, form_.key_element, form_.key, position,
-                   form_.depth, first_depth(read));
-      }
+      for (int64_t read = 0; read < layout_.key_reads; ++read)
+        keys.push_back(fetch_key(first_key, int32(key), int32(read), layout_.key_width));
     }
-    return keys;
+    for (int64_t value = 0; value < layout_.item_values; ++value)
+      values.push_back(fetch_value(first_key, int32(value)));
+    out_.barrier();
+    auto next = keys.begin();
+    std::vector<Memory> products;
+    for (int64_t key = 0; key < layout_.item_keys; ++key) {
+      products.push_back(start_products());
+      for (int64_t read = 0; read < layout_.key_reads; ++read)
+        multiply(products.back(), *next++, int32(read), layout_.key_width);
+    }
+    // With no store in between, the reads of the queries are seen to be the same for all keys.
+    for (int64_t key = 0; const Memory& each : products) hand_over(each, int32(key++));
+    weigh(first_key);
+    for (int64_t value = 0; const Memory& each : values) accumulate(each, int32(value++));
   }
 
-  /// A work-item's key for a value, within the trip.
-  Expr key_of(int64_t value) const { return floor_div(out_.item() + value * tiling_.items, layout_.value_lanes); }
-
-  Memory fetch_values(const Expr& first_key) {
-    const int64_t width = layout_.value_width;
-    const Memory values = out_.registers_for("values", form_.value, layout_.item_values * width);
-    const Expr read = floor_div(first_column_, width) + floor_mod(out_.item(), layout_.value_lanes);
-    for (int64_t value = 0; value < layout_.item_values; ++value) {
-      out_.fetch(values, value * width, width, form_.value, form_.key, first_key + key_of(value), form_.column,
-                 lesser_of(read, form_.columns() / width - 1) * width);
-    }
-    return values;
-  }
-
-  void multiply(const Memory& keys) {
-    const int64_t width = layout_.key_width;
-    const int64_t count = tiling_.rows * layout_.item_keys;
-    const Memory products = out_.local("products", count);
-    for (int64_t read = 0; read < layout_.key_reads; ++read) {
-      Exprs elements;
-      for (int64_t key = 0; key < layout_.item_keys; ++key)
-        elements.push_back(out_.let("element", widened(keys, (key * layout_.key_reads + read) * width, width)));
-      for (int64_t row = 0, at = 0; row < tiling_.rows; ++row) {
-        const Expr query = out_.let("query", get(queries_, first_depth(read) + row * form_.depths(), width));
-        for (const Expr& element : elements) {
-          out_.set(products, at, add_products(read == 0 ? real(0) : get(products, at), query, element));
-          ++at;
-        }
-      }
-    }
-    for (int64_t at = 0; at < count; ++at) out_.set(exchange_, out_.item() + at * tiling_.items, get(products, at));
-  }
-
-  void multiply_in_loops(const Expr& first_key) {
+  /// Needs few registers.
+  void take_in_loops(const Expr& first_key) {
+    const int64_t width = is_costly(form_.key_element) ? 1 : layout_.key_width;
+    out_.barrier();
     out_.repeat("own_key", int32(layout_.item_keys), [&](const Expr& key) {
-      const Expr place = out_.item() + key * tiling_.items;
-      const Memory products = out_.local("products", tiling_.rows);
-      for (int64_t row = 0; row < tiling_.rows; ++row) out_.set(products, row, real(0));
-      out_.repeat("step", int32(form_.depths() / tiling_.lanes), [&](const Expr& step) {
-        const Expr depth = step * tiling_.lanes + floor_mod(out_.item(), tiling_.lanes);
-        const Memory element = out_.registers_for("key_element", form_.key_element, 1);
-        out_.fetch(element, 0, 1, form_.key_element, form_.key, first_key + floor_div(place, tiling_.lanes), form_.depth, depth);
-        for (int64_t row = 0; row < tiling_.rows; ++row)
-          out_.set(products, row, get(products, row) + get(queries_, depth + row * form_.depths()) * widened(element, 0, 1));
-      });
-      for (int64_t row = 0; row < tiling_.rows; ++row)
-        out_.set(exchange_, place + row * tiling_.keys * tiling_.lanes, get(products, row));
+      const Memory products = start_products();
+      out_.repeat("read", int32(form_.depths() / width / tiling_.lanes),
+                  [&](const Expr& read) { multiply(products, fetch_key(first_key, key, read, width), read, width); });
+      hand_over(products, key);
     });
+    weigh(first_key);
+    const int64_t unroll = std::gcd(layout_.item_values, tiling_.unroll);
+    out_.repeat("step", int32(layout_.item_values / unroll), [&](const Expr& step) {
+      std::vector<Memory> values;
+      for (int64_t i = 0; i < unroll; ++i) values.push_back(fetch_value(first_key, step * unroll + i));
+      for (int64_t i = 0; const Memory& each : values) accumulate(each, step * unroll + i++);
+    });
+  }
+
+  Expr first_depth(const Expr& read, int64_t width) const {
+    return (floor_mod(out_.item(), tiling_.lanes) + read * tiling_.lanes) * width;
+  }
+
+  /// The key, within the trip, of one of a work-item's turns, where `lanes` work-items share a key.
+  Expr key_of(const Expr& turn, int64_t lanes) const { return floor_div(out_.item() + turn * tiling_.items, lanes); }
+
+  Memory fetch_key(const Expr& first_key, const Expr& key, const Expr& read, int64_t width) {
+    Memory elements = out_.registers_for("key_elements", form_.key_element, width);
+    out_.fetch(elements, 0, width, form_.key_element, form_.key, first_key + key_of(key, tiling_.lanes), form_.depth,
+               first_depth(read, width));
+    return elements;
+  }
+
+  Memory fetch_value(const Expr& first_key, const Expr& value) {
+    const int64_t width = layout_.value_width;
+    Memory elements = out_.registers_for("values", form_.value, width);
+    const Expr read = floor_div(first_column_, width) + floor_mod(out_.item(), layout_.value_lanes);
+    out_.fetch(elements, 0, width, form_.value, form_.key, first_key + key_of(value, layout_.value_lanes), form_.column,
+               lesser_of(read, form_.columns() / width - 1) * width);
+    return elements;
+  }
+
+  Memory start_products() {
+    Memory products = out_.local("products", tiling_.rows);
+    for (int64_t row = 0; row < tiling_.rows; ++row) out_.set(products, row, real(0));
+    return products;
+  }
+
+  void multiply(const Memory& products, const Memory& key, const Expr& read, int64_t width) {
+    const Expr elements = out_.let("element", widened(key, 0, width));
+    for (int64_t row = 0; row < tiling_.rows; ++row) {
+      const Expr query = out_.let("query", get(queries_, first_depth(read, width) + row * form_.depths(), width));
+      out_.set(products, row, add_products(get(products, row), query, elements));
+    }
+  }
+
+  void hand_over(const Memory& products, const Expr& key) {
+    for (int64_t row = 0; row < tiling_.rows; ++row)
+      out_.set(exchange_, out_.item() + key * tiling_.items + row * tiling_.keys * tiling_.lanes, get(products, row));
   }
 
   /// Combines each element of a local array over the group.
@@ -212,6 +221,7 @@ class Streamer {
   }
 
   void weigh(const Expr& first_key) {
+    out_.barrier();
     const Expr key = floor_mod(out_.item(), tiling_.keys);
     const Memory next_peaks = out_.local("next_peaks", tiling_.rows);
     const int64_t width = std::gcd<int64_t>(tiling_.lanes, 4);
@@ -238,15 +248,15 @@ class Streamer {
         out_.set(weights_, key + row * tiling_.keys, own);
       });
     }
+    out_.barrier();
   }
 
-  void accumulate(const Memory& values) {
+  void accumulate(const Memory& value, const Expr& turn) {
     const int64_t width = layout_.value_width;
-    for (int64_t value = 0; value < layout_.item_values; ++value) {
-      const Expr elements = out_.let("value", widened(values, value * width, width));
-      for (int64_t row = 0; row < tiling_.rows; ++row)
-        out_.set(sums_, row * width,
-                 get(sums_, row * width, width) + elements * get(weights_, key_of(value) + row * tiling_.keys));
+    const Expr elements = out_.let("value", widened(value, 0, width));
+    for (int64_t row = 0; row < tiling_.rows; ++row) {
+      const Expr weight = get(weights_, key_of(turn, layout_.value_lanes) + row * tiling_.keys);
+      out_.set(sums_, row * width, get(sums_, row * width, width) + elements * weight);
     }
   }
 

@@ -32,7 +32,8 @@ bool is_sensible(const Attention& attention, const Tiling& tiling, const codegen
     const int64_t keys = tiling.keys * attention.depths() / tiling.items;
     const int64_t values = tiling.keys * attention.columns() / tiling.slices / tiling.items;
     const int64_t products = tiling.rows * tiling.keys * tiling.lanes / tiling.items;
-    return std::max(keys + tiling.prefetch * values, values) / 2 + products + tiling.rows * 8 <= registers + 16;
+    if (tiling.prefetch != 0 && tiling.unroll > 1) return false;
+    return tiling.prefetch * ((keys + values) / 2 + products) + tiling.rows * 8 <= registers + 16;
   }
   const int64_t fetched = tiling.keys * tiling.depths / tiling.items;
   const int64_t held = tiling.rows * (tiling.keys + attention.columns()) / tiling.items;
@@ -91,6 +92,7 @@ std::vector<Tiling> tilings_near(const Attention& attention, const Tiling& prefe
     vary(&Tiling::rows, divisors(attention.row.extent->int_value, 1, 8));
     vary(&Tiling::keys, {16, 32, 64, 128, 256, 512, 1024});
     vary(&Tiling::lanes, {1, 2, 4, 8, 16});
+    vary(&Tiling::unroll, {1, 2, 4});
     vary(&Tiling::slices, {1, 2, 3, 4, 5, 8});
     vary(&Tiling::splits, {1, 2, 4, 8, 16, 32});
   } else {

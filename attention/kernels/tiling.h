@@ -14,8 +14,10 @@ struct Tiling {
   int64_t items = 1, rows = 1, keys = 1;
   /// The work-items that share the product of one key when streaming, and that share a row in blocks.
   int64_t lanes = 1;
-  /// In blocks: the depths of the keys that shared memory holds at once, and the steps that a loop writes out.
-  int64_t depths = 1, unroll = 1;
+  /// In blocks: the depths of the keys that shared memory holds at once.
+  int64_t depths = 1;
+  /// The steps that an innermost loop writes out.
+  int64_t unroll = 1;
   /// When streaming: the groups that share the columns, each of which computes all scores; and the groups that share
   /// the keys, whose results a second launch merges.
   int64_t slices = 1, splits = 1;

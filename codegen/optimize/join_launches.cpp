@@ -16,12 +16,11 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kGroupSize = 128;
-
 /// A kernel of independent work-items that has no loop, and so takes little more time than its launch.
 bool is_light(const Stmt& stmt) {
   const auto* kernel = stmt->as<Kernel>();
-  if (kernel == nullptr || !can_regroup(*kernel) || touches(kernel->body, Scope::Texture)) return false;
+  if (kernel == nullptr || !can_regroup(*kernel) || !group_shape(*kernel) || touches(kernel->body, Scope::Texture))
+    return false;
   bool has_loop = false;
   visit(kernel->body,
         [&](const Stmt& inner) { has_loop |= inner->as<For>() != nullptr && inner->as<For>()->kind == For::Serial; });
@@ -45,28 +44,44 @@ bool may_join(const Block& run, const Stmt& next) {
          std::ranges::any_of(later.all, is_input);
 }
 
+/// Binds the work-item axes of a kernel, or else its group axes, to the digits of `position`. Gives their points.
+Expr unflatten(const Kernel& kernel, bool are_items, Expr position, Bindings& digits) {
+  std::vector<Kernel::Axis> axes = kernel.axes;
+  std::erase_if(axes, [&](const auto& axis) { return axis.tag.is_item != are_items; });
+  std::ranges::sort(axes, {}, [](const auto& axis) { return axis.tag.dimension; });
+  Expr count = int32(1);
+  for (const auto& axis : axes) {
+    const Expr extent = as_int(axis.extent) ? int32(axis.extent->int_value) : cast(kInt32, axis.extent);
+    digits[axis.var] = cast(axis.var->type, &axis == &axes.back() ? position : floor_mod(position, extent));
+    position = floor_div(position, extent);
+    count = count * binary(Op::Max, extent, 0);
+  }
+  return count;
+}
+
+/// A joint group holds as many whole groups of one kernel as fit.
 Stmt join(const Block& run) {
-  const Var group = make_var("group", kInt64);
-  const Var item = make_var("item");
+  const Expr group = ir::ref(make_var("group"));
+  const Expr item = ir::ref(make_var("item"));
+  const auto size_of = [](const Stmt& launch) { return volume(*group_shape(*launch->as<Kernel>())); };
+  const int64_t size = size_of(*std::ranges::max_element(run, {}, size_of));
   Block body;
-  Expr groups = constant(kInt64, 0);
+  Expr groups = int32(0);
   for (const Stmt& launch : run) {
     const Kernel& kernel = *launch->as<Kernel>();
-    std::vector<Kernel::Axis> axes = kernel.axes;
-    std::ranges::sort(axes, {}, [](const auto& axis) { return std::pair(!axis.tag.is_item, axis.tag.dimension); });
-    const Expr position = (ref(group) - groups) * kGroupSize + ref(item);
+    const int64_t own_size = size_of(launch);
+    const int64_t held = size / own_size;
+    const Expr own_group = (group - groups) * held + floor_div(item, own_size);
     Bindings digits;
-    Expr count = constant(kInt64, 1);
-    Expr rest = position;
-    for (const auto& axis : axes) {
-      digits[axis.var] = cast(axis.var->type, &axis == &axes.back() ? rest : floor_mod(rest, axis.extent));
-      rest = floor_div(rest, axis.extent);
-      count = count * binary(Op::Max, axis.extent, 0);
-    }
-    append(body, when(both(at_least(ref(group), groups), less(position, count)), substitute(kernel.body, digits)));
-    groups = groups + floor_div(count + (kGroupSize - 1), kGroupSize);
+    unflatten(kernel, true, floor_mod(item, own_size), digits);
+    const Expr own_groups = unflatten(kernel, false, own_group, digits);
+    const Expr end = groups + floor_div(own_groups + (held - 1), held);
+    const Expr is_inside = both(less(item, held * own_size), less(own_group, own_groups));
+    append(body,
+           when(both(both(at_least(group, groups), less(group, end)), is_inside), substitute(kernel.body, digits)));
+    groups = end;
   }
-  return make_stmt(Kernel{.axes = {{{false, 0}, group, groups}, {{true, 0}, item, int32(kGroupSize)}},
+  return make_stmt(Kernel{.axes = {{{false, 0}, group->var, groups}, {{true, 0}, item->var, int32(size)}},
                           .body = std::move(body),
                           .layer = run[0]->as<Kernel>()->layer},
                    run[0]->location);
