@@ -10,8 +10,6 @@
 namespace tir2cl::schedule {
 namespace {
 
-/// Beyond this share of the registers, a driver may keep all the accumulators in memory.
-constexpr double kMostHeldShare = 0.7;
 /// The weight of the prior, which says that the figures are right, counted in measurements.
 constexpr double kRidge = 1.5;
 constexpr int kFittingSweeps = 60;
@@ -49,7 +47,7 @@ Estimate estimate_with(const Features& kernel, const Machine& machine, double ne
   const double allowed = std::min(machine.item_registers, machine.registers / items);
   result.registers = std::min(wanted, allowed);
   const double least =
-      std::max(std::lerp(needed, wanted, machine.stubborn_share), kernel.held_registers / kMostHeldShare);
+      std::max(std::lerp(needed, wanted, machine.stubborn_share), kernel.held_registers / machine.most_held_share);
   const double spilled = std::max(least - allowed, 0.0);
   const double instructions = instructions_of(kernel, machine) * (1 + machine.spill_cost * spilled);
 

@@ -74,6 +74,7 @@ constexpr Machine kAdreno{
     .shared_bytes = 32 * kKiB,
     .cache_bytes = 2 * kKiB,
     .item_registers = 192,
+    .most_held_share = 0.48,
     .early_registers = 1000,
     .shared_earliness = 1,
     .decoded_share = 0.6,

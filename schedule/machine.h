@@ -27,6 +27,8 @@ struct Machine {
   double cache_bytes = 0;
   /// The registers of one work-item, beyond which the driver spills.
   double item_registers = 255;
+  /// If accumulators and prefetched values take a larger share of those, the driver may keep them in memory.
+  double most_held_share = 0.7;
   /// The most registers that the driver fills with reads that it starts early.
   double early_registers = 0;
   /// How early it starts a read of shared memory, beside one of global memory.

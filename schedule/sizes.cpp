@@ -1,5 +1,7 @@
 #include "schedule/sizes.h"
 
+#include <cmath>
+
 #include "ir/fold.h"
 #include "ir/walk.h"
 
@@ -14,6 +16,20 @@ constexpr int64_t kScatter = 97;
 constexpr double kLargestTensor = 1 << 25;
 
 int64_t wrapping(Op op, int64_t a, int64_t b) { return *fold(op, kInt64, a, b); }
+
+/// About the value of a float that places a read, as in a resize. A function counts as its operand, since it most
+/// likely rounds.
+double approximate(const Expr& expr, const Sizes& sizes) {
+  if (!expr->type.is_float()) return static_cast<double>(sizes.evaluate(expr));
+  const auto operand = [&](size_t i) { return approximate(expr->args[i], sizes); };
+  switch (expr->op) {
+    case Op::Add: return operand(0) + operand(1);
+    case Op::Sub: return operand(0) - operand(1);
+    case Op::Mul: return operand(0) * operand(1);
+    case Op::Div: return operand(0) / operand(1);
+    default: return expr->args.empty() ? expr->float_value : operand(0);
+  }
+}
 
 void bind_host_values(const Block& block, Sizes& sizes) {
   for (const Stmt& stmt : block) {
@@ -56,6 +72,11 @@ int64_t Sizes::evaluate(const Expr& expr) const {
       return named != given_.end() ? named->second : usual_;
     }
     case Op::Load: return wrapping(Op::Mul, position(expr->memory, args), kScatter);
+    case Op::Cast: {
+      if (!args[0]->type.is_float() || args[0]->reads_memory) return evaluate(args[0]);
+      const double value = approximate(args[0], *this);
+      return std::abs(value) <= INT32_MAX ? static_cast<int64_t>(value) : 0;
+    }
     case Op::Not: return evaluate(args[0]) == 0 ? 1 : 0;
     case Op::Select:
     case Op::IfThenElse: return evaluate(args[evaluate(args[0]) != 0 ? 1 : 2]);

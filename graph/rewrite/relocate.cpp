@@ -22,7 +22,12 @@ struct Element {
   Expr is_inside;
 };
 
-Element moved(const ir::Memory& buffer, const Exprs& indices, const Placement& placement) {
+Element moved(const ir::Memory& buffer, const Exprs& indices, const Placement& placement, const ir::Facts& facts) {
+  // Indices that are clamped to their axes, as in a resize, need not be taken apart again, which might be impossible.
+  const auto is_within = [&](const Expr& index, const Expr& extent) {
+    return facts.range(index).within({0, facts.range(extent).low - 1});
+  };
+  if (std::ranges::equal(indices, buffer->shape, is_within)) return {placement.indices(indices), ir::boolean(true)};
   const Expr position = flat_index(buffer, indices);
   Exprs digits(buffer->shape.size());
   Expr rest = position;
@@ -44,11 +49,17 @@ bool writes_part_of_a_texel(const Stage& stage) {
 }  // namespace
 
 Stage with_placements(Stage stage, const Placements& placements) {
+  ir::Facts facts;
+  const auto declare = [&](const Axis& axis) {
+    facts.declare_counter(axis.var, ir::constant(axis.var->type, 0), axis.extent);
+  };
+  std::ranges::for_each(stage.axes, declare);
+  for (const Reduction& reduction : stage.reductions) std::ranges::for_each(reduction.axes, declare);
   stage = map_exprs(std::move(stage), [&](const Expr& expr) {
     return ir::rewrite(expr, [&](const Expr& part) {
       const auto found = placements.find(part->memory);
       if (found == placements.end()) return part;
-      const Element element = moved(part->memory, part->args, found->second);
+      const Element element = moved(part->memory, part->args, found->second, facts);
       return ir::guarded(element.is_inside,
                          ir::load(found->second.tensor, element.indices, part->type, part->location));
     });
@@ -56,7 +67,7 @@ Stage with_placements(Stage stage, const Placements& placements) {
   for (Output& output : stage.outputs) {
     const auto found = placements.find(output.tensor);
     if (found == placements.end()) continue;
-    const Element element = moved(output.tensor, output.indices, found->second);
+    const Element element = moved(output.tensor, output.indices, found->second, facts);
     output = {found->second.tensor, element.indices, output.value, ir::both(output.condition, element.is_inside)};
   }
   return stage;

@@ -180,6 +180,21 @@ TEST(Layouts, KeepAReadOutsideTheTensorZero) {
   EXPECT_TRUE(is_same_formula(graph, function));
 }
 
+TEST(Layouts, FollowIndicesThatAreComputedInFloats) {
+  const ir::Function function = compiled(function_of("A: T.Buffer((8, 3, 5, 2)), B: T.Buffer((8, 3, 10))", R"(
+    with T.block("root"):
+        P = T.alloc_buffer((8, 3, 5))
+        for c, y, x in T.grid(8, 3, 5):
+            P[c, y, x] = 0.0
+            for k in range(2): P[c, y, x] += A[c, y, x, k]
+        for c, y, x in T.grid(8, 3, 10):
+            B[c, y, x] = P[c, y, T.max(T.min(T.Cast("int32", T.floor(T.Cast("float32", x) * 0.5 - 0.25)), 4), 0)])"))
+                                    .functions[0];
+  const Graph graph = laid_out(prepared(function), Layout::Texture);
+  EXPECT_THAT(to_string(graph), HasSubstr("texture of (5, 6, 1) x 4"));
+  EXPECT_TRUE(is_right(graph, function));
+}
+
 TEST(Constants, AreLaidOutByStagesThatThePlanRunsOnce) {
   Network net;
   const ir::Function function = net.finish(net.convolution(net.input({4, 5, 6}), 8, {}));
