@@ -9,6 +9,7 @@ tir2cl_library(plan
     json.cpp
     made_up_weights.cpp
     npy.cpp
+    plan/packing.cpp
     plan/plan.cpp
     plan/plan_json.cpp
     plan/schedule.cpp

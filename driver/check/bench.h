@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "driver/check/implementation.h"
+#include "runtime/plan/packing.h"
 #include "tune/timing.h"
 #include "verify/inputs/inputs.h"
 

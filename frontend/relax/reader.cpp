@@ -286,7 +286,7 @@ class Reader {
       context_.statement = &statement;
       context_.location = statement.location;
       if (statement.kind == Statement::Return && statement.value != nullptr)
-        return evaluate(*statement.value, "output");
+        return evaluate(*statement.value, "returned");
       if (statement.kind == Statement::With && operator_of((*statement.value)[0]) == "dataflow") {
         if (auto result = run(statement.body)) return result;
       } else if (statement.kind == Statement::Assign && statement.value != nullptr) {

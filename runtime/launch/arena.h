@@ -7,7 +7,8 @@
 
 namespace tir2cl::runtime {
 
-/// The memory of the temporaries that have a `block`. Each block is as large as its largest member.
+/// The memory of the temporaries that have a `block`. Each block is as large as its largest member, unless packing
+/// the buffers into one allocation saves much.
 class Arena {
  public:
   explicit Arena(Device& device) : device_(device) {}
@@ -23,6 +24,8 @@ class Arena {
  private:
   Device& device_;
   std::map<uint32_t, Storage> blocks_;
+  OwnedHandle packed_;
+  size_t packed_bytes_ = 0;
 };
 
 }  // namespace tir2cl::runtime

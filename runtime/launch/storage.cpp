@@ -74,6 +74,14 @@ void Storage::place_in(const Storage& block, const ScheduledVariable& sized) {
   if (variable_->is_image()) layout_of(sized, tensor_bytes_);
 }
 
+void Storage::place_at(Handle parent, size_t offset, const ScheduledVariable& sized) {
+  variable_ = sized.variable;
+  tensor_bytes_ = sized.bytes();
+  // OpenCL has no empty buffers.
+  layout_ = {.bytes = std::max<size_t>(tensor_bytes_, 1), .parent = parent, .offset = offset};
+  owned_ = {*device_, device_->allocate(layout_)};
+}
+
 void Storage::check_attached(const AllocateRequest& needed) {
   const AllocateRequest given = device_->layout(attached_);
   const bool suits = variable_->is_image() ? given.texel == needed.texel && given.extents == needed.extents

@@ -22,6 +22,8 @@ class Storage {
 
   /// In place of `resize`: lets the variable lie at the start of `block`, which must hold it.
   void place_in(const Storage& block, const ScheduledVariable& sized);
+  /// Likewise for a buffer, which becomes a sub-buffer of `parent`.
+  void place_at(Handle parent, size_t offset, const ScheduledVariable& sized);
 
   /// Uses the caller's memory from the next `resize` on.
   void attach(Handle memory) { attached_ = memory; }

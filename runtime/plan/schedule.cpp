@@ -177,49 +177,4 @@ size_t ScheduledVariable::bytes() const {
                               : byte_size(variable->dtype, shape);
 }
 
-std::map<uint32_t, size_t> largest_in_blocks(const Schedule& schedule) {
-  std::map<uint32_t, size_t> largest;
-  for (size_t position = 0; position < schedule.variables.size(); ++position) {
-    const ScheduledVariable& sized = schedule.variables[position];
-    if (!sized.variable->block) continue;
-    size_t& known = largest.try_emplace(*sized.variable->block, position).first->second;
-    if (sized.bytes() > schedule.variables[known].bytes()) known = position;
-  }
-  return largest;
-}
-
-MemoryUse memory_use(const Schedule& schedule) {
-  MemoryUse use;
-  for (const auto& [block, position] : largest_in_blocks(schedule))
-    use.temporaries += schedule.variables[position].bytes();
-  std::vector<size_t> uses_left(schedule.variables.size());
-  const auto for_each_temporary = [&](const ScheduledLaunch& launch, auto function) {
-    for (const auto& arg : launch.args) {
-      const size_t* position = std::get_if<size_t>(&arg);
-      if (position != nullptr && *position >= schedule.param_count &&
-          !schedule.variables[*position].variable->is_constant)
-        function(*position, schedule.variables[*position]);
-    }
-  };
-  for (const ScheduledLaunch& launch : schedule.launches)
-    for_each_temporary(launch, [&](size_t position, const ScheduledVariable&) { ++uses_left[position]; });
-  std::vector<bool> is_met(schedule.variables.size());
-  size_t live = 0;
-  for (const ScheduledLaunch& launch : schedule.launches) {
-    for_each_temporary(launch, [&](size_t position, const ScheduledVariable& sized) {
-      if (is_met[position]) return;
-      is_met[position] = true;
-      live += byte_size(sized.variable->dtype, sized.shape);
-      if (!sized.variable->block) use.temporaries += sized.bytes();
-    });
-    use.most_live = std::max(use.most_live, live);
-    for_each_temporary(launch, [&](size_t position, const ScheduledVariable& sized) {
-      if (--uses_left[position] == 0) live -= byte_size(sized.variable->dtype, sized.shape);
-    });
-  }
-  for (const ScheduledVariable& sized : schedule.variables)
-    use.constants += sized.variable->is_constant ? sized.bytes() : 0;
-  return use;
-}
-
 }  // namespace tir2cl::runtime

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <variant>
 #include <vector>
 
@@ -45,18 +44,5 @@ struct Schedule {
 
 /// Throws InputError for a failed assertion, a missing value, or sizes that make no sense.
 Schedule make_schedule(const FunctionPlan& function, const Bindings& bindings);
-
-/// For each block of the arena, the position in `variables` of its largest member.
-std::map<uint32_t, size_t> largest_in_blocks(const Schedule& schedule);
-
-/// A function's memory on the device, in bytes, apart from its inputs and results.
-struct MemoryUse {
-  /// The constant parameters, and what the set-up makes of them.
-  size_t constants = 0;
-  /// What is allocated for the other temporaries, and the most of them that are live at once.
-  size_t temporaries = 0;
-  size_t most_live = 0;
-};
-MemoryUse memory_use(const Schedule& schedule);
 
 }  // namespace tir2cl::runtime

@@ -1,7 +1,7 @@
 // Plans, and all that is done with one before a device sees it.
 #include "codegen/host/c_host.h"
 #include "runtime/arguments.h"
-#include "runtime/plan/schedule.h"
+#include "runtime/plan/packing.h"
 #include "tests/fuzz/fuzzing.h"
 
 void tir2cl::fuzz(std::string_view bytes) {

@@ -31,6 +31,16 @@ class Module:
         cls = Module
         {body}
 """
+ROWS = """
+@T.prim_func
+def double(a: T.handle):
+    n = T.int32()
+    A = T.match_buffer(a, (n,))
+    group = T.launch_thread("blockIdx.x", (n + 63) // 64)
+    item = T.launch_thread("threadIdx.x", 64)
+    if group * 64 + item < n:
+        A[group * 64 + item] *= 2
+"""
 CALL = 'R.call_tir(cls.scale, ({}, R.const(2, "float32")), out_sinfo=R.Tensor((n, 4), "float32"))'
 
 
@@ -69,7 +79,8 @@ class Models(Case):
         """Has the launch of the second residual block use the first one's filters."""
         plan = self.compile(TEXTURES, name=name)
         steps = plan["functions"][0]["steps"]
-        first, second = (step for step in steps if "OIHWo1" in step["layer"])
+        # The last launch of each block is its convolution.
+        first, second = {step["layer"]: step for step in steps if "OIHWo1" in step["layer"]}.values()
         constants = {each["name"] for each in plan["functions"][0]["temporaries"] if each.get("constant")}
         place = next(i for i, arg in enumerate(second["args"]) if arg in constants)
         second["args"][place] = first["args"][place]
@@ -129,13 +140,14 @@ class Models(Case):
         call = "w" + "k" * len(function["steps"]) + "rF"
         self.assertRegex((self.folder / "calls.log").read_text(), f"({call}){{3}}$")
         self.assertEqual(len(result["kernels"]), len(function["steps"]))
-        calls = {layer["function"]: layer["calls"] for layer in result["model"]["layers"]}
-        self.assertEqual([count for name, count in calls.items() if "OIHWo1" in name], [2])
+        layers = result["model"]["layers"]
+        self.assertEqual(sum(layer["calls"] for layer in layers), len({step["layer"] for step in function["steps"]}))
+        self.assertEqual(sum(layer["launches"] for layer in layers), len(function["steps"]))
 
     def test_a_change_of_size_makes_no_kernel_object(self):
-        self.write_chain("return x")
+        (self.folder / "rows.tir").write_text(ROWS)
         self.use_driver("LOGS_CALLS")
-        self.call("check", "chain.tir", "--function=scale")
+        self.call("check", "rows.tir")
         # The buffers show that a second size was tried.
         self.assertRegex((self.folder / "calls.log").read_text(), "^[^o]*o[^o]*k[^o]*b[^o]*k[^o]*$")
 
@@ -205,7 +217,7 @@ class Models(Case):
             ("return cls.main(x)", "recursive"),
             ("return cls.scale(x, x, x)", "without `R.call_tir`"),
             (f"return {y.replace('cls.scale', 'cls.gone')}", "`cls.gone` is not a function of this module"),
-            (f"return {y.replace('(n, 4)', '(n, 5)')}", r"takes \(n, 4\) for `b`, but `output` is \(n, 5\)"),
+            (f"return {y.replace('(n, 4)', '(n, 5)')}", r"takes \(n, 4\) for `b`, but `returned` is \(n, 5\)"),
             (f"return {y.replace('2, ', '2, dtype=').replace('float32', 'int32', 1)}", "takes float32 for `w`"),
             (f"return {CALL.format('x, x')}", "has 3 parameters, but the arguments and results are 4"),
             (f"return {CALL.format('z')}", "`z` is not defined"),

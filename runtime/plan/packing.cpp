@@ -1,0 +1,119 @@
+// How much memory a call's temporaries take, and where they go. From the largest down, each buffer gets the lowest
+// offset at which it meets none that is live at the same time.
+
+#include "runtime/plan/packing.h"
+
+#include <algorithm>
+
+namespace tir2cl::runtime {
+namespace {
+
+/// A sub-buffer must start at a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN, which is at most this in practice.
+constexpr size_t kAlignment = 512;
+
+/// Time counts only the launches that are the first to take some temporary, so that a long host loop costs nothing.
+struct Use {
+  size_t position = 0;
+  size_t first = 0;
+  size_t last = 0;
+};
+
+/// Of the temporaries that a call takes, apart from the set-up's results, in order of first use.
+std::vector<Use> find_uses(const Schedule& schedule) {
+  std::vector<Use> uses;
+  std::vector<size_t> entries(schedule.variables.size(), SIZE_MAX);
+  size_t time = 0;
+  std::vector<size_t> taken;
+  for (const ScheduledLaunch& launch : schedule.launches) {
+    taken.clear();
+    for (const auto& arg : launch.args) {
+      const size_t* position = std::get_if<size_t>(&arg);
+      if (position != nullptr && *position >= schedule.param_count &&
+          !schedule.variables[*position].variable->is_constant)
+        taken.push_back(*position);
+    }
+    if (std::ranges::any_of(taken, [&](size_t position) { return entries[position] == SIZE_MAX; })) ++time;
+    for (const size_t position : taken) {
+      if (entries[position] == SIZE_MAX) {
+        entries[position] = uses.size();
+        uses.push_back({position, time});
+      }
+      uses[entries[position]].last = time;
+    }
+  }
+  return uses;
+}
+
+size_t bytes_of_blocks(const Schedule& schedule, bool are_images) {
+  size_t bytes = 0;
+  for (const auto& [block, position] : largest_in_blocks(schedule)) {
+    const ScheduledVariable& largest = schedule.variables[position];
+    if (largest.variable->is_image() == are_images) bytes += largest.bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::map<uint32_t, size_t> largest_in_blocks(const Schedule& schedule) {
+  std::map<uint32_t, size_t> largest;
+  for (size_t position = 0; position < schedule.variables.size(); ++position) {
+    const ScheduledVariable& sized = schedule.variables[position];
+    if (!sized.variable->block) continue;
+    size_t& known = largest.try_emplace(*sized.variable->block, position).first->second;
+    if (sized.bytes() > schedule.variables[known].bytes()) known = position;
+  }
+  return largest;
+}
+
+std::optional<Packing> pack_buffers(const Schedule& schedule) {
+  std::vector<Use> uses = find_uses(schedule);
+  // For each time, where the buffers that have their places begin and end.
+  std::vector<std::vector<std::pair<size_t, size_t>>> busy(uses.size() + 1);
+  std::erase_if(uses, [&](const Use& use) {
+    const Variable& variable = *schedule.variables[use.position].variable;
+    return !variable.block || variable.is_image();
+  });
+  const auto room_for = [&](const Use& use) {
+    return (std::max<size_t>(schedule.variables[use.position].bytes(), 1) + kAlignment - 1) / kAlignment * kAlignment;
+  };
+  std::ranges::stable_sort(uses, std::greater(), room_for);
+  Packing packing;
+  for (const Use& use : uses) {
+    std::set<std::pair<size_t, size_t>> others;
+    for (size_t time = use.first; time <= use.last; ++time) others.insert(busy[time].begin(), busy[time].end());
+    const size_t room = room_for(use);
+    size_t offset = 0;
+    for (const auto& [begin, end] : others) {
+      if (offset + room <= begin) break;
+      offset = std::max(offset, end);
+    }
+    for (size_t time = use.first; time <= use.last; ++time) busy[time].emplace_back(offset, offset + room);
+    packing.offsets[use.position] = offset;
+    packing.bytes = std::max(packing.bytes, offset + room);
+  }
+  if (uses.empty() || bytes_of_blocks(schedule, false) <= packing.bytes + packing.bytes / 5) return std::nullopt;
+  return packing;
+}
+
+MemoryUse memory_use(const Schedule& schedule) {
+  const std::optional<Packing> packing = pack_buffers(schedule);
+  MemoryUse total{.temporaries =
+                      bytes_of_blocks(schedule, true) + (packing ? packing->bytes : bytes_of_blocks(schedule, false))};
+  const std::vector<Use> uses = find_uses(schedule);
+  std::vector<size_t> starting(uses.size() + 1);
+  std::vector<size_t> ending(uses.size() + 1);
+  for (const Use& use : uses) {
+    const ScheduledVariable& sized = schedule.variables[use.position];
+    starting[use.first] += sized.bytes();
+    ending[use.last] += sized.bytes();
+    if (!sized.variable->block) total.temporaries += sized.bytes();
+  }
+  for (size_t time = 0, live = 0; time < starting.size(); live -= ending[time++])
+    total.most_live = std::max(total.most_live, live += starting[time]);
+  for (const ScheduledVariable& sized : schedule.variables)
+    total.constants += sized.variable->is_constant ? sized.bytes() : 0;
+  return total;
+}
+
+}  // namespace tir2cl::runtime
