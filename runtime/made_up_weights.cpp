@@ -16,9 +16,9 @@ bool is_weight(const FunctionPlan& function, size_t param) {
 
 double cautious_gain(const FunctionPlan& function) {
   // Each residual block adds a share of the variance, so the growth is exponential in the depth.
-  constexpr int kDeep = 64;
+  constexpr double kShallow = 24;
   const auto is_matrix = [](const Variable& param) { return param.shape.size() > 1; };
-  return std::ranges::count_if(function.params, is_matrix) > kDeep ? 0.5 : 1;
+  return kShallow / std::max(kShallow, static_cast<double>(std::ranges::count_if(function.params, is_matrix)));
 }
 
 Tensor random_weights(DType dtype, const Shape& shape, uint64_t seed, double gain) {

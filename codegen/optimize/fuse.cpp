@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "codegen/lifetimes.h"
 #include "codegen/optimize/passes.h"
 #include "codegen/optimize/producer.h"
 #include "ir/build.h"
@@ -73,7 +74,7 @@ bool pays(const Producer& producer, const Block& readers, const Target& target) 
 class Fuser {
  public:
   Fuser(const Function& function, const Context& context)
-      : body_(function.body), is_gone_(body_.size()), context_(context) {
+      : body_(function.body), is_gone_(body_.size()), set_up_(find_set_up(function)), context_(context) {
     for (const Stmt& stmt : body_) uses_.push_back(footprint({stmt}));
   }
 
@@ -92,6 +93,8 @@ class Fuser {
     const auto* kernel = body_[step]->as<Kernel>();
     if (kernel == nullptr || uses_[step].written.size() != 1) return;
     const Memory output = *uses_[step].written.begin();
+    // The set-up costs a call nothing.
+    if (set_up_.results.contains(output)) return;
     const auto alloc = std::ranges::find_if(
         body_, [&](const Stmt& stmt) { return stmt->as<Alloc>() != nullptr && stmt->as<Alloc>()->memory == output; });
     const auto steps = alloc != body_.end() ? readers_of(output, step) : std::nullopt;
@@ -141,6 +144,7 @@ class Fuser {
 
   Block body_;
   std::vector<bool> is_gone_;
+  const SetUp set_up_;
   const Context& context_;
   std::vector<Footprint> uses_;
 };

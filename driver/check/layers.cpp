@@ -110,7 +110,7 @@ std::optional<Match> match(const LayerValue& expected, const Tensor& found, cons
   verify::ParamComparison by_rank =
       compare_values(expected.name, wanted_values, found_values, has_moved ? &*moved : nullptr, true, options);
   if (by_rank.passed()) return Match{std::move(by_rank), in_place, error_of(wanted_values, found_values)};
-  by_rank.name += " in sorted order";
+  by_rank.name = "sorted(" + by_rank.name + ")";
   return Match{in_place.value_or(by_rank)};
 }
 
@@ -125,7 +125,7 @@ std::unordered_map<std::string, const LayerValue*> by_name(const ModelRun* run) 
 
 LayerReport compare_runs(const runtime::FunctionPlan& signature, const ModelRun& expected, const ModelRun& actual,
                          const LayerOptions& options, verify::Comparisons& outputs) {
-  LayerReport report{.is_narrowed = options.is_narrowed};
+  LayerReport report{.layers = expected.layers.size(), .is_narrowed = options.is_narrowed};
   std::unordered_map<std::string, size_t> output_positions;
   outputs.clear();
   for (size_t param = 0; param < signature.params.size(); ++param) {
@@ -145,12 +145,11 @@ LayerReport compare_runs(const runtime::FunctionPlan& signature, const ModelRun&
   std::optional<WrongLayer> misplaced;
   std::vector<std::string> unseen;
   for (const LayerValue& layer : expected.layers) {
-    ++report.layers;
     const auto other = found.find(layer.name);
     const auto moved = disturbed.find(layer.name);
     std::optional<Match> result;
     if (const auto output = output_positions.find(layer.name); output != output_positions.end()) {
-      result = Match{outputs[output->second]};
+      result = Match{outputs[output->second], {}, options.is_narrowed ? report.outputs[output->second].relative : 0};
     } else if (other != found.end()) {
       result =
           match(layer, other->second->values, moved != disturbed.end() ? &moved->second->values : nullptr, options);
@@ -170,7 +169,6 @@ LayerReport compare_runs(const runtime::FunctionPlan& signature, const ModelRun&
     if (result->relative_error > (report.worst_layer ? report.worst_layer->relative : 0))
       report.worst_layer = {layer.layer, result->relative_error};
   }
-  report.layers = expected.layers.size();
   return report;
 }
 

@@ -144,7 +144,7 @@ runtime::Arguments make_model_arguments(const verify::InputMaker& inputs, runtim
   }
   if (kernels == nullptr || weights.empty()) return arguments;
   // The first gain keeps the variance across a ReLU. Residual connections need less.
-  for (const double gain : {2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25}) {
+  for (const double gain : {2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25, 0.12, 0.06, 0.03}) {
     runtime::Arguments scaled = arguments;
     for (const size_t param : weights) {
       Tensor& tensor = scaled.tensors[param];

@@ -377,7 +377,7 @@ class Reader {
     if (op == "call_tir" || op == "call_tir_inplace") return call_tir(call, name, op == "call_tir_inplace");
     if (op == "tuple") return evaluate_tuple(call.children.subspan(1), name, call.location);
     if (op == "prim_value") return evaluate_expr(context_, operand());
-    if (op == "const") return literal(call, name);
+    if (op == "const") return literal(call);
     if (op == "shape" && extents_in(&call)) return evaluate_extents(context_, *extents_in(&call));
     if (op == "shape_of") return shape_of(expect<Tensor>(operand(), "a tensor", name), call.location);
     // A tensor is copied to another scope where a callee wants it there.
@@ -401,7 +401,7 @@ class Reader {
     return *tensor.shape;
   }
 
-  Tensor literal(const Node& call, const std::string& name) {
+  Tensor literal(const Node& call) {
     const Node& node = argument(call, 0, {"value"});
     if (node.kind == Node::List) refuse(node.location, "this constant is neither a scalar nor in `metadata`");
     // The printer writes infinities and NaN as bare names, or as `float("inf")`.
@@ -413,7 +413,7 @@ class Reader {
                  : frontend::evaluate(context_, node);
     const Node* dtype = find_argument(call, 1, {"dtype"});
     const Type type = dtype != nullptr ? element_type(*dtype) : to_expr(value, node.location)->type;
-    return add({Data::Literal, name, type, call.location, nullptr, cast_to(type, value, node.location)}, Exprs());
+    return add({Data::Literal, "literal", type, call.location, nullptr, cast_to(type, value, node.location)}, Exprs());
   }
 
   Tensor reshape(Tensor tensor, const std::string& op, const Node& call) {

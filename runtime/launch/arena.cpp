@@ -10,7 +10,7 @@ void Arena::resize(const Schedule& schedule, const FunctionOptions& options, std
   if (packing && packing->bytes + options.padding > device_.info().max_allocation_bytes) packing.reset();
   // The old memory goes first, so that a phone need not hold both. A sub-buffer would keep its parent alive.
   for (size_t position = 0; position < storage.size(); ++position) {
-    if (schedule.variables[position].variable->block) storage[position] = Storage(device_);
+    if (schedule.variables[position].variable->block) storage[position].release();
   }
   if (!packing || packing->bytes > packed_bytes_) {
     packed_ = {};

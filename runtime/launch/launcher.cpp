@@ -207,7 +207,8 @@ bool Launcher::is_call_proven() const {
 }
 
 RunResult Launcher::call(std::span<const Copy> writes, std::span<const Copy> reads) {
-  if (is_call_proven()) return submit({sequence_.get(), 0, schedule_->launches.size()}, writes, reads);
+  if (!schedule_->launches.empty() && is_call_proven())
+    return submit({sequence_.get(), 0, schedule_->launches.size()}, writes, reads);
   for (const Copy& copy : writes) device_.write(copy.memory, copy.bytes);
   run(0, schedule_->launches.size());
   for (const Copy& copy : reads) device_.read(copy.memory, copy.bytes);

@@ -25,6 +25,9 @@ class Storage {
   /// Likewise for a buffer, which becomes a sub-buffer of `parent`.
   void place_at(Handle parent, size_t offset, const ScheduledVariable& sized);
 
+  /// Frees what `place_at` made.
+  void release() { owned_ = {}; }
+
   /// Uses the caller's memory from the next `resize` on.
   void attach(Handle memory) { attached_ = memory; }
   bool is_attached() const { return attached_ != 0; }

@@ -7,7 +7,7 @@ import numpy as np
 from harness import ROOT, Case
 
 
-class Stored(Case):
+class Format1(Case):
     def setUp(self):
         super().setUp()
         shutil.copytree(ROOT / "tests/ship/stored/1", self.folder, dirs_exist_ok=True)
@@ -33,3 +33,12 @@ class Stored(Case):
         kernels = self.folder / "kernels.cl"
         kernels.write_text(kernels.read_text().replace("{\n", "{\n  return;\n"))
         self.assert_doubles_the_sum_of_rows("kernels.cl", "--precompiled=kernels.bin")
+
+
+class Format2(Case):
+    def test_a_plan_with_a_set_up_runs(self):
+        shutil.copytree(ROOT / "tests/ship/stored/2", self.folder, dirs_exist_ok=True)
+        x, w = np.arange(8, dtype=np.float32).reshape(2, 4), np.arange(16, dtype=np.float32).reshape(4, 4)
+        np.savez(self.folder / "given.npz", x=x, w=w)
+        self.call("run", "model.cl", "--weights=given.npz", "--out=output=y.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "y.npy"), x @ w.T @ w.T @ w.T)
