@@ -26,7 +26,7 @@ void print(const std::vector<BenchResult>& results) {
 class BenchCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "TIR, or a .cl file with its .plan.json beside it", &path_});
+    options.push_back({"FILE", "", "A file or folder of TIR, or a .cl file with its .plan.json beside it", &path_});
     options.push_back(
         {"--warmup", "SECONDS", "How long to run each function before timing it", &timing_.warmup_seconds});
     options.push_back({"--time", "SECONDS", "How long to time each function", &timing_.seconds});

@@ -17,7 +17,7 @@ namespace {
 class CheckCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "TIR: one function, or a whole dump", &path_});
+    options.push_back({"FILE", "", "TIR: a file or a folder", &path_});
     inputs_.declare(options);
     arguments_.declare(options);
     options.push_back({"--expect", "P=FILE", "A .npy file that parameter P should equal afterwards", &expect_});

@@ -11,7 +11,7 @@ namespace {
 class CompileCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "Printed TIR, or - for standard input", &path_});
+    options.push_back({"FILE", "", "Printed TIR: a file, a folder, or - for standard input", &path_});
     options.push_back(
         {"-o,--output", "OUT.cl", "Write the kernels here, and the plan and TVM's metadata beside them", &output_});
     options.push_back({"--dump-ir",

@@ -39,7 +39,7 @@ void wait_for_save(const std::vector<fs::path>& paths, const Stamps& before) {
 class DiffCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"OLD", "", "TIR, or a .cl file with its .plan.json beside it", &old_path_});
+    options.push_back({"OLD", "", "A file or folder of TIR, or a .cl file with its .plan.json beside it", &old_path_});
     options.push_back({"NEW", "", "The same, after the edit", &new_path_});
     options.push_back({"--launches-from", "FILE",
                        "TIR that says how to launch a .cl side without a plan, such as TVM's", &launches_from_});

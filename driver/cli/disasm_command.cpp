@@ -74,7 +74,7 @@ uint64_t planned_group_size(const Plan& plan, const std::string& kernel) {
 class DisasmCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "TIR, or any OpenCL source in a .cl file", &path_});
+    options.push_back({"FILE", "", "A file or folder of TIR, or any OpenCL source in a .cl file", &path_});
     options.push_back(
         {"-o,--output", "FILE", "Write here; each of several raw binaries gets its kernel's name added", &output_});
     options.push_back({"--format",

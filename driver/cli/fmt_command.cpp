@@ -10,7 +10,7 @@ namespace {
 class FmtCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "Printed TIR, or - for standard input", &path_});
+    options.push_back({"FILE", "", "Printed TIR: a file, a folder, or - for standard input", &path_});
     options.push_back({"-o,--output", "OUT.tir", "Write the text here. Not FILE, whose comments it lacks", &output_});
     options.push_back({"--function", "NAME", "One function of a file that has several", &function_});
   }

@@ -13,7 +13,7 @@ using namespace runtime;
 class PrecompileCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "TIR, or a .cl file with its .plan.json beside it", &path_});
+    options.push_back({"FILE", "", "A file or folder of TIR, or a .cl file with its .plan.json beside it", &path_});
     options.push_back({"-o,--output", "FILE", "Required: where the binaries go", &output_});
     program_.declare(options);
     device_.declare(options);

@@ -69,7 +69,7 @@ void print_outputs(const Outcome& outcome) {
 class RunCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "TIR, or a .cl file with its .plan.json beside it", &path_});
+    options.push_back({"FILE", "", "A file or folder of TIR, or a .cl file with its .plan.json beside it", &path_});
     inputs_.declare(options);
     options.push_back({"--out", "P=FILE", "Save a parameter as .npy; without this, outputs are summarised", &outputs_});
     program_.declare(options);

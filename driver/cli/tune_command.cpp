@@ -60,7 +60,7 @@ runtime::Json to_json(const TuneResult& result) {
 class TuneCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"FILE", "", "Printed TIR", &path_});
+    options.push_back({"FILE", "", "Printed TIR: a file or a folder", &path_});
     options.push_back(
         {"-o,--output", "OUT.cl", "Write the fastest kernels here, and their plan beside them", &output_});
     options.push_back({"--tir", "OUT.tir", "Write them as TIR too, to go on editing", &tir_});
