@@ -13,6 +13,7 @@
 #include "attention/plan.h"
 #include "attention/raise/raise.h"
 #include "ir/print/printer.h"
+#include "ir/walk.h"
 #include "runtime/hash.h"
 #include "runtime/remote/client.h"
 #include "schedule/planner.h"
@@ -177,8 +178,19 @@ class AttentionTuner {
   /// Finds what the plain compile gives for each call, and its time; and for a small call, the results in `float64`.
   void run_plain() {
     runtime::Function& plain = plain_.emplace(workers_[0], task_.plain);
+    // A scalar that the function asserts something of, as tree attention does of its rotary mode, keeps its timed
+    // value.
+    verify::InputOptions small;
+    for (const ir::Stmt& stmt : task_.function.body) {
+      const auto* assertion = stmt->as<ir::Assert>();
+      for (const auto& parameter : task_.function.parameters) {
+        const auto* scalar = std::get_if<ir::Var>(&parameter);
+        if (assertion != nullptr && scalar != nullptr && uses(assertion->condition, *scalar))
+          small.sizes[(*scalar)->name] = timed_.bindings.at((*scalar)->name);
+      }
+    }
     for (const Extents& extents : kSmallCalls)
-      trials_.push_back({make_arguments(task_.function, attention_, {}, extents)});
+      trials_.push_back({make_arguments(task_.function, attention_, small, extents)});
     trials_.push_back({timed_});
     for (verify::Trial& trial : trials_) trial.expected = tune::run(plain, trial.arguments, workers_.turn());
     const double microseconds = time(plain);
