@@ -12,7 +12,7 @@ using namespace ir;
 namespace {
 
 constexpr int64_t kScatter = 97;
-/// A typical size is lowered until no tensor that depends on it has more elements.
+/// A typical size is lowered until no tensor that depends on it has more elements, and no launch more work-items.
 constexpr double kLargestTensor = 1 << 25;
 
 int64_t wrapping(Op op, int64_t a, int64_t b) { return *fold(op, kInt64, a, b); }
@@ -38,19 +38,27 @@ void bind_host_values(const Block& block, Sizes& sizes) {
   }
 }
 
-double largest_tensor(const Function& function, const Sizes& sizes) {
+double largest_tensor_or_launch(const Function& function, const Sizes& sizes) {
   double largest = 0;
-  for (const Parameter& parameter : function.parameters) {
-    const auto* memory = std::get_if<Memory>(&parameter);
-    if (memory == nullptr) continue;
+  const auto count = [&](const Exprs& extents) {
     double elements = 1;
     double at_size_one = 1;
-    for (const Expr& extent : (*memory)->shape) {
+    for (const Expr& extent : extents) {
       elements *= static_cast<double>(sizes.evaluate(extent));
       at_size_one *= static_cast<double>(Sizes({}, 1).evaluate(extent));
     }
     if (elements > at_size_one) largest = std::max(largest, elements);
+  };
+  for (const Parameter& parameter : function.parameters) {
+    if (const auto* memory = std::get_if<Memory>(&parameter)) count((*memory)->shape);
   }
+  visit(function.body, [&](const Stmt& stmt) {
+    const auto* kernel = stmt->as<Kernel>();
+    if (kernel == nullptr) return;
+    Exprs extents;
+    for (const Kernel::Axis& axis : kernel->axes) extents.push_back(axis.extent);
+    count(extents);
+  });
   return largest;
 }
 
@@ -110,7 +118,7 @@ std::vector<Sizes> typical_sizes(const Function& function, const std::map<std::s
   std::vector<Sizes> all;
   for (int64_t usual : kTypicalSizes) {
     // Several sizes multiply.
-    while (usual > 1 && largest_tensor(function, {given, usual}) > kLargestTensor) usual /= 2;
+    while (usual > 1 && largest_tensor_or_launch(function, {given, usual}) > kLargestTensor) usual /= 2;
     bind_host_values(function.body, all.emplace_back(given, usual));
     if (!has_open_size) break;
   }

@@ -72,10 +72,13 @@ class Kernels(AttentionCase):
         self.assertIn("v[kv_indptr[sequence] + key, 0, column]", text)
 
     def test_tune_goes_on_from_its_records(self):
-        path = FOLDER / "decode.scheduled.tir"
+        """The function refuses a rotary mode, as tree attention does, so no trial may pass one."""
+        path, strict = FOLDER / "decode.scheduled.tir", self.folder / "strict.tir"
+        attributes = '    T.func_attr({"tirx.is_scheduled": True})\n'
+        strict.write_text(path.read_text().replace(attributes, f'{attributes}    assert rotary_mode == 0, "no"\n'))
         flags = [*self.arguments(path, [1], [40]).flags(self.folder), "--records=r.jsonl", "--budget=100", "--json"]
         for trials in 1, 2:
-            process = self.start("tune", path, *flags, f"--trials={trials}", "-o", "tuned.cl")
+            process = self.start("tune", strict, *flags, f"--trials={trials}", "-o", "tuned.cl")
             report = json.loads(process.communicate(timeout=200)[0])["functions"][0]
             self.assertEqual([report[key] for key in ("tried", "wrong", "failed", "raised")], [1, 0, 0, 1])
         self.assert_gives_attention("tuned.cl", self.arguments(path, [1], [17]))

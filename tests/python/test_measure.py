@@ -1,5 +1,6 @@
 """check, diff, bench and tune."""
 
+import json
 import math
 import signal
 import threading
@@ -120,3 +121,18 @@ def scatter(a: T.handle, b: T.handle, c: T.handle):
     (result,) = tir2cl.check(scatter).functions
     assert result.status == "passed"
     assert result.chosen_sizes["rows"] >= result.chosen_sizes["count"] > 1
+
+
+def test_tune_times_no_launch_of_a_billion_work_items(tmp_path):
+    chunks = """
+@T.prim_func
+def chunks(a: T.handle):
+    rows, count = T.int32(), T.int32()
+    A = T.match_buffer(a, (rows, count))
+    b = T.launch_thread("blockIdx.x", rows * count)
+    part = T.launch_thread("blockIdx.y", 4096)
+    if part == 0:
+        A[b // count, b % count] = T.float32(1)
+"""
+    tir2cl.tune(chunks, trials=1, records=tmp_path / "records.jsonl")
+    assert json.loads((tmp_path / "records.jsonl").read_text().splitlines()[-1])["sizes"] == {"rows": 64, "count": 64}
