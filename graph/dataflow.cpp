@@ -121,10 +121,8 @@ std::vector<Stage> Dataflow::stages_of_a_call(const Nodes& nodes) const {
   std::unordered_set<ir::Memory> made;
   for_each_stage(nodes, [&](const Stage& stage) {
     const ir::Footprint used = graph::footprint(stage);
-    const auto is_parameter = [&](const ir::Memory& tensor) {
-      return uses_.contains(tensor) && !uses(tensor).allocation;
-    };
-    if (std::ranges::none_of(used.written, is_parameter) && needs_only_constants(stage, used, made)) {
+    const auto is_callers = [&](const ir::Memory& tensor) { return is_parameter(tensor); };
+    if (std::ranges::none_of(used.written, is_callers) && needs_only_constants(stage, used, made)) {
       made.insert(used.written.begin(), used.written.end());
     } else {
       stages.push_back(stage);

@@ -41,6 +41,8 @@ class Dataflow {
   /// The buffers and textures that the function allocates, in order.
   const std::vector<ir::Memory>& temporaries() const { return temporaries_; }
   const Uses& uses(const ir::Memory& tensor) const;
+  /// False for a tensor that an edit would bring into the graph.
+  bool is_parameter(const ir::Memory& tensor) const { return uses_.contains(tensor) && !uses(tensor).allocation; }
   /// Whether this is a temporary that only stages touch, and only at its own type, so that a rewrite may replace it.
   bool is_replaceable(const ir::Memory& tensor) const;
   /// Whether any leaf from `first` to just before `end` writes the tensor.

@@ -5,6 +5,7 @@
 
 #include "graph/rewrite/pack_constants.h"
 #include "graph/rewrite/winograd.h"
+#include "graph/walk.h"
 #include "schedule/choosing.h"
 #include "schedule/machine.h"
 #include "support/parallel.h"
@@ -81,10 +82,19 @@ std::vector<Algorithm> algorithms_for(const Stage& stage, const std::vector<Layo
   }
   if (algorithms.empty()) algorithms.push_back({{stage}});
   if (!is_worth_transforming(stage, chooser)) return algorithms;
+  // The transformed tiles are of the same kind as the stage's temporaries, with which they can then share memory.
+  bool may_be_buffers = true;
+  bool may_be_textures = std::ranges::count(layouts, Layout::Texture) > 0;
+  for (const ir::Memory& tensor : footprint(stage).all) {
+    if (flow.is_parameter(tensor) || flow.is_constant(tensor)) continue;
+    may_be_buffers = tensor->scope == ir::Scope::Global;
+    may_be_textures &= !may_be_buffers;
+    break;
+  }
   for (const int64_t points : {4, 6}) {
-    add_winograd(stage, {points}, layouts, flow, chooser, algorithms);
-    if (std::ranges::count(layouts, Layout::Texture) > 0)
-      add_winograd(stage, {points, max_image}, layouts, flow, chooser, algorithms);
+    const size_t count = algorithms.size();
+    if (may_be_textures) add_winograd(stage, {points, max_image}, layouts, flow, chooser, algorithms);
+    if (may_be_buffers || algorithms.size() == count) add_winograd(stage, {points}, layouts, flow, chooser, algorithms);
   }
   return algorithms;
 }

@@ -1,6 +1,7 @@
 // Chooses the layout of each temporary. The whole graph is laid out in each way in turn, and every stage is estimated
-// so. Each shape of temporary then gets the layout in which its stages were quickest, unless one layout for all turns
-// out better than that mixture. Going by shapes keeps identical layers identical, and a residual in step with its sum.
+// so. If buffers win, each shape of temporary gets the order in which its stages were quickest, unless one for all
+// turns out better than that mixture. Going by shapes keeps identical layers identical, and a residual in step with its
+// sum.
 
 #include <fmt/core.h>
 
@@ -109,13 +110,16 @@ class LayoutChooser {
     for (const Layout layout : layouts_for(chooser_.target()))
       trials.push_back(make_trial(std::vector(families_.size(), layout)));
     estimate(trials);
+    const auto total = [&](const Trial& trial) { return trial.time_of(leaves_); };
+    std::vector<Trial> finalists{*std::ranges::min_element(trials, {}, total)};
+    // Textures and buffers cannot use each other's memory, so a mixture of those would take up to twice as much.
+    const auto has_textures = [](const Trial& trial) { return trial.layouts[0] == Layout::Texture; };
+    std::erase_if(trials, [&](const Trial& trial) { return has_textures(trial) != has_textures(finalists[0]); });
     std::vector<Layout> mixture;
     for (size_t i = 0; i < families_.size(); ++i) {
       const auto time_in = [&](const Trial& trial) { return trial.time_of(families_[i].leaves); };
       mixture.push_back(std::ranges::min_element(trials, {}, time_in)->layouts[i]);
     }
-    const auto total = [&](const Trial& trial) { return trial.time_of(leaves_); };
-    std::vector<Trial> finalists{*std::ranges::min_element(trials, {}, total)};
     if (mixture != finalists[0].layouts) {
       finalists.push_back(make_trial(mixture));
       estimate(finalists);
