@@ -1,4 +1,4 @@
-"""Tensors that are views into larger ones, as a paged KV cache passes its page tables.
+"""Tensors that are views into larger ones.
 
 Our kernels take each tensor to start where its memory does. For a parameter that TVM declares with an `elem_offset`,
 the host passes the offset too, and the kernel starts by moving its pointer:
