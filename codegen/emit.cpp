@@ -50,15 +50,16 @@ class Emitter {
 
   /// Gives the kernel its name and its arguments.
   Kernel add(Kernel kernel, ir::Location location) {
-    check_limits(kernel, location, options_.target);
     if (!has_fixed_interface(kernel)) {
       kernel.arguments = free_arguments(kernel);
       if (shares_kernels_) sort_arguments_by_use(kernel);
     }
     if (shares_kernels_) {
       const auto [known, is_new] = names_by_code_.try_emplace(print_anonymously(kernel, options_));
-      if (is_new) known->second = define(kernel);
+      if (is_new) known->second = define(kernel, location);
       kernel.name = known->second;
+      // The same code may be launched on larger textures.
+      if (!is_new) check_limits(kernel, location, options_.target);
       return kernel;
     }
     // Text that was split may launch one kernel several times.
@@ -66,14 +67,14 @@ class Emitter {
     const auto same_name = positions_.find(kernel.name);
     if (same_name == positions_.end() ||
         result.program.kernels[same_name->second].source != print_opencl(kernel, options_))
-      kernel.name = define(kernel);
+      kernel.name = define(kernel, location);
     return kernel;
   }
 
   Generated result;
 
  private:
-  std::string define(Kernel kernel) {
+  std::string define(Kernel kernel, ir::Location location) {
     // Drivers put a kernel's name in the names of files.
     constexpr size_t kMaxLayerBytes = 60;
     const std::string stem = identifier(
@@ -83,6 +84,7 @@ class Emitter {
          kernel.name.empty() || !names_.insert(kernel.name).second; ++number) {
       kernel.name = stem + (number > 0 ? fmt::format("_{}", number) : "");
     }
+    check_limits(kernel, location, options_.target);
     positions_[kernel.name] = result.program.kernels.size();
     result.program.kernels.push_back({kernel.name, print_opencl(kernel, options_)});
     result.tvm_kernels.push_back(describe_for_tvm(kernel));

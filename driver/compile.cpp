@@ -56,7 +56,14 @@ std::pair<ir::Function, codegen::Options> with_schedule(ir::Function function, c
 
 codegen::Generated generate_untuned(const ir::Function& function, const codegen::Context& context,
                                     const std::set<std::string>& taken) {
-  if (!schedule::needs_schedule(function, context.options)) return codegen::generate(function, context, taken);
+  if (!schedule::needs_schedule(function, context.options)) {
+    if (context.options.float16) {
+      context.warn(function.location,
+                   fmt::format("`--float16` changes nothing, since `{}` keeps its schedule", function.name),
+                   "add `-O3`, which schedules it anew");
+    }
+    return codegen::generate(function, context, taken);
+  }
   const auto [scheduled, rest] = with_schedule(function, context);
   ir::Diagnostics found;
   codegen::Generated generated = codegen::generate(scheduled, {rest, found}, taken);

@@ -235,7 +235,7 @@ std::vector<CheckResult> check(const Implementation& implementation, std::span<c
         .function = implementation.functions[i].name, .status = CheckResult::Faulty, .device = name_of(device)};
     try {
       const ir::Function& function = implementation.functions[i];
-      result.status = codegen::is_model(function) || implementation.options.codegen.float16
+      result.status = codegen::is_model(function) || asks_for_float16(implementation, function)
                           ? check_model(implementation, function, device, options, monitor, result)
                           : Checker(implementation, function, device, options, monitor, result).run();
     } catch (const CompileError& error) {

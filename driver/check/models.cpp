@@ -6,6 +6,7 @@
 
 #include "driver/check/model_run.h"
 #include "driver/check/request.h"
+#include "schedule/planner.h"
 #include "verify/comparison/arbiter.h"
 #include "verify/comparison/interpret.h"
 
@@ -77,6 +78,11 @@ void require_same_params(const FunctionPlan& old_plan, const FunctionPlan& new_p
   }
 }
 
+bool asks_for_float16(const Implementation& implementation, const ir::Function& function) {
+  const codegen::Options& options = implementation.options.codegen;
+  return options.float16 && (implementation.kernels || schedule::needs_schedule(function, options));
+}
+
 CheckResult::Status check_model(const Implementation& implementation, const ir::Function& function,
                                 const DevicePtr& device, const CheckOptions& options, const Monitor& monitor,
                                 CheckResult& result) {
@@ -97,7 +103,7 @@ CheckResult::Status check_model(const Implementation& implementation, const ir::
   LayerOptions how{.tolerance = reference.tolerance, .has_half = uses_half(function)};
   const ModelRun actual = kernels ? run_on_device(*kernels, arguments) : ModelRun{expected.results};
   if (kernels) {
-    how.is_narrowed = !how.has_half && (implementation.options.codegen.float16 || holds_half(kernels->plan()));
+    how.is_narrowed = !how.has_half && (asks_for_float16(implementation, function) || holds_half(kernels->plan()));
     how.has_half |= how.is_narrowed;
     result.error = verify::describe_stray_stores(*kernels);
     result.layers =

@@ -7,6 +7,9 @@
 /// model of full size takes seconds.
 namespace tir2cl::driver {
 
+/// Whether `--float16` applies to the function.
+bool asks_for_float16(const Implementation& implementation, const ir::Function& function);
+
 /// Fills in `result`, and gives its status. It also serves a lone function that `--float16` has narrowed.
 CheckResult::Status check_model(const Implementation& implementation, const ir::Function& function,
                                 const DevicePtr& device, const CheckOptions& options, const Monitor& monitor,

@@ -179,6 +179,7 @@ class Models(Case):
         (result,) = self.report("check", RESIDUAL, "--float16")
         (error,) = result["layers"]["float16_errors"]
         self.assertTrue(1e-6 < error["relative_rms"] < 1e-2, error)
+        self.assertIn("`--float16` changes nothing", self.call(TEXTURES, "--float16"))
 
     def test_diff_compares_two_builds(self):
         self.compile(TEXTURES, name="good")
