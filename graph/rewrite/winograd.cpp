@@ -301,7 +301,8 @@ std::optional<Winograd> winograd(const Stage& stage, const WinogradOptions& opti
   std::optional<Convolution> convolution = as_convolution(stage, flow);
   const auto suits = [&](const Window& window) {
     const int64_t taps = window.taps.extent->int_value;
-    return taps >= 2 && taps < options.points && window.outputs.extent->int_value >= 2;
+    // With fewer taps, the errors would be over three times those of the direct sum.
+    return taps >= 3 && taps < options.points && window.outputs.extent->int_value >= 2;
   };
   if (!convolution || convolution->image->type.bits > 32 || convolution->channels.empty() ||
       !suits(convolution->rows) || !suits(convolution->columns))

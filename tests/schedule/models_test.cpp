@@ -28,6 +28,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 constexpr std::array<int64_t, 3> kMaxImage{4096, 4096, 1};
+const codegen::Target kProcessor{.is_gpu = false, .wave = 1};
 
 Graph prepared(const ir::Function& function, const codegen::Options& options = {}, schedule::Measure measure = {}) {
   ir::Diagnostics ignored;
@@ -47,9 +48,8 @@ size_t last_leaf(const Dataflow& flow) { return flow.size() - 1; }
 
 /// The graph with the kernels that a brief search picks for a processor, which are quick to build.
 ir::Function scheduled(const Graph& graph) {
-  const codegen::Target processor{.is_gpu = false, .wave = 1};
   return graph::to_function(graph, [&](const Stage& stage) -> ir::Block {
-    const auto problem = schedule::Problem::of(stage, schedule::typical_sizes(graph.signature), processor).value();
+    const auto problem = schedule::Problem::of(stage, schedule::typical_sizes(graph.signature), kProcessor).value();
     return {problem.lower(problem.search(schedule::kBriefEffort)[0].schedule)};
   });
 }
@@ -283,6 +283,48 @@ TEST(Winograd, IsChosenForALargeLayerUnlessTheDeviceSaysOtherwise) {
   EXPECT_THAT(to_string(prepared(function, {.level = 3})), HasSubstr("texture"));
   EXPECT_THAT(to_string(prepared(function, {.level = 3}, textures_are_slow)), Not(HasSubstr("texture")));
   EXPECT_GT(measured, 0);
+}
+
+/// A network of a few layers, each of which reads the last one's result, and perhaps an earlier one of the same size.
+ir::Function random_network(schedule::Random& random) {
+  const auto pick = [&](std::initializer_list<int> values) { return values.begin()[random() % values.size()]; };
+  Network net;
+  std::vector<Network::Tensor> results{net.input({pick({3, 4, 16}), pick({6, 9, 14}), pick({5, 8, 13})})};
+  for (int layer = 0; layer < 6; ++layer) {
+    const Network::Tensor last = results.back();
+    const Network::Tensor other = results[random() % results.size()];
+    const bool is_same_size = other.shape[1] == last.shape[1] && other.shape[2] == last.shape[2];
+    const int channels = pick({2, 8, 20, 32});
+    const Network::Window window{pick({1, 3, 3, 5}), pick({1, 1, 1, 2})};
+    const int kind = pick({0, 0, 1, 2, 3, 4, 5, 6});
+    if (kind == 1) results.push_back(net.relu(net.depthwise(last, window)));
+    if (kind == 2) results.push_back(net.max_pool(last, {3, pick({1, 2})}));
+    if (kind == 3 && is_same_size) results.push_back(net.concatenation(other, last));
+    if (kind == 4 && other.shape == last.shape) results.push_back(net.map("{0} + {1}", other, last));
+    if (kind == 5 && last.shape[1] < 8)
+      results.push_back(net.transposed_convolution(last, channels, {pick({3, 4}), 2, 1}));
+    if (kind == 6)
+      results.push_back(
+          net.map("{0} * {1}", net.convolution(last, channels, window), net.convolution(last, channels, window)));
+    if (results.back().name == last.name) results.push_back(net.relu(net.convolution(last, channels, window)));
+  }
+  return net.finish(results.back());
+}
+
+TEST(RandomNetworks, KeepTheirFormulasWhateverTheDeviceFavours) {
+  const char* seeds = std::getenv("TIR2CL_GRAPH_SEEDS");
+  for (uint64_t seed = 0; seed < (seeds != nullptr ? std::stoull(seeds) : 6); ++seed) {
+    schedule::Random random(seed);
+    const ir::Function function = random_network(random);
+    const auto any_times = [&](const std::vector<Stage>& stages) {
+      std::vector<double> times(stages.size());
+      std::ranges::generate(times, [&] { return 1 + random() % 100; });
+      return times;
+    };
+    // A processor is slow enough for Winograd's algorithm to pay on small layers.
+    const codegen::Target target = seed % 2 == 0 ? codegen::adreno() : kProcessor;
+    EXPECT_TRUE(is_same_formula(prepared(function, {.target = target, .level = 3}, any_times), function)) << seed;
+  }
 }
 
 /// The largest error of the function's last parameter on the device, as a share of its largest element.
