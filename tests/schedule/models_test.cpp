@@ -15,6 +15,7 @@
 #include "schedule/planner.h"
 #include "tests/codegen/compiling.h"
 #include "tests/schedule/networks.h"
+#include "tune/scout.h"
 #include "verify/comparison/reference.h"
 
 namespace tir2cl::testing {
@@ -325,6 +326,25 @@ TEST(RandomNetworks, KeepTheirFormulasWhateverTheDeviceFavours) {
     const codegen::Target target = seed % 2 == 0 ? codegen::adreno() : kProcessor;
     EXPECT_TRUE(is_same_formula(prepared(function, {.target = target, .level = 3}, any_times), function)) << seed;
   }
+}
+
+TEST(Scout, TimesEachDistinctStageOnceAndOnlyWhileItHasTime) {
+  Network net;
+  const ir::Function function = net.finish(net.dense(net.input({4, 8}), 4));
+  const Stage stage = launches(prepared(function)).at(0);
+  const auto device = runtime::open_device();
+  const tune::Task task{.function = function,
+                        .toolchain = {codegen::target_of(device->info())},
+                        .find_record = [](const std::string&) { return std::nullopt; },
+                        .cancelled = [] { return false; }};
+  tune::Workers workers(device, {}, 1, 0);
+  EXPECT_FALSE(tune::Scout(task, workers, schedule::typical_sizes(function), 0).measure({stage}));
+  tune::Scout scout(task, workers, schedule::typical_sizes(function), 1000);
+  const std::vector<double> times = scout.measure({stage, with_new_variables(stage)}).value();
+  EXPECT_THAT(times, ::testing::ElementsAre(::testing::Lt(HUGE_VAL), times[0]));
+  ASSERT_EQ(scout.new_records().size(), 1);
+  EXPECT_EQ(scout.measure({stage}), std::vector{times[0]});
+  EXPECT_EQ(scout.new_records()[0].measured.size(), scout.tried());
 }
 
 /// The largest error of the function's last parameter on the device, as a share of its largest element.

@@ -94,6 +94,20 @@ class Models(Case):
         self.assert_scores(expected, RESIDUAL, "-O3")
         self.assert_scores(expected, TEXTURES)
 
+    def test_tune_searches_identical_layers_once_and_keeps_float16_apart(self):
+        expected = self.make_inputs()
+        options = "--trials=8", "--budget=300", "--records=records.jsonl", "--float16"
+        (result,) = self.report("tune", RESIDUAL, *options, "-o", "tuned.cl")
+        self.assertEqual((result["wrong"], result["failed"]), (0, 0))
+        records = [json.loads(line) for line in (self.folder / "records.jsonl").read_text().splitlines() if line]
+        kernels = [record["kernel"] for record in records if "kernel" in record]
+        # The stem, one for both blocks, the mean and the head; and none for the set-up.
+        self.assertLessEqual(len(kernels), 4)
+        self.assertEqual(len(kernels), len(set(kernels)))
+        self.call("run", "tuned.cl", "--weights=residual.npz", "--in=image=image.npy", "--out=output=scores.npy")
+        np.testing.assert_allclose(np.load(self.folder / "scores.npy"), expected, atol=0.01 * np.abs(expected).max())
+        self.assert_scores(expected, RESIDUAL, "--records=records.jsonl")
+
     def test_sizes_tuples_reshapes_and_constants_in_the_metadata(self):
         random = np.random.default_rng(1)
         x, matrix, bias = (random.uniform(-1, 1, shape).astype(np.float32) for shape in ((5, 8), (8, 8), 8))
