@@ -1,5 +1,6 @@
-// Gives the textures that are to share a block of the arena one size of image. A texture then no longer ends where its
-// image does, so a read that may pass its far edges gets a guard:
+// Gives the textures that are to share a block of the arena one size of image. A texture keeps its shape, and
+// lies in a corner of the image. It then no longer ends where its image does, so a read that may pass its far edges
+// gets a guard:
 //
 //   small = image(8, 8)               small = image(16, 16)
 //   ... small[x + 1, y] ...     =>    ... small[x + 1, y] if x + 1 < 8 else 0 ...
@@ -51,8 +52,6 @@ Function enlarge_images(Function function) {
         continue;
       MemoryNode node = *memory;
       node.image = image;
-      node.shape = {image.height, image.width, int32(image.lanes)};
-      if (image.is_array) node.shape.insert(node.shape.begin(), image.layers);
       enlarged[memory] = std::make_shared<const MemoryNode>(std::move(node));
     }
   }

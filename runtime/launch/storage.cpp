@@ -40,10 +40,32 @@ std::string describe(const AllocateRequest& layout) {
 
 }  // namespace
 
-bool Storage::resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options) {
+void Storage::describe_tensor(const ScheduledVariable& sized) {
   variable_ = sized.variable;
-  if (variable_->memory == MemoryKind::Scalar) return false;
   tensor_bytes_ = byte_size(variable_->dtype, sized.shape);
+  row_bytes_ = rows_ = 0;
+  if (!variable_->block || !variable_->is_image() || variable_->lanes == 1 ||
+      sized.shape.size() != sized.image.size() + 1)
+    return;
+  // The shape is the image's extents in reverse, and then a texel.
+  const size_t texel_bytes = kChannels * byte_size(variable_->texel.value_or(variable_->dtype));
+  if (sized.shape.back() * byte_size(variable_->dtype) != texel_bytes ||
+      !std::equal(sized.image.begin(), sized.image.end(), sized.shape.rbegin() + 1, std::greater_equal()))
+    return;
+  row_bytes_ = texel_bytes * sized.shape.end()[-2];
+  rows_ = sized.shape.end()[-3];
+}
+
+size_t Storage::place_in_image(size_t at) const {
+  if (row_bytes_ == 0) return at * (kChannels / variable_->lanes);
+  const size_t row = at / row_bytes_;
+  const size_t image_row_bytes = layout_.extents[0] * kChannels * byte_size(layout_.texel);
+  return (row / rows_ * layout_.extents[1] + row % rows_) * image_row_bytes + at % row_bytes_;
+}
+
+bool Storage::resize(const ScheduledVariable& sized, size_t position, const FunctionOptions& options) {
+  describe_tensor(sized);
+  if (variable_->memory == MemoryKind::Scalar) return false;
   AllocateRequest layout = layout_of(sized, tensor_bytes_);
   layout.filler = options.filler;
   const bool is_guarded = options.guard_buffers && !variable_->is_image();
@@ -67,16 +89,14 @@ bool Storage::resize(const ScheduledVariable& sized, size_t position, const Func
 }
 
 void Storage::place_in(const Storage& block, const ScheduledVariable& sized) {
-  variable_ = sized.variable;
-  tensor_bytes_ = byte_size(variable_->dtype, sized.shape);
+  describe_tensor(sized);
   layout_ = block.layout_;
   borrowed_ = block.handle();
   if (variable_->is_image()) layout_of(sized, tensor_bytes_);
 }
 
 void Storage::place_at(Handle parent, size_t offset, const ScheduledVariable& sized) {
-  variable_ = sized.variable;
-  tensor_bytes_ = sized.bytes();
+  describe_tensor(sized);
   // OpenCL has no empty buffers.
   layout_ = {.bytes = std::max<size_t>(tensor_bytes_, 1), .parent = parent, .offset = offset};
   owned_ = {*device_, device_->allocate(layout_)};
@@ -106,8 +126,7 @@ Copy Storage::begin_write(std::span<const std::byte> tensor) {
   if (is_direct()) return {handle(), {const_cast<std::byte*>(tensor.data()), tensor.size()}};
   staging_.assign(layout_.bytes, std::byte{0});
   const size_t width = byte_size(variable_->dtype);
-  const size_t spread = kChannels / variable_->lanes;
-  for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&tensor[at], width, &staging_[at * spread]);
+  for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&tensor[at], width, &staging_[place_in_image(at)]);
   return {handle(), staging_};
 }
 
@@ -121,8 +140,7 @@ Copy Storage::begin_read(std::span<std::byte> tensor) {
 void Storage::end_read(std::span<std::byte> tensor) const {
   if (is_direct()) return;
   const size_t width = byte_size(variable_->dtype);
-  const size_t spread = kChannels / variable_->lanes;
-  for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&staging_[at * spread], width, &tensor[at]);
+  for (size_t at = 0; at < tensor.size(); at += width) std::copy_n(&staging_[place_in_image(at)], width, &tensor[at]);
 }
 
 void Storage::write(std::span<const std::byte> tensor) { device_->write(handle(), begin_write(tensor).bytes); }

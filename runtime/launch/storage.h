@@ -49,10 +49,16 @@ class Storage {
   void check_size(size_t bytes) const;
   /// Whether the memory's first bytes are the tensor's, and can be copied alone.
   bool is_direct() const;
+  void describe_tensor(const ScheduledVariable& sized);
+  /// Where in the image the element that starts at byte `at` of the tensor lies.
+  size_t place_in_image(size_t at) const;
 
   Device* device_;
   const Variable* variable_ = nullptr;
   size_t tensor_bytes_ = 0;
+  /// For a tensor in a corner of its image: the bytes of a row, and the rows of a layer. Otherwise 0.
+  size_t row_bytes_ = 0;
+  size_t rows_ = 0;
   AllocateRequest layout_;
   std::optional<GuardZones> guards_;
   OwnedHandle owned_;

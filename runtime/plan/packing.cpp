@@ -105,8 +105,9 @@ MemoryUse memory_use(const Schedule& schedule) {
   std::vector<size_t> ending(uses.size() + 1);
   for (const Use& use : uses) {
     const ScheduledVariable& sized = schedule.variables[use.position];
-    starting[use.first] += sized.bytes();
-    ending[use.last] += sized.bytes();
+    const size_t own = byte_size(sized.variable->dtype, sized.shape);
+    starting[use.first] += own;
+    ending[use.last] += own;
     if (!sized.variable->block) total.temporaries += sized.bytes();
   }
   for (size_t time = 0, live = 0; time < starting.size(); live -= ending[time++])

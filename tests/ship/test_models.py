@@ -41,6 +41,20 @@ def double(a: T.handle):
     if group * 64 + item < n:
         A[group * 64 + item] *= 2
 """
+EDGES = """
+@T.prim_func
+def edges(A: T.Buffer((4,)), X: T.Buffer((4,)), B: T.Buffer((8, 4)), C: T.Buffer((8, 4))):
+    large = T.alloc_buffer((8, 8, 4), scope="global.texture")
+    small = T.alloc_buffer((4, 4, 4), scope="global.texture")
+    with T.launch_thread("threadIdx.x", 64) as i:
+        large[i // 8, i % 8, 0:4] = X[0:4] + A[0:4]
+    with T.launch_thread("threadIdx.x", 8) as i:
+        B[i, 0:4] = large[i, i, 0:4]
+    with T.launch_thread("threadIdx.x", 16) as i:
+        small[i // 4, i % 4, 0:4] = X[0:4]
+    with T.launch_thread("threadIdx.x", 8) as i:
+        C[i, 0:4] = T.texture2d_load(small.data, i, 1, T.Ramp(0, 1, 4))
+"""
 CALL = 'R.call_tir(cls.scale, ({}, R.const(2, "float32")), out_sinfo=R.Tensor((n, 4), "float32"))'
 
 
@@ -143,6 +157,12 @@ class Models(Case):
         np.save(self.folder / "x.npy", np.float32([[1, 2, 3, -1]]))
         self.call("run", "model.cl", "--in=x=x.npy", "--out=output=y.npy")
         np.testing.assert_array_equal(np.load(self.folder / "y.npy"), [[256, 512, 600, -256]])
+
+    def test_a_texture_in_a_larger_image_still_ends_at_its_own_edge(self):
+        (self.folder / "edges.tir").write_text(EDGES)
+        temporaries = self.compile("edges.tir", "--constant=A")["functions"][0]["temporaries"]
+        self.assertEqual([(each["image"], each["block"]) for each in temporaries if "image" in each], [([8, 8], 0)] * 2)
+        self.call("check", "edges.tir", "--constant=A")
 
     def test_work_on_weights_is_set_up_and_a_call_waits_once(self):
         plan = self.compile(TEXTURES)
