@@ -26,11 +26,12 @@ using ir::Expr;
 
 /// Why a producer might be inlined.
 enum Reason : uint8_t {
-  /// It has no reduction, and is read once, only copies, or unpacks narrow integers.
+  /// It has no reduction. It only copies, or unpacks narrow integers, or is read once by stages that have none either.
   Free,
   /// It spreads out its input with zeros, which its one reader, a transposed convolution, can then skip.
   Dilation,
-  /// It is read once, by stages that have no reduction, and so become its epilogue.
+  /// It is read once, and either it or its readers have no reduction. Earlier producers go first, so an activation
+  /// becomes the epilogue of the convolution before it, and not a part of the pool after it.
   Epilogue,
   /// It and its readers are set-up, and it is read once.
   SetUp,
@@ -164,14 +165,15 @@ class Fuser {
     const Stage& producer = *flow.stage(writers[0]);
     // Work that is done once must not move into a call.
     const bool may_move = !is_set_up(writers[0]) || std::ranges::all_of(readers, is_set_up);
+    const bool is_reduced = std::ranges::any_of(readers, reduces);
     switch (reason) {
       case Free:
-        return !reduces(writers[0]) && ((may_move && is_read_once(flow, temporary)) || unpacks(flow, temporary) ||
-                                        is_plain_copy(flow, producer));
+        return !reduces(writers[0]) && ((may_move && !is_reduced && is_read_once(flow, temporary)) ||
+                                        unpacks(flow, temporary) || is_plain_copy(flow, producer));
       case Dilation:
         return !reduces(writers[0]) && graph::count_divisions(producer) > 0 && readers.size() == 1 &&
                multiplies(readers[0]);
-      case Epilogue: return may_move && std::ranges::none_of(readers, reduces) && is_read_once(flow, temporary);
+      case Epilogue: return may_move && !(is_reduced && reduces(writers[0])) && is_read_once(flow, temporary);
       case SetUp: return is_set_up(writers[0]) && may_move && is_read_once(flow, temporary);
       case Cheaper:
       case CheaperInProduct:
@@ -196,7 +198,10 @@ class Fuser {
     const Dataflow flow(graph_);
     std::vector<ir::Memory> chosen;
     std::vector<bool> is_taken(flow.size());
-    for (const ir::Memory& temporary : flow.temporaries()) {
+    std::vector<ir::Memory> temporaries = flow.temporaries();
+    std::ranges::stable_sort(
+        temporaries, {}, [&](const ir::Memory& each) -> auto& { return flow.uses(each).writers; });
+    for (const ir::Memory& temporary : temporaries) {
       if (settled_[reason].contains(temporary)) continue;
       std::vector<size_t> users = flow.uses(temporary).readers;
       std::ranges::copy(flow.uses(temporary).writers, std::back_inserter(users));
