@@ -13,6 +13,14 @@ bool mentions(const Expr& expr, const std::string& name) {
   return contains(expr, [&](const Expr& part) { return part->var && part->var->name == name; });
 }
 
+bool is_refused(const Function& function, const Var& scalar, int64_t value) {
+  return std::ranges::any_of(function.body, [&](const Stmt& stmt) {
+    const auto* assertion = stmt->as<Assert>();
+    return assertion != nullptr &&
+           Simplifier().decide(substitute(assertion->condition, {{scalar, constant(scalar->type, value)}})) == false;
+  });
+}
+
 /// For each integer tensor that is read inside an index: the tensor that it indexes, and whether it is a page table.
 struct Use {
   Memory indexed;
@@ -45,7 +53,10 @@ runtime::Arguments make_arguments(const Function& function, const attention::Att
     for (const auto& [memory, use] : used) {
       if (is_table(memory) && (is_in(memory) || is_in(use.indexed))) value = extents.pages;
     }
-    if (!attention.batch.empty() && mentions(attention.batch[0].extent, name)) {
+    const Exprs& shape = attention.output.tensor->shape;
+    const bool is_dense = shape.size() > 1 && !as_int(shape[1]);
+    if (is_dense && is_in(attention.output.tensor)) value = extents.sequences;
+    if (!is_dense && !attention.batch.empty() && mentions(attention.batch[0].extent, name)) {
       // The size may count the offsets, of which there is one more.
       const Linear count = Facts().linear(attention.batch[0].extent);
       if (count.terms.size() == 1 && count.terms[0].atom->var)
@@ -57,7 +68,8 @@ runtime::Arguments make_arguments(const Function& function, const attention::Att
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     const auto* memory = std::get_if<Memory>(&function.parameters[i]);
     const auto is_mode = [&](const Expr& operand) { return uses(operand, std::get<Var>(function.parameters[i])); };
-    const int64_t value = memory == nullptr && std::ranges::any_of(operands, is_mode) ? extents.mode : 1;
+    int64_t value = memory == nullptr && std::ranges::any_of(operands, is_mode) ? extents.mode : 1;
+    if (memory == nullptr && is_refused(function, std::get<Var>(function.parameters[i]), value)) value = 1 - value;
     inputs.set_integers(i, {value, value});
     if (memory == nullptr || !used.contains(*memory) || (*memory)->shape.size() != 1) continue;
     const auto indexed = verify::find_param(function, used.at(*memory).indexed);

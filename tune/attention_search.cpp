@@ -67,6 +67,8 @@ class AttentionTuner {
     for (const auto& [name, value] : timed_.bindings) {
       if (!is_float(value.dtype)) outcome_.sizes[name] = value.to_integer();
     }
+    make_trials();
+    sanitise();
     resume();
     parallel_for(
         workers_.size(), [&](size_t worker) { search(worker); }, workers_.size());
@@ -84,6 +86,31 @@ class AttentionTuner {
 
   void note(std::string text) {
     outcome_.notes.push_back({ir::Diagnostic::Note, attention_.location, std::move(text)});
+  }
+
+  void make_trials() {
+    // A scalar that the function asserts something of, as tree attention does of its rotary mode, keeps its timed
+    // value.
+    verify::InputOptions small;
+    for (const ir::Stmt& stmt : task_.function.body) {
+      const auto* assertion = stmt->as<ir::Assert>();
+      for (const auto& parameter : task_.function.parameters) {
+        const auto* scalar = std::get_if<ir::Var>(&parameter);
+        if (assertion != nullptr && scalar != nullptr && uses(assertion->condition, *scalar))
+          small.sizes[(*scalar)->name] = timed_.bindings.at((*scalar)->name);
+      }
+    }
+    for (const Extents& extents : kSmallCalls)
+      trials_.push_back({make_arguments(task_.function, attention_, small, extents)});
+    trials_.push_back({timed_});
+  }
+
+  /// Raising takes the stores of different groups not to clash, which a small call is enough to test.
+  void sanitise() const {
+    runtime::Arguments arguments = trials_[kSmallCalls.size() - 1].arguments;
+    const ir::interpreter::Outcome outcome = verify::interpret(
+        task_.function, arguments, std::vector<bool>(arguments.tensors.size()), task_.reference.interpreter);
+    if (outcome.failed()) throw Undefined(verify::diagnostics_of(outcome));
   }
 
   void resume() {
@@ -178,20 +205,6 @@ class AttentionTuner {
   /// Finds what the plain compile gives for each call, and its time; and for a small call, the results in `float64`.
   void run_plain() {
     runtime::Function& plain = plain_.emplace(workers_[0], task_.plain);
-    // A scalar that the function asserts something of, as tree attention does of its rotary mode, keeps its timed
-    // value.
-    verify::InputOptions small;
-    for (const ir::Stmt& stmt : task_.function.body) {
-      const auto* assertion = stmt->as<ir::Assert>();
-      for (const auto& parameter : task_.function.parameters) {
-        const auto* scalar = std::get_if<ir::Var>(&parameter);
-        if (assertion != nullptr && scalar != nullptr && uses(assertion->condition, *scalar))
-          small.sizes[(*scalar)->name] = timed_.bindings.at((*scalar)->name);
-      }
-    }
-    for (const Extents& extents : kSmallCalls)
-      trials_.push_back({make_arguments(task_.function, attention_, small, extents)});
-    trials_.push_back({timed_});
     for (verify::Trial& trial : trials_) trial.expected = tune::run(plain, trial.arguments, workers_.turn());
     const double microseconds = time(plain);
     const double end = elapsed() + std::max(task_.seconds * kAccuracyShare, kGraceSeconds);
@@ -245,9 +258,10 @@ class AttentionTuner {
   /// The attention with the host's choices made as for `timed_`, and the case of `plan_` that they take.
   Attention as_timed_;
   attention::Case& searched_;
-  /// The first worker sets these before it joins the search. The last trial is the timed call.
-  std::optional<runtime::Function> plain_;
+  /// The small calls, and then the timed one.
   std::vector<verify::Trial> trials_;
+  /// The first worker sets these, and what the trials expect, before it joins the search.
+  std::optional<runtime::Function> plain_;
   std::optional<Accuracy> accuracy_;
 
   /// Guards the members below while the workers run.

@@ -245,32 +245,31 @@ class BlockWriter {
                      tiling_.depths + kQuad, operands_};
     const Panel values{form_.value,     form_.key,       form_.column, layout_.value_keys,
                        form_.columns(), form_.columns(), operands_};
-    const bool is_early = tiling_.prefetch != 0 && !is_costly(keys.operand) && !is_costly(values.operand);
-    const auto registers_for = [&](std::string name, const Panel& panel) {
-      return is_early ? out_.registers_for(std::move(name), panel.operand, steps_of(panel) * panel.width()) : nullptr;
-    };
-    const Memory key_registers = registers_for("key_elements", keys);
-    const Memory value_registers = registers_for("values", values);
+    // Keys and values take turns in the same registers.
+    const bool is_early = tiling_.prefetch != 0 && !is_costly(keys.operand) && !is_costly(values.operand) &&
+                          as_stored(keys.operand)->type == as_stored(values.operand)->type &&
+                          keys.width() == values.width();
+    const Memory registers = is_early ? out_.registers_for("fetched", keys.operand,
+                                                           std::max(steps_of(keys), steps_of(values)) * keys.width())
+                                      : nullptr;
     const auto first_key_of = [&](const Expr& trip) {
       return out_.let("first_key", (first + trip - guarded(at_least(first + trip, blocks), blocks)) * tiling_.keys);
     };
-    if (is_early)
-      out_.when(less(int32(0), count), [&] { fetch(keys, key_registers, first_key_of(int32(0)), int32(0)); });
+    if (is_early) out_.when(less(int32(0), count), [&] { fetch(keys, registers, first_key_of(int32(0)), int32(0)); });
     out_.repeat("trip", count, [&](const Expr& trip) {
       const Expr first_key = first_key_of(trip);
       const Memory scores = out_.local("scores", layout_.item_rows * layout_.item_keys);
       for (int64_t i = 0; i < layout_.item_rows * layout_.item_keys; ++i) out_.set(scores, i, real(0));
       in_parts(
-          keys, key_registers, form_.depths() / tiling_.depths,
+          keys, registers, form_.depths() / tiling_.depths,
           [&](const Expr& part) { return std::pair(first_key, part * tiling_.depths); },
-          [&](const Expr& part) { multiply(scores, part); },
-          [&] { fetch(values, value_registers, first_key, int32(0)); });
+          [&](const Expr& part) { multiply(scores, part); }, [&] { fetch(values, registers, first_key, int32(0)); });
       weigh(scores, first_key);
       in_parts(
-          values, value_registers, tiling_.keys / layout_.value_keys,
+          values, registers, tiling_.keys / layout_.value_keys,
           [&](const Expr& part) { return std::pair(first_key + part * layout_.value_keys, int32(0)); },
           [&](const Expr& part) { accumulate(part); },
-          [&] { fetch(keys, key_registers, first_key_of(trip + 1), int32(0)); });
+          [&] { fetch(keys, registers, first_key_of(trip + 1), int32(0)); });
     });
   }
 
@@ -281,20 +280,18 @@ class BlockWriter {
   void in_parts(const Panel& panel, const Memory& registers, int64_t parts,
                 const std::function<std::pair<Expr, Expr>(const Expr&)>& corner, const Step& use_part,
                 const Writer::Body& fetch_next_operand) {
-    out_.repeat("part", int32(registers ? parts - 1 : parts), [&](const Expr& part) {
+    out_.repeat("part", int32(parts), [&](const Expr& part) {
       const auto [outer, inner] = corner(registers ? part + 1 : part);
       if (registers) {
         commit(panel, registers);
-        fetch(panel, registers, outer, inner);
+        out_.when(
+            less(part, parts - 1), [&, &outer = outer, &inner = inner] { fetch(panel, registers, outer, inner); },
+            fetch_next_operand);
       } else {
         copy(panel, outer, inner);
       }
       use_part(part);
     });
-    if (!registers) return;
-    commit(panel, registers);
-    fetch_next_operand();
-    use_part(int32(parts - 1));
   }
 
   void in_steps(int64_t count, const Step& body) {

@@ -14,11 +14,6 @@ namespace {
 
 using Names = std::vector<std::pair<Expr, Expr>>;
 
-/// An operand before its cast to `float32`.
-Expr as_stored(const Expr& operand) {
-  return operand->op == Op::Cast && operand->args[0]->type.is_half() ? operand->args[0] : operand;
-}
-
 Expr with_names(const Expr& expr, const Names& names) {
   for (const auto& [value, name] : names) {
     if (equal(expr, value)) return name;
@@ -32,6 +27,10 @@ Expr clamped(const Expr& position, const graph::Axis& axis) {
 }
 
 }  // namespace
+
+Expr as_stored(const Expr& operand) {
+  return operand->op == Op::Cast && operand->args[0]->type.is_half() ? operand->args[0] : operand;
+}
 
 int64_t read_width(const Expr& operand, int64_t extent) {
   return std::gcd<int64_t>(extent, 16 / as_stored(operand)->type.bytes());
@@ -116,9 +115,9 @@ Block Writer::nested(const Body& body) {
   return std::exchange(block_, std::move(outer));
 }
 
-void Writer::when(const Expr& condition, const Body& body) {
-  const Block inner = nested(body);
-  append(block_, ir::when(condition, inner));
+void Writer::when(const Expr& condition, const Body& body, const Body& otherwise) {
+  if (const auto truth = as_int(condition)) return *truth != 0 ? body() : otherwise();
+  add(If{condition, nested(body), nested(otherwise)});
 }
 
 void Writer::repeat(const Var& counter, const Expr& count, const Body& body, For::Kind kind) {
@@ -147,11 +146,17 @@ void Writer::fetch(const Memory& registers, int64_t first, int64_t width, const 
       lane, int32(width), [&] { set(registers, ref(lane) + first, with_names(value, names)); }, For::Vectorized);
 }
 
-Expr Writer::score(const Expr& row, const Expr& key, const Expr& product) const {
-  const Expr own =
-      substitute(guarded(form_.visible, form_.score, real(form_.hidden)),
-                 {{form_.row.var, clamped(row, form_.row)}, {form_.key.var, key}, {form_.product, product}});
-  return guarded(less(key, form_.key.extent), own, real(-HUGE_VAL));
+Expr Writer::score(const Expr& row, const Expr& key, const Expr& product) {
+  const Bindings point{{form_.row.var, clamped(row, form_.row)}, {form_.key.var, key}, {form_.product, product}};
+  // A compiler would move all the work for a product into the one branch that uses it, and spill its operands.
+  const auto settled = [&](std::string name, const Expr& value) {
+    return contains(value, [](const Expr& part) { return part->memory && part->memory->scope != Scope::Local; })
+               ? value
+               : let(std::move(name), value);
+  };
+  const Expr own = settled("score", substitute(form_.score, point));
+  const Expr masked = settled("masked", guarded(substitute(form_.visible, point), own, real(form_.hidden)));
+  return guarded(less(key, form_.key.extent), masked, real(-HUGE_VAL));
 }
 
 Expr Writer::weight(const Expr& score, const Expr& peak) const {

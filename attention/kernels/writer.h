@@ -9,6 +9,9 @@
 
 namespace tir2cl::attention {
 
+/// An operand before its cast to `float32`.
+ir::Expr as_stored(const ir::Expr& operand);
+
 /// How many neighbouring elements of an operand one read takes: up to 128 bits, and a divisor of `extent`.
 int64_t read_width(const ir::Expr& operand, int64_t extent);
 
@@ -48,7 +51,8 @@ class Writer {
   /// Stores as many neighbouring elements as the value has lanes.
   void set(const ir::Memory& memory, const ir::Expr& first, const ir::Expr& value);
   void set(const ir::Memory& memory, int64_t first, const ir::Expr& value) { set(memory, ir::int32(first), value); }
-  void when(const ir::Expr& condition, const Body& body);
+  void when(
+      const ir::Expr& condition, const Body& body, const Body& otherwise = [] {});
   void repeat(const ir::Var& counter, const ir::Expr& count, const Body& body, ir::For::Kind kind = ir::For::Serial);
   void repeat(std::string name, const ir::Expr& count, const std::function<void(const ir::Expr&)>& body);
 
@@ -59,7 +63,7 @@ class Writer {
              const graph::Axis& outer, const ir::Expr& position, const graph::Axis& inner, const ir::Expr& start);
 
   /// The score of a row for a key, which may both lie past their ends. Such a key has no weight.
-  ir::Expr score(const ir::Expr& row, const ir::Expr& key, const ir::Expr& product) const;
+  ir::Expr score(const ir::Expr& row, const ir::Expr& key, const ir::Expr& product);
 
   /// The base to the power of `score - peak`.
   ir::Expr weight(const ir::Expr& score, const ir::Expr& peak) const;

@@ -7,6 +7,7 @@
 
 #include "graph/walk.h"
 #include "ir/build.h"
+#include "ir/intrinsic.h"
 #include "ir/walk.h"
 
 namespace tir2cl::attention {
@@ -31,6 +32,15 @@ bool is_float_tensor_read(const Expr& expr) {
 }
 
 }  // namespace
+
+bool is_key_loop(const Stmt& stmt) {
+  const auto* loop = stmt->as<For>();
+  bool has_power = false;
+  if (loop == nullptr || (as_int(loop->extent) && !holds<Barrier>(loop->body))) return false;
+  visit_exprs(loop->body,
+              [&](const Expr& part) { has_power |= part->op == Op::Call && part->intrinsic->name == "exp2"; });
+  return has_power;
+}
 
 Group::Group(TermPool& pool, const Kernel& kernel, std::function<void(const Stmt&)> on_loop)
     : pool_(pool), on_loop_(std::move(on_loop)) {
@@ -235,7 +245,7 @@ void Group::repeat(const Stmt& stmt, const For& loop) {
   const auto first = pool_.as_int(uniform(loop.min));
   const auto count = pool_.as_int(uniform(loop.extent));
   if (loop.kind == For::VirtualThread) throw Refusal{"it has virtual threads"};
-  if (!first || !count) return on_loop_(stmt);
+  if (!first || !count || (count > 1 && holds<Barrier>(loop.body) && is_key_loop(stmt))) return on_loop_(stmt);
   for (int64_t trip = 0; trip < *count && !loop.body.empty(); ++trip) {
     bind(loop.var, uniform(loop.min + trip));
     run(loop.body);

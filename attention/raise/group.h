@@ -16,6 +16,9 @@ struct Write {
   Term condition = TermPool::kUnknown;
 };
 
+/// Whether this is a For that takes powers of two, and has a barrier or a length that is no constant.
+bool is_key_loop(const ir::Stmt& stmt);
+
 /// Runs one work-group on terms. Its work-items advance in step, and their positions are numbers. So is every index
 /// into local and shared memory. The group's own position, the scalars and the contents of tensors stay symbolic.
 class Group {
@@ -34,7 +37,7 @@ class Group {
     Term initial = TermPool::kUnknown, state = TermPool::kUnknown, next = TermPool::kUnknown;
   };
 
-  /// `on_loop` runs each While, and each For whose bounds are no numbers.
+  /// `on_loop` runs each While, each loop over keys, and each For whose bounds are no numbers.
   Group(TermPool& pool, const ir::Kernel& kernel, std::function<void(const ir::Stmt&)> on_loop);
 
   void run(const ir::Block& block);

@@ -15,7 +15,6 @@
 #include "attention/raise/tile.h"
 #include "attention/raise/trace.h"
 #include "ir/build.h"
-#include "ir/intrinsic.h"
 #include "ir/walk.h"
 
 namespace tir2cl::attention {
@@ -46,7 +45,9 @@ class Raiser {
 
   /// The position in its tile of an axis that a counter of tiles and that position make up.
   Side side_of(const graph::Axis& axis, size_t length) const {
-    return {length, as_int(axis.extent) ? ref(axis.var) : floor_mod(ref(axis.var), static_cast<int64_t>(length))};
+    return {length, is_constant(axis.extent, static_cast<int64_t>(length))
+                        ? ref(axis.var)
+                        : floor_mod(ref(axis.var), static_cast<int64_t>(length))};
   }
 
   void find_axes() {
@@ -193,13 +194,7 @@ void check_memories(const Kernel& kernel) {
 
 bool may_be_attention(const Stmt& launch) {
   bool found = false;
-  if (launch->as<Kernel>() == nullptr) return false;
-  visit({launch}, [&](const Stmt& stmt) {
-    const auto* loop = stmt->as<For>();
-    if (loop == nullptr || as_int(loop->extent)) return;
-    visit_exprs(loop->body,
-                [&](const Expr& part) { found |= part->op == Op::Call && part->intrinsic->name == "exp2"; });
-  });
+  if (launch->as<Kernel>() != nullptr) visit({launch}, [&](const Stmt& stmt) { found = found || is_key_loop(stmt); });
   return found;
 }
 

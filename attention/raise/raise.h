@@ -6,7 +6,7 @@
 
 namespace tir2cl::attention {
 
-/// A quick test of whether `raise` is worth its time: the launch takes powers of two in a loop of unknown length.
+/// A quick test of whether `raise` is worth its time: the launch has a loop that looks like one over keys.
 bool may_be_attention(const ir::Stmt& launch);
 
 /// Says what a hand-scheduled kernel computes, or else why it is not attention, as a clause that follows "since".

@@ -22,6 +22,7 @@ CARRIED = [
     (DECODE, "O_local[vec] / st_d[0]", "T.min(O_local[vec] / st_d[0], T.float32(0.25))"),
     (DECODE, "st_m[0] + T.log2(st_d[0])", "(st_m[0] + T.log2(st_d[0])) * T.float32(0.5)"),
     (DECODE, "range((kv_chunk_len[0] + 14) // 15)", "range(kv_chunk_len[0] // 15)"),
+    (DECODE, "range((kv_chunk_len[0] + 14) // 15)", "range(2)"),
     (PREFILL, CAUSAL, f"{CAUSAL} + 3"),
     (PREFILL, CAUSAL, f"{CAUSAL} and L_kv_start + j >= row_ * 5"),
     (PREFILL, "T.float32(-50000.0)", "T.float32(-3.0)"),
