@@ -38,6 +38,16 @@ TEST(Exact, TheLawsOfArithmeticHold) {
   }
 }
 
+TEST(Exact, AGatherDoesNotDependOnTheTypesOfItsKnownIndices) {
+  const auto gather = [](const std::string& type, const std::string& column) {
+    return parse_function("X: T.Buffer((8, T." + type + R"((8))), N: T.Buffer((1,), "int32"), Y: T.Buffer((8,)))",
+                          "\n    i = T.launch_thread(\"threadIdx.x\", 8)\n    Y[i] = X[N[0], T." + type + column + "]");
+  };
+  EXPECT_EQ(verify::ExactTest(gather("int64", "(i)"), gather("int32", "(i)")).run({}).verdict, ExactResult::Same);
+  EXPECT_EQ(verify::ExactTest(gather("int64", "(i)"), gather("int32", "(7 - i)")).run({}).verdict,
+            ExactResult::Different);
+}
+
 TEST(Exact, NoOtherLawHolds) {
   for (const auto& [first, second] : std::vector<std::pair<std::string, std::string>>{
            {"T.min(X[i], 6.0)", "T.min(X[i], 7.0)"},

@@ -181,12 +181,18 @@ class Rewriter {
     switch (node.op) {
       case Op::Load: {
         field::Key key = key_of("input", node.type, static_cast<int64_t>(positions_.at(node.memory)));
-        // The same sum wraps at another value in another type, and the same indices mean another element in another
-        // shape.
-        for (const Expr& index : node.args) key = key_of("index", index->type, key);
-        Exprs operands = all();
+        // The same sum of data wraps at another value in another type, and the same indices mean another element in
+        // another shape. The type of a known number does not matter.
+        const auto lift_wide = [](const Expr& known) {
+          return field::lift(cast(kInt64.with_lanes(known->type.lanes), known));
+        };
+        Exprs operands;
+        for (size_t axis = 0; axis < args.size(); ++axis) {
+          if (args[axis].is_symbolic) key = key_of("index", node.args[axis]->type, key);
+          operands.push_back(args[axis].is_symbolic ? args[axis].expr : lift_wide(args[axis].expr));
+        }
         for (size_t axis = 1; axis < node.args.size() && node.memory->scope != Scope::Texture; ++axis)
-          operands.push_back(field::lift(node.memory->shape[axis]));
+          operands.push_back(lift_wide(node.memory->shape[axis]));
         return field::hash(key, operands);
       }
       case Op::Cast:
