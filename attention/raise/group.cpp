@@ -245,7 +245,8 @@ void Group::repeat(const Stmt& stmt, const For& loop) {
   const auto first = pool_.as_int(uniform(loop.min));
   const auto count = pool_.as_int(uniform(loop.extent));
   if (loop.kind == For::VirtualThread) throw Refusal{"it has virtual threads"};
-  if (!first || !count || (count > 1 && holds<Barrier>(loop.body) && is_key_loop(stmt))) return on_loop_(stmt);
+  if (!first || !count || (!has_met_keys_ && count > 1 && holds<Barrier>(loop.body) && is_key_loop(stmt)))
+    return on_loop_(stmt);
   for (int64_t trip = 0; trip < *count && !loop.body.empty(); ++trip) {
     bind(loop.var, uniform(loop.min + trip));
     run(loop.body);
@@ -311,6 +312,7 @@ void Group::forget(const Block& body) {
 }
 
 std::vector<Group::Carried> Group::run_trip(const Block& body) {
+  has_met_keys_ = true;
   std::unordered_map<Memory, Terms> before;
   for (const Memory& memory : written_memories(body)) {
     if (!is_private(memory)) throw Refusal{fmt::format("it writes `{}` in the loop over the keys", memory->name)};

@@ -102,6 +102,8 @@ class Group {
   std::vector<Carried> carried_;
   std::vector<Write> writes_;
   size_t steps_ = 0;
+  /// Once the loop over the keys has begun, a loop of fixed length is never taken for it.
+  bool has_met_keys_ = false;
 };
 
 }  // namespace tir2cl::attention
