@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/walk.h"
 #include "ir/build.h"
 #include "schedule/counters.h"
 
@@ -71,11 +72,5 @@ struct KernelWriter {
 /// Replaces each distinct read in `value`, with any condition around it, by what `hold` makes of it. Registers that are
 /// filled ahead take only the reads, since arithmetic such as decoding would wait for those and need more room.
 ir::Expr map_reads(const ir::Expr& value, const ir::ExprMap& hold);
-
-inline ir::Expr product_of(const std::vector<graph::Axis>& axes) {
-  ir::Expr product = ir::int32(1);
-  for (const graph::Axis& axis : axes) product = product * axis.extent;
-  return product;
-}
 
 }  // namespace tir2cl::schedule

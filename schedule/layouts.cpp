@@ -228,7 +228,8 @@ std::vector<Layout> layouts_for(const codegen::Target& target) {
   // A processor emulates textures.
   if (!target.is_gpu) return {Layout::ChannelsLast, Layout::Given};
   // NVIDIA's buffers have the same cache as its textures. On a phone they have a slower one, or none.
-  if (target.is_nvidia) return {Layout::ChannelsLast, Layout::Texture, Layout::Given};
+  if (target.declares_group_size && !target.limited_by.starts_with("adreno"))
+    return {Layout::ChannelsLast, Layout::Texture, Layout::Given};
   return {Layout::Texture, Layout::ChannelsLast, Layout::Given};
 }
 

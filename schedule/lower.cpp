@@ -56,7 +56,7 @@ class Lowering {
     for (uint8_t dimension = 0; dimension < 3 && dimension < std::max<size_t>(rests.size(), 1); ++dimension) {
       const auto first = rests.begin() + dimension;
       const std::vector<graph::Axis> own(first, dimension == 2 || rests.empty() ? rests.end() : first + 1);
-      const Expr extent = product_of(own);
+      const Expr extent = point_count(own);
       const Var var = make_var(own.size() == 1 ? own[0].var->name : "group", extent->type);
       axes_.push_back({{false, dimension}, var, extent});
       positions.merge(unflatten(own, ref(var)));

@@ -4,6 +4,7 @@
 
 #include "attention/plan.h"
 #include "codegen/finish/passes.h"
+#include "codegen/lifetimes.h"
 #include "codegen/optimize/passes.h"
 #include "graph/plain.h"
 #include "graph/print.h"
@@ -39,7 +40,8 @@ graph::Graph choose_stages(graph::Graph graph, const Chooser& chooser) {
   // After fusion, so that values which stay in registers are not rounded.
   if (options.float16) graph = graph::with_float16(std::move(graph));
   if (options.level >= 3) {
-    graph = choose_layouts(std::move(graph), chooser);
+    // Any other function may go back into TVM, whose host code could not allocate our textures.
+    if (codegen::has_constants(graph.signature)) graph = choose_layouts(std::move(graph), chooser);
     graph = choose_algorithms(std::move(graph), chooser);
     // Last, since a convolution that has taken in a pool is no longer seen to be one.
     graph = fuse_windows(std::move(graph), chooser);

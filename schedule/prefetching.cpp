@@ -45,7 +45,7 @@ Expr Prefetching::in_registers(const std::string& name, const Expr& value) {
 
 Block Prefetching::before_loops() const {
   if (loads_.empty()) return {};
-  const Expr trips = product_of(loops_);
+  const Expr trips = point_count(loops_);
   const Expr zero = constant(trips->type, 0);
   return when(less(zero, trips), substitute(loads_, unflatten(loops_, zero)));
 }
@@ -54,7 +54,7 @@ Block Prefetching::in_each_trip() const {
   Expr trip = int32(0);
   for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) trip = trip * loop->extent + ref(loop->var);
   Block block = moves_;
-  append(block, substitute(loads_, unflatten(loops_, binary(Op::Min, trip + 1, product_of(loops_) - 1))));
+  append(block, substitute(loads_, unflatten(loops_, binary(Op::Min, trip + 1, point_count(loops_) - 1))));
   return block;
 }
 

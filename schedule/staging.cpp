@@ -16,7 +16,7 @@ namespace tir2cl::schedule {
 using namespace ir;
 
 Staging::Staging(KernelWriter& kernel) : kernel_(kernel), loops_(kernel.remainders(0)) {
-  const Expr trips = product_of(loops_);
+  const Expr trips = point_count(loops_);
   trip_ = {make_var("trip", trips->type), trips};
 }
 

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "graph/walk.h"
 #include "ir/analysis/simplify.h"
 #include "ir/build.h"
 #include "ir/fold.h"
@@ -16,18 +17,12 @@ using namespace ir;
 
 constexpr int64_t kMaxLanes = 16;
 
-Expr flat_index(const Expr& load) {
-  Expr index = load->args[0];
-  for (size_t i = 1; i < load->args.size(); ++i) index = index * load->memory->shape[i] + load->args[i];
-  return index;
-}
-
 /// The element of `load` as a lane of a vector, which is read only if `condition` holds. Null if there is no such
 /// vector.
 Expr widen(const Expr& load, const Expr& condition, const Digits& unrolled, const Digits& lanes) {
   const Scope scope = load->memory->scope;
   if (scope == Scope::Texture || scope == Scope::Local || load->type.is_bool()) return nullptr;
-  const Expr index = flat_index(load);
+  const Expr index = graph::flat_index(load->memory, load->args);
   for (const Digit& digit : unrolled) {
     Digits run;
     std::ranges::copy_if(lanes, std::back_inserter(run), [&](const Digit& lane) { return uses(index, lane.var); });

@@ -46,6 +46,8 @@ constexpr size_t kExplainedRejects = 3;
 constexpr int kProofAttempts = 3;
 /// A kernel counts as having had this many candidates at the start, so that each soon gets its first.
 constexpr double kHeadStart = 0.25;
+/// A kernel of the set-up is small, and takes about this share of the time that a candidate takes to build.
+constexpr double kBuildOfSetUp = 0.4;
 /// The choice of stages may take this share of the time.
 constexpr double kScoutingShare = 0.35;
 /// No schedule saves this share of the time that the cost model gives a launch.
@@ -233,9 +235,10 @@ class FunctionTuner {
 
   /// When the last candidate must be done, so that the ending fits in what is left.
   double search_end() const {
-    const double ending =
-        std::max(is_all_raised() ? 0 : whole_.proof_seconds(), build_seconds_ * static_cast<double>(slots_.size())) +
-        task_.seconds * kLeastEnding + closing_seconds();
+    double builds = 0;
+    for (const Slot& slot : slots_) builds += slot.unit.is_set_up ? kBuildOfSetUp : 1;
+    const double ending = std::max(is_all_raised() ? 0 : whole_.proof_seconds(), build_seconds_ * builds) +
+                          task_.seconds * kLeastEnding + closing_seconds();
     return task_.seconds - std::min(ending, task_.seconds * kMostEnding);
   }
 

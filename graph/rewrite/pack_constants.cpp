@@ -50,6 +50,7 @@ class Packer {
   Stage run() {
     Stage result = stage_;
     for (Reduction& reduction : result.reductions) {
+      packed_.clear();
       for (Expr& term : reduction.terms) term = pack(term, reduction);
     }
     return result;
@@ -101,6 +102,7 @@ class Packer {
   const Dataflow& flow_;
   const ir::Memory& also_constant_;
   std::vector<Stage> set_up_;
+  /// The parts of the reduction in hand.
   std::unordered_map<Expr, Expr, ir::ExprHash, ir::ExprEqual> packed_;
 };
 
