@@ -39,6 +39,7 @@ std::string call(Device& device, ByteReader& reader) {
   const auto written = reader.read<std::vector<CopySize>>();
   const auto wanted = reader.read<std::vector<CopySize>>();
   std::vector<Copy> writes;
+  writes.reserve(written.size());
   for (const auto [memory, size] : written) {
     // The device only reads these bytes.
     writes.push_back({memory, std::as_writable_bytes(std::span(const_cast<char*>(reader.take(size).data()), size))});
@@ -53,6 +54,7 @@ std::string call(Device& device, ByteReader& reader) {
   }
   reply.resize(start + total);
   std::vector<Copy> reads;
+  reads.reserve(wanted.size());
   for (const auto [memory, size] : wanted) {
     reads.push_back({memory, std::as_writable_bytes(std::span(reply).subspan(start, size))});
     start += size;
