@@ -10,6 +10,9 @@
 namespace tir2cl::schedule {
 namespace {
 
+/// A group is crowded if it leaves a work-item about half of its registers, and the driver may want more.
+constexpr double kCrowdedShare = 0.55;
+constexpr double kCrowdingRisk = 1.15;
 /// The weight of the prior, which says that the figures are right, counted in measurements.
 constexpr double kRidge = 1.5;
 constexpr int kFittingSweeps = 60;
@@ -135,6 +138,10 @@ Estimate estimate(const Features& kernel, const Machine& machine) {
   Estimate result = estimate_with(kernel, machine, needed, needed + early_reads);
   const Estimate greedy = estimate_with(kernel, machine, needed, (needed + early_reads) * machine.register_doubt);
   result.microseconds = std::sqrt(result.microseconds * greedy.microseconds);
+  // A smaller group is seldom much slower, and a kernel that spills for the size of its group can be many times so.
+  const bool is_crowded = greedy.registers <= machine.item_registers * kCrowdedShare &&
+                          greedy.registers < (needed + early_reads) * machine.register_doubt;
+  if (is_crowded) result.microseconds *= kCrowdingRisk;
   result.microseconds *= std::max(kernel.code_size / machine.largest_code, 1.0) *
                          std::max(kernel.waves_per_group * machine.wave / machine.largest_group, 1.0);
   return result;
