@@ -137,7 +137,7 @@ Expr Algebra::simplify(const Expr& expr) const {
     const Linear left = excess->only([](const auto& term) { return term.factor > 0; });
     return less(express(left, expr->args[0]->type), express(left - *excess, expr->args[0]->type));
   }
-  const Expr simple = simplify_operands(expr);
+  Expr simple = simplify_operands(expr);
   for (const auto& [condition, truth] : known_) {
     if (equal(condition, expr) || equal(condition, simple)) return boolean(truth);
   }

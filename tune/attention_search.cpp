@@ -28,7 +28,6 @@ namespace tir2cl::tune {
 namespace {
 
 using attention::Attention;
-using attention::Tiling;
 using Clock = std::chrono::steady_clock;
 
 constexpr Extents kTypicalCall{.sequences = 1, .tokens = 512, .pages = 64};

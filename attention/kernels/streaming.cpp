@@ -275,7 +275,7 @@ class Streamer {
     out_.set(exchange_, out_.item(), sum_of_exchange(width, tiling_.items));
     out_.barrier();
     out_.when(less(out_.item(), layout_.slice), [&] {
-      const Expr sum = out_.let("sum", sum_of_exchange(tiling_.items / layout_.slice, layout_.slice));
+      Expr sum = out_.let("sum", sum_of_exchange(tiling_.items / layout_.slice, layout_.slice));
       const Expr row = first_row_ + own_row;
       const Expr column = first_column_ + out_.item();
       const Expr peak = get(peaks_, own_row);

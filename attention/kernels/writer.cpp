@@ -94,13 +94,13 @@ void Writer::read_lengths() {
 }
 
 Memory Writer::shared(std::string name, int64_t count) {
-  const Memory memory = make_memory(std::move(name), kFloat32, Scope::Shared, count);
+  Memory memory = make_memory(std::move(name), kFloat32, Scope::Shared, count);
   allocations_.push_back(make_stmt(Alloc{memory}, form_.location));
   return memory;
 }
 
 Memory Writer::local(std::string name, int64_t count, Type type) {
-  const Memory memory = make_memory(std::move(name), type, Scope::Local, count);
+  Memory memory = make_memory(std::move(name), type, Scope::Local, count);
   add(Alloc{memory});
   return memory;
 }
