@@ -118,7 +118,7 @@ graph::Graph choose_algorithms(graph::Graph graph, const Chooser& chooser) {
     for (size_t i = 0; i < times[leaf].size(); ++i) {
       // Winograd's algorithm has its own handicap, for its launches.
       const bool is_usual = algorithms[leaf][i].layout == (choices[leaf][i].size() > 1 ? layouts[0] : usual);
-      times[leaf][i] *= is_usual ? 1 : chooser.estimator.doubt();
+      times[leaf][i] *= is_usual ? 1 : chooser.estimator.doubt_of_layouts();
     }
     Algorithm& best = algorithms[leaf][chooser.estimator.best_of(choices[leaf], times[leaf])];
     if (best.note.empty()) continue;

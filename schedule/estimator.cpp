@@ -53,7 +53,7 @@ Estimator::Times Estimator::estimate(const std::vector<Choice>& choices) {
   return times;
 }
 
-Estimator::Times Estimator::measure_close_options(const std::vector<Choice>& choices, Times estimates) const {
+Estimator::Times Estimator::measure_close_options(const std::vector<Choice>& choices, Times estimates) {
   std::vector<std::vector<size_t>> close(choices.size());
   std::vector<graph::Stage> stages;
   for (size_t i = 0; i < choices.size(); ++i) {
@@ -65,6 +65,7 @@ Estimator::Times Estimator::measure_close_options(const std::vector<Choice>& cho
       stages.insert(stages.end(), choices[i][option].begin(), choices[i][option].end());
   }
   const std::optional<std::vector<double>> measured = stages.empty() ? std::nullopt : measure_(stages);
+  has_measured_ = measured.has_value();
   if (!measured) return estimates;
   auto next = measured->begin();
   for (size_t i = 0; i < choices.size(); ++i) {

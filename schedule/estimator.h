@@ -29,8 +29,14 @@ class Estimator {
   /// Options that the cost model finds close to the best of their choice are measured, where that is possible.
   std::vector<std::vector<double>> microseconds(const std::vector<Choice>& choices);
 
-  /// The factor by which an option of more kernels must win. A brief search misses the best schedule by about as much.
-  double doubt() const { return measure_ ? 1.02 : 1.1; }
+  /// The factor by which an option of more kernels must win, by the last times that were given. A brief search misses
+  /// the best schedule by about as much.
+  double doubt() const { return has_measured_ ? 1.02 : 1.1; }
+
+  /// The same for a layout other than the target's usual one. A phone's figures for textures and buffers are guesses.
+  double doubt_of_layouts() const {
+    return has_measured_ || !target_.is_gpu || target_.declares_group_size ? doubt() : 1.33;
+  }
 
   /// The position of the quickest option, given their times. One of more kernels than the first must win beyond doubt.
   size_t best_of(const Choice& choice, std::vector<double> times) const;
@@ -40,11 +46,12 @@ class Estimator {
  private:
   using Times = std::vector<std::vector<double>>;
   Times estimate(const std::vector<Choice>& choices);
-  Times measure_close_options(const std::vector<Choice>& choices, Times estimates) const;
+  Times measure_close_options(const std::vector<Choice>& choices, Times estimates);
 
   std::vector<Sizes> sizes_;
   codegen::Target target_;
   Measure measure_;
+  bool has_measured_ = false;
   /// By `graph::canonical_text`.
   std::map<std::string, double> estimates_;
 };

@@ -26,8 +26,11 @@ using ir::Expr;
 
 /// Why a producer might be inlined.
 enum Reason : uint8_t {
-  /// It has no reduction. It only copies, or unpacks narrow integers, or is read once by stages that have none either.
-  Free,
+  /// It only copies, or unpacks narrow integers. Such a stage moves forward into its readers, and not back into an
+  /// epilogue, where it would make siblings differ.
+  Copy,
+  /// It is read once, and neither it nor its readers have a reduction.
+  ElementWise,
   /// It spreads out its input with zeros, which its one reader, a transposed convolution, can then skip.
   Dilation,
   /// It is read once, and either it or its readers have no reduction. Earlier producers go first, so an activation
@@ -96,7 +99,7 @@ class Fuser {
                                fmt::format("`{}` and {} more like it are one stage", first.name, siblings.size() - 1)});
         }
       }
-      has_changed = commit(flow, cheaper_ones(flow, std::move(proposals), chooser_.estimator.doubt()));
+      has_changed = commit(flow, cheaper_ones(flow, std::move(proposals), /*wins_ties=*/true));
     }
   }
 
@@ -167,9 +170,8 @@ class Fuser {
     const bool may_move = !is_set_up(writers[0]) || std::ranges::all_of(readers, is_set_up);
     const bool is_reduced = std::ranges::any_of(readers, reduces);
     switch (reason) {
-      case Free:
-        return !reduces(writers[0]) && ((may_move && !is_reduced && is_read_once(flow, temporary)) ||
-                                        unpacks(flow, temporary) || is_plain_copy(flow, producer));
+      case Copy: return !reduces(writers[0]) && (unpacks(flow, temporary) || is_plain_copy(flow, producer));
+      case ElementWise: return may_move && !reduces(writers[0]) && !is_reduced && is_read_once(flow, temporary);
       case Dilation:
         return !reduces(writers[0]) && graph::count_divisions(producer) > 0 && readers.size() == 1 &&
                multiplies(readers[0]);
@@ -215,7 +217,7 @@ class Fuser {
     std::vector<Proposal> proposals(chosen.size());
     parallel_for(chosen.size(), [&](size_t i) {
       std::optional<Edit> edit = graph::inline_producer(flow, chosen[i], reason == CheaperUnrolled);
-      if (!edit || (reason == Free && !is_still_free(flow, chosen[i], *edit))) return;
+      if (!edit || (reason == Copy && !is_still_free(flow, chosen[i], *edit))) return;
       if (reason == Dilation) {
         graph::Nodes& reader = edit->at(flow.uses(chosen[i]).readers[0]);
         const auto phases =
@@ -228,13 +230,13 @@ class Fuser {
     });
     std::erase_if(proposals, [](const Proposal& proposal) { return proposal.edit.empty(); });
     // A product that takes in more work may lose by it later, when its weights and its algorithm are chosen.
-    const double favour = reason == CheaperInProduct ? 1 : chooser_.estimator.doubt();
-    commit(flow, reason >= Cheaper ? cheaper_ones(flow, std::move(proposals), favour) : std::move(proposals));
+    if (reason >= Cheaper) proposals = cheaper_ones(flow, std::move(proposals), reason != CheaperInProduct);
+    commit(flow, std::move(proposals));
     return true;
   }
 
-  /// The proposals whose stages take no more than `favour` times as long as those that they replace.
-  std::vector<Proposal> cheaper_ones(const Dataflow& flow, std::vector<Proposal> proposals, double favour) const {
+  /// The proposals whose stages are quicker than those that they replace, or with `wins_ties` not clearly slower.
+  std::vector<Proposal> cheaper_ones(const Dataflow& flow, std::vector<Proposal> proposals, bool wins_ties) const {
     std::vector<Choice> choices;
     for (const Proposal& proposal : proposals) {
       graph::Nodes before, after;
@@ -245,6 +247,7 @@ class Fuser {
       choices.push_back({flow.stages_of_a_call(before), flow.stages_of_a_call(after)});
     }
     const std::vector<std::vector<double>> times = chooser_.estimator.microseconds(choices);
+    const double favour = wins_ties ? chooser_.estimator.doubt() : 1;
     std::vector<Proposal> cheaper;
     for (size_t i = 0; i < proposals.size(); ++i) {
       if (times[i][1] <= favour * times[i][0]) cheaper.push_back(std::move(proposals[i]));
@@ -282,10 +285,10 @@ graph::Graph fuse(graph::Graph graph, const Chooser& chooser) {
   Fuser fuser(std::move(graph), chooser);
   // Before a concatenation is inlined into whatever reads it.
   fuser.drop_concatenations();
-  fuser.inline_producers({Free, Dilation, Epilogue});
+  fuser.inline_producers({Copy, ElementWise, Dilation, Epilogue});
   // After the epilogues, which siblings must have in common.
   if (chooser.context.options.level >= 3) fuser.stack_siblings();
-  fuser.inline_producers({Free, Epilogue, Cheaper, CheaperInProduct});
+  fuser.inline_producers({Copy, ElementWise, Epilogue, Cheaper, CheaperInProduct});
   return fuser.take();
 }
 

@@ -198,7 +198,7 @@ class LayoutChooser {
         Trial& trial = trials[trial_of_option[i][option]];
         const bool is_usual = layout_of(leaves_[i], trial) == layouts_for(chooser_.target())[0];
         double& time = trial.times[leaves_[i]];
-        time = std::min(time, times[i][option] * (is_usual ? 1 : chooser_.estimator.doubt()));
+        time = std::min(time, times[i][option] * (is_usual ? 1 : chooser_.estimator.doubt_of_layouts()));
       }
     }
   }
