@@ -276,6 +276,7 @@ TEST(Winograd, IsChosenForALargeLayerUnlessTheDeviceSaysOtherwise) {
   size_t measured = 0;
   const auto textures_are_slow = [&](const std::vector<Stage>& stages) {
     std::vector<double> times;
+    times.reserve(stages.size());
     for (const Stage& stage : stages)
       times.push_back(canonical_text(stage).find("texture") != std::string::npos ? 9 : 1);
     measured += times.size();
