@@ -8,7 +8,10 @@ _Path: TypeAlias = str | PathLike[str]
 _Result = TypeVar("_Result")
 _Report: TypeAlias = tuple[str, list[str]]
 Tuned: TypeAlias = tuple[
-    Output, str, list[tuple[str, str, float, float, int, int, int, bool, bool, float | None, float | None]], Callable[[], None]
+    Output,
+    str,
+    list[tuple[str, str, float, float, int, int, int, bool, bool, float | None, float | None]],
+    Callable[[], None],
 ]
 
 version: str
