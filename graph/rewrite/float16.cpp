@@ -12,6 +12,7 @@
 #include "graph/dataflow.h"
 #include "graph/walk.h"
 #include "ir/build.h"
+#include "ir/intrinsic.h"
 
 namespace tir2cl::graph {
 namespace {
@@ -42,8 +43,28 @@ bool is_statistic(const Stage& stage, const Expr& value) {
   });
 }
 
+/// Whether a softmax reads the temporary, taking both its maximum and its exponentials. A mask of -1e9, wherever it
+/// came from, would become infinite in such scores, and a row that is masked throughout would then give NaN.
+bool holds_scores(const ir::Memory& temporary, const Dataflow& flow) {
+  const auto reads = [&](const Expr& expr) {
+    return ir::contains(expr, [&](const Expr& part) { return part->memory == temporary; });
+  };
+  const auto is_exponential = [&](const Expr& part) {
+    return part->op == Op::Call && part->intrinsic->name.starts_with("exp") && reads(part);
+  };
+  bool has_maximum = false, has_exponential = false;
+  for (const size_t reader : flow.uses(temporary).readers) {
+    const Stage& stage = *flow.stage(reader);
+    for (const Reduction& reduction : stage.reductions)
+      has_maximum |= operator_of(reduction.reducer) == Op::Max && reads(reduction.terms[0]);
+    for_each_expr(stage, [&](const Expr& expr) { has_exponential |= ir::contains(expr, is_exponential); });
+  }
+  return has_maximum && has_exponential;
+}
+
 bool may_be_half(const ir::Memory& temporary, const Dataflow& flow) {
   if (temporary->type != ir::kFloat32 || !flow.is_replaceable(temporary) || flow.is_constant(temporary)) return false;
+  if (holds_scores(temporary, flow)) return false;
   return std::ranges::all_of(flow.uses(temporary).writers, [&](size_t writer) {
     const Stage& stage = *flow.stage(writer);
     return std::ranges::none_of(stage.outputs, [&](const Output& output) {

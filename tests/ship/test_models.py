@@ -55,6 +55,29 @@ def edges(A: T.Buffer((4,)), X: T.Buffer((4,)), B: T.Buffer((8, 4)), C: T.Buffer
     with T.launch_thread("threadIdx.x", 8) as i:
         C[i, 0:4] = T.texture2d_load(small.data, i, 1, T.Ramp(0, 1, 4))
 """
+MASKED = """
+@T.prim_func
+def masked(A: T.Buffer((16, 32)), W: T.Buffer((32, 64)), mask: T.Buffer((16, 64)), P: T.Buffer((16, 64))):
+    with T.block("root"):
+        scores = T.alloc_buffer((16, 64))
+        peak = T.alloc_buffer((16,))
+        total = T.alloc_buffer((16,))
+        for i, j in T.grid(16, 64):
+            scores[i, j] = 0.0
+            for k in range(32):
+                scores[i, j] += A[i, k] * W[k, j]
+            scores[i, j] += mask[i, j]
+        for i in range(16):
+            peak[i] = T.min_value("float32")
+            for j in range(64):
+                peak[i] = T.max(peak[i], scores[i, j])
+        for i in range(16):
+            total[i] = 0.0
+            for j in range(64):
+                total[i] += T.exp(scores[i, j] - peak[i])
+        for i, j in T.grid(16, 64):
+            P[i, j] = T.exp(scores[i, j] - peak[i]) / total[i]
+"""
 CALL = 'R.call_tir(cls.scale, ({}, R.const(2, "float32")), out_sinfo=R.Tensor((n, 4), "float32"))'
 
 
@@ -214,6 +237,18 @@ class Models(Case):
         (error,) = result["layers"]["float16_errors"]
         self.assertTrue(1e-6 < error["relative_rms"] < 1e-2, error)
         self.assertIn("`--float16` changes nothing", self.call(TEXTURES, "--float16"))
+
+    def test_float16_survives_a_row_that_is_masked_throughout(self):
+        random = np.random.default_rng(2)
+        a, w = (random.uniform(-1, 1, shape).astype(np.float32) for shape in ((16, 32), (32, 64)))
+        mask = np.triu(np.full((16, 64), -1e9, np.float32))
+        np.savez(self.folder / "given.npz", A=a, W=w, mask=mask)
+        (self.folder / "masked.tir").write_text(MASKED)
+        self.call("run", "masked.tir", "--float16", "--weights=given.npz", "--out=P=p.npy")
+        scores = a @ w + mask
+        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+        expected = powers / powers.sum(axis=1, keepdims=True)
+        np.testing.assert_allclose(np.load(self.folder / "p.npy"), expected, atol=0.01)
 
     def test_diff_compares_two_builds(self):
         self.compile(TEXTURES, name="good")
