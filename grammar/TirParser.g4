@@ -24,7 +24,8 @@ line
   ;
 
 header
-  : Def name=Name (LeftBracket sizes=items RightBracket)? LeftParen parameters=items RightParen (Arrow expression)?
+  : Def name=Name (LeftBracket sizes=items RightBracket)? LeftParen parameters=items RightParen
+    (Arrow returned=expression)?
   | (If | Elif | While) condition=expression
   | Else
   | For targets=expressions In range=expression

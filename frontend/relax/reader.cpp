@@ -53,6 +53,19 @@ Tuple make_tuple(Objects fields, Location location) {
   return {std::make_shared<const Objects>(std::move(fields)), size};
 }
 
+bool has_unstated_shape(const Object& object) {
+  if (const auto* tuple = std::get_if<Tuple>(&object)) return std::ranges::any_of(*tuple->fields, has_unstated_shape);
+  return std::holds_alternative<Tensor>(object) && !std::get<Tensor>(object).shape;
+}
+
+/// The pass of TVM that turns an operator into a call of a TIR function. Empty if there is none.
+std::string_view lowering_pass(const std::string& op) {
+  const auto is_part = [&](std::string_view part) { return contains(op, part); };
+  if (std::ranges::any_of(std::array{"call", "builtin", "vm.", "memory."}, is_part)) return {};
+  if (std::ranges::any_of(std::array{"cumsum", "cumprod", "sort", "topk"}, is_part)) return "DispatchSortScan";
+  return op == "multinomial_from_uniform" ? "DispatchSampling" : "LegalizeOps";
+}
+
 /// For `R.nn.relu(x)` this is `nn.relu`. Empty if the node is no call of the Relax dialect.
 std::string operator_of(const Node& node) {
   if (node.kind != Node::Call) return {};
@@ -276,8 +289,11 @@ class Reader {
   }
 
   Object run(const Statement& def) {
-    if (auto result = run(def.body)) return std::move(*result);
-    throw ProgramError(def.target->location, fmt::format("`{}` returns nothing", def.target->text));
+    std::optional<Object> result = run(def.body);
+    if (!result) throw ProgramError(def.target->location, fmt::format("`{}` returns nothing", def.target->text));
+    // For a constant that is returned as it is, only the signature states the shape and the type.
+    if (def.returned != nullptr && has_unstated_shape(*result)) match(*def.returned, *result);
+    return std::move(*result);
   }
 
   /// Gives what a `return` among the statements gives.
@@ -389,11 +405,9 @@ class Reader {
     }
     if (op == "reshape" || op == "flatten" || op == "squeeze" || op == "expand_dims")
       return reshape(expect<Tensor>(operand(), "a tensor", name), op, call);
-    refuse(call[0].location,
-           fmt::format("`R.{}` is not a call of a TIR function{}", op,
-                       contains(op, "call") || contains(op, "builtin") || contains(op, "vm.") || contains(op, "memory.")
-                           ? ""
-                           : ", which `LegalizeOps` would make of it"));
+    const std::string_view pass = lowering_pass(op);
+    refuse(call[0].location, fmt::format("`R.{}` is not a call of a TIR function{}", op,
+                                         pass.empty() ? "" : fmt::format(", which `{}` would make of it", pass)));
   }
 
   const Exprs& shape_of(const Tensor& tensor, Location location) const {

@@ -240,6 +240,7 @@ class TreeBuilder {
       result.target = leaf(own(rule.name));
       result.annotation = gather(Node::List, first, last, push_items(rule.sizes));
       result.value = gather(Node::List, first, last, push_items(rule.parameters));
+      result.returned = expression(rule.returned);
     } else if (rule.range != nullptr) {
       result.kind = Statement::For;
       result.target = expressions(rule.targets);

@@ -105,7 +105,7 @@ struct Statement {
     For,
     /// `with value as target:`. Both are Lists, with one entry for each scope. A target's entry may be null.
     With,
-    /// `def target[annotation](value):`. The last two are Lists.
+    /// `def target[annotation](value) -> returned:`. The annotation and the value are Lists.
     Def,
     /// `@value`
     Decorator,
@@ -116,6 +116,7 @@ struct Statement {
   const Node* target = nullptr;
   const Node* annotation = nullptr;
   const Node* value = nullptr;
+  const Node* returned = nullptr;
   std::vector<Statement> body;
   std::vector<Statement> otherwise;
 

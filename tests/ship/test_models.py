@@ -167,6 +167,17 @@ class Models(Case):
         np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 2 * x.reshape(-1))
         self.assertEqual(np.load(self.folder / "seven.npy"), 7)
 
+    def test_a_constant_that_is_returned_has_the_shape_in_the_signature(self):
+        self.write_chain(f'return ({CALL.format("x")}, metadata["relax.expr.Constant"][0])')
+        self.assertIn("does not state the shape", self.call("chain.tir", status=1))
+        path = self.folder / "chain.tir"
+        returned = 'R.Tuple(R.Tensor(("n", 4), "float32"), R.Tensor((2, 3), "int32"))'
+        path.write_text(path.read_text().replace('"float32")):\n        n', f'"float32")) -> {returned}:\n        n'))
+        anchors = np.arange(6, dtype=np.int32).reshape(2, 3)
+        np.savez(self.folder / "given.npz", x=np.ones((5, 4), np.float32), constant_0=anchors)
+        self.call("run", "chain.tir", "--weights=given.npz", "--out=output_1=anchors.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "anchors.npy"), anchors)
+
     def test_a_long_chain_has_few_kernels_and_two_blocks(self):
         self.write_chain(*(f"x = {CALL.format('x')}" for _ in range(8)), "return x")
         text = (self.folder / "chain.tir").read_text()
@@ -283,6 +294,7 @@ class Models(Case):
         for line, message in [
             ('return R.call_pure_packed("vm.builtin.kv_cache_view", x)', "tir2cl.tvm.optimize"),
             ("return R.nn.relu(x)", "`LegalizeOps`"),
+            ("return R.cumsum(x, axis=1)", "`DispatchSortScan`"),
             ("if x: return x", "not a straight line"),
             ("return cls.main(x)", "recursive"),
             ("return cls.scale(x, x, x)", "without `R.call_tir`"),
