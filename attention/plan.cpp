@@ -63,7 +63,7 @@ Plan preferred_plan(const Attention& attention, const codegen::Target& target) {
   const bool is_nvidia = target.declares_group_size;
   if (!is_streamed(attention)) {
     if (is_nvidia)
-      return {{{.items = 64, .rows = 16, .keys = 128, .lanes = 16, .depths = 32, .unroll = 8, .prefetch = 1}}};
+      return {{{.items = 64, .rows = 16, .keys = 128, .lanes = 16, .depths = 32, .unroll = 4, .prefetch = 1}}};
     if (attention.columns() <= 32) return {{{.items = 128, .rows = 64, .keys = 32, .lanes = 8, .depths = 32}}};
     // An Adreno's compiler starts the reads of a whole tile of scores at once.
     const auto reads_by_key = [&](const Expr& part) { return part->op == Op::Load && uses(part, attention.key.var); };
@@ -83,7 +83,7 @@ Plan preferred_plan(const Attention& attention, const codegen::Target& target) {
   }
   // A launch costs so much there that it is quicker to fill the units with groups that read the same keys.
   if (is_nvidia) {
-    plan.push_back({{.items = 512, .keys = 512, .lanes = 8, .slices = 2, .prefetch = 1},
+    plan.push_back({{.items = 1024, .keys = 1024, .lanes = 4, .unroll = 4, .slices = 4},
                     less(points * usual.rows, target.compute_units),
                     "a few sequences"});
   }

@@ -43,7 +43,7 @@ class Kernels(AttentionCase):
                 self.assert_gives_attention("new.cl", self.arguments(path, rows, keys, causal=causal))
 
     def test_decoding_keeps_its_meaning(self):
-        for target, keys in (ADRENO, [70, 0, 1]), (ADRENO, [0, 300]), (self.desktop(), [0, 530]):
+        for target, keys in (ADRENO, [70, 0, 1]), (ADRENO, [0, 300]), (self.desktop(), [0, 1030]):
             for name, rotary_mode in ("decode.scheduled", 0), ("decode_window.split", 1):
                 with self.subTest((name, target, keys)):
                     path = FOLDER / f"{name}.tir"
