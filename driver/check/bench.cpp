@@ -81,8 +81,9 @@ std::vector<LayerBench> list_layers(const std::vector<KernelBench>& kernels) {
 double median_gaps(const std::vector<tune::CallTimes>& calls) {
   std::vector<double> gaps;
   for (const tune::CallTimes& call : calls) {
-    if (!call.empty())
-      gaps.push_back(call.back().start + call.back().duration - call.front().start - tune::kernel_time(call));
+    double gap = 0;
+    for (size_t i = 1; i < call.size(); ++i) gap += call[i].start - call[i - 1].start - call[i - 1].duration;
+    gaps.push_back(gap);
   }
   return std::max(tune::spread_of(std::move(gaps)).median, 0.0);
 }
