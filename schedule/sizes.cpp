@@ -14,6 +14,8 @@ namespace {
 constexpr int64_t kScatter = 97;
 /// A typical size is lowered until no tensor that depends on it has more elements, and no launch more work-items.
 constexpr double kLargestTensor = 1 << 25;
+/// MLC-LLM leaves `vocab_size` symbolic, and no vocabulary is as short as a sequence.
+constexpr int64_t kTypicalVocabulary = 32'000;
 
 int64_t wrapping(Op op, int64_t a, int64_t b) { return *fold(op, kInt64, a, b); }
 
@@ -115,11 +117,15 @@ std::vector<Sizes> typical_sizes(const Function& function, const std::map<std::s
       std::ranges::any_of(function.sizes, is_open) || std::ranges::any_of(function.parameters, [&](const auto& each) {
         return std::holds_alternative<Var>(each) && is_open(std::get<Var>(each));
       });
+  std::map<std::string, int64_t> known = given;
+  for (const Var& size : function.sizes) {
+    if (size->name.starts_with("vocab")) known.try_emplace(size->name, kTypicalVocabulary);
+  }
   std::vector<Sizes> all;
   for (int64_t usual : kTypicalSizes) {
     // Several sizes multiply.
-    while (usual > 1 && largest_tensor_or_launch(function, {given, usual}) > kLargestTensor) usual /= 2;
-    bind_host_values(function.body, all.emplace_back(given, usual));
+    while (usual > 1 && largest_tensor_or_launch(function, {known, usual}) > kLargestTensor) usual /= 2;
+    bind_host_values(function.body, all.emplace_back(known, usual));
     if (!has_open_size) break;
   }
   return all;

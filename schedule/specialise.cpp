@@ -30,21 +30,24 @@ constexpr std::array<Range, 4> kRanges{{{1, 1}, {4, 8}, {32, 64}, {kTypicalSizes
 /// With fewer weights, the launch takes longer than the work, and more kernels would only add to the time of the build.
 constexpr double kFewestWeights = 1 << 16;
 
-/// The position of a symbolic axis along which the stage uses the same large operand again.
+/// The position of the symbolic axis along which the stage uses its largest operand again, if that operand is large.
 std::optional<size_t> row_axis(const graph::Stage& stage, const Sizes& sizes) {
   const auto is_fixed = [](const graph::Axis& axis) { return as_int(axis.extent).has_value(); };
   if (stage.reductions.empty() || std::ranges::all_of(stage.axes, is_fixed)) return std::nullopt;
   const std::optional<Workload> workload = analyse(stage, sizes);
   if (!workload || !workload->phases[0].sums_products) return std::nullopt;
-  for (size_t row = stage.axes.size(); row-- > 0;) {
+  std::optional<size_t> best;
+  double most = kFewestWeights;
+  for (size_t row = 0; row < stage.axes.size(); ++row) {
     for (const Operand& operand : workload->phases[0].operands) {
       double weights = 1;
       for (size_t axis = 0; axis < workload->axes.size(); ++axis)
         weights *= (operand.axes & only(axis)) != 0 ? static_cast<double>(workload->axes[axis].extent) : 1;
-      if (!is_fixed(stage.axes[row]) && (operand.axes & only(row)) == 0 && weights >= kFewestWeights) return row;
+      if (!is_fixed(stage.axes[row]) && (operand.axes & only(row)) == 0 && weights >= most)
+        std::tie(best, most) = std::pair(row, weights);
     }
   }
-  return std::nullopt;
+  return best;
 }
 
 class Brancher {

@@ -419,21 +419,21 @@ class FunctionTuner {
 
   std::optional<SpeedRatio> check_and_race(const ir::Function& tuned) {
     runtime::Function function(workers_[0], task_.toolchain.generate(tuned), {}, {.filler = kNaN});
-    if (!whole_.has_right_results(function)) {
+    runtime::Function plain(workers_[0], task_.plain);
+    errors_ = accuracy_->measure(plain, function, workers_.turn());
+    if (!whole_.has_right_results(function, errors_.empty() ? 0 : errors_[0].plain)) {
       const std::lock_guard lock(state_);
       ++outcome_.wrong;
       note(task_.function.location, "the new schedules are not used, since together they give wrong results");
       return std::nullopt;
     }
-    runtime::Function plain(workers_[0], task_.plain);
-    if (!keeps_accuracy(plain, function)) return std::nullopt;
+    if (!keeps_accuracy()) return std::nullopt;
     plain.load(whole_.timed_arguments());
     function.load(whole_.timed_arguments());
     return race(plain, function, {0.01, 0.06});
   }
 
-  bool keeps_accuracy(runtime::Function& plain, runtime::Function& tuned) {
-    errors_ = accuracy_->measure(plain, tuned, workers_.turn());
+  bool keeps_accuracy() {
     const auto lost = std::ranges::find_if(errors_, has_lost_accuracy);
     if (lost == errors_.end() || task_.float16) return true;
     const std::lock_guard lock(state_);

@@ -16,6 +16,8 @@ namespace {
 constexpr double kProofCost = 6;
 /// Without the interpreter, which counts them, the terms of a sum are taken to be this many.
 constexpr double kLongSum = 4096;
+/// Among millions of elements, two right results may lie this many times their typical error apart.
+constexpr double kWorstOfMany = 16;
 
 ir::Diagnostics reasons_not_to_tune(const verify::Reference& reference) {
   ir::Diagnostics diagnostics = verify::diagnostics_of(reference.outcome());
@@ -72,11 +74,12 @@ void WholeCheck::interpret(bool is_all_raised, const std::function<bool()>& is_l
 }
 
 verify::Comparisons WholeCheck::compare(const verify::Trial& trial, const verify::Tensors& expected,
-                                        const verify::Tensors& actual) const {
+                                        const verify::Tensors& actual, std::optional<double> measured_error) const {
   verify::Rounding rounding = reference_ ? reference_->rounding() : verify::rounding_of(task_.function, kLongSum);
   // The errors of a model's layers add up, as those of one longer sum would.
   if (!reference_) rounding.sum_length *= launches_;
   if (task_.float16) rounding = {.value_bits = 16, .sum_bits = 16, .sum_length = kLongSum};
+  if (measured_error) rounding.measured_error = measured_error;
   return verify::compare_params(verify::signature_of(task_.function), expected, actual, trial.floats, rounding,
                                 task_.reference.tolerance);
 }
@@ -121,14 +124,14 @@ verify::Tensors WholeCheck::precise(const verify::Trial& trial) const {
   return results;
 }
 
-bool WholeCheck::has_right_results(runtime::Function& tuned) {
+bool WholeCheck::has_right_results(runtime::Function& tuned, double plain_error) {
   return std::ranges::all_of(trials_, [&](const verify::Trial& trial) {
     const verify::Tensors actual = run(tuned, trial.arguments, turn_);
     if (all_passed(compare(trial, trial.expected, actual))) return true;
     // A new schedule may add a long `float16` sum far more accurately than the function as written.
-    return reference_ &&
-           (all_passed(reference_->judge(trial, trial.expected, actual)) ||
-            (reference_->rounding().has_half_sums() && all_passed(compare(trial, precise(trial), actual))));
+    if (!reference_) return all_passed(compare(trial, trial.expected, actual, kWorstOfMany * plain_error));
+    return all_passed(reference_->judge(trial, trial.expected, actual)) ||
+           (reference_->rounding().has_half_sums() && all_passed(compare(trial, precise(trial), actual)));
   });
 }
 

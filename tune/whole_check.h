@@ -27,7 +27,8 @@ class WholeCheck {
   /// The arguments that times are for.
   const runtime::Arguments& timed_arguments() const { return timed_ ? *timed_ : trials_[0].arguments; }
 
-  bool has_right_results(runtime::Function& tuned);
+  /// Where the expected results are the plain compile's, the two may differ as much as its `plain_error` explains.
+  bool has_right_results(runtime::Function& tuned, double plain_error);
 
   /// Why the exact test does not accept `tuned`, at the full size. A function that was not interpreted is not tested,
   /// and the test is given up once `is_late` holds.
@@ -37,7 +38,7 @@ class WholeCheck {
 
  private:
   verify::Comparisons compare(const verify::Trial& trial, const verify::Tensors& expected,
-                              const verify::Tensors& actual) const;
+                              const verify::Tensors& actual, std::optional<double> measured_error = {}) const;
   /// What `float64` gives for a trial, rounded to the parameters' types.
   verify::Tensors precise(const verify::Trial& trial) const;
 

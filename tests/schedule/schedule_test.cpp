@@ -10,6 +10,8 @@
 #include "tune/accuracy.h"
 #include "tune/proving.h"
 #include "tune/records.h"
+#include "tune/whole_check.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::testing {
 namespace {
@@ -216,6 +218,33 @@ TEST(Accuracy, IsLostOnlyBeyondChanceAndTheRoundingOfFloats) {
   EXPECT_FALSE(tune::has_lost_accuracy({.plain = 1e-3, .tuned = 1.1e-3, .elements = 2048}));
   EXPECT_FALSE(tune::has_lost_accuracy({.plain = 1e-3, .tuned = 2e-3, .elements = 4}));
   EXPECT_FALSE(tune::has_lost_accuracy({.plain = 1e-7, .tuned = 4e-7, .elements = 2048}));
+}
+
+TEST(Accuracy, ExcusesTheDifferencesThatThePlainCompilesErrorExplains) {
+  const driver::Source source = function_of(
+      R"(A: T.Buffer((16384,), "float16"), W: T.Buffer((128, 16384), "float16"), B: T.Buffer((128,), "float16"))",
+      R"(
+    i = T.launch_thread("blockIdx.x", 128)
+    B[i] = T.float16(0)
+    for k in range(16384):
+        B[i] += A[k] * (W[i, k] + A[k]))");
+  const driver::Compiled plain = compiled(source);
+  tune::Task task{.function = plain.functions[0], .plain = plain.program, .cancelled = [] { return false; }};
+  const verify::InputMaker inputs(verify::signature_of(task.function), {});
+  task.reference.inputs.given = {inputs.draw(0), inputs.draw(1), std::nullopt};
+  std::mutex turn;
+  tune::WholeCheck whole(task, turn, [] { return false; });
+  // As for a function that is too large to interpret.
+  whole.interpret(/*is_all_raised=*/true, [] { return true; });
+  const auto device = runtime::open_device({});
+  runtime::Function in_halves(device, task.plain);
+  runtime::Function in_floats(device, compiled(source, {.level = 3}).program);
+  whole.check_plain(in_halves, {{}, 1});
+  const tune::Accuracy accuracy(task, graph::raise(task.function), whole.timed_arguments(), {});
+  const tune::Errors errors = accuracy.measure(in_halves, in_floats, turn).at(0);
+  EXPECT_LT(errors.tuned, 1e-3);
+  EXPECT_FALSE(whole.has_right_results(in_floats, 0));
+  EXPECT_TRUE(whole.has_right_results(in_floats, errors.plain));
 }
 
 TEST(Records, AKeyFollowsTheMeaningAndNotTheName) {
