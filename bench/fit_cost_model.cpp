@@ -12,6 +12,7 @@
 #include <numeric>
 
 #include "driver/compile.h"
+#include "graph/walk.h"
 #include "runtime/device_profile.h"
 #include "schedule/planner.h"
 #include "support/parallel.h"
@@ -112,15 +113,32 @@ void add_series(const ir::Function& function, const codegen::Target& target, con
                 const std::map<std::string, int64_t>& given, std::map<std::string, Series>& all) {
   const std::vector<schedule::Sizes> sizes = schedule::typical_sizes(function, given);
   ir::Diagnostics ignored;
-  const graph::Graph graph = schedule::prepare_graph(function, sizes, {{.target = target, .level = 3}, ignored});
-  for (const tune::KernelUnit& unit : tune::kernels_of(graph)) {
-    const auto problem = unit.stage != nullptr ? schedule::Problem::of(*unit.stage, sizes, target) : std::nullopt;
-    const tune::KernelRecord* record = records.find({unit.key(), target.name, target.driver});
-    if (!problem || record == nullptr || all.contains(unit.key() + "0")) continue;
+  const auto record_of = [&](const graph::Stage& stage) {
+    return records.find({tune::unit_of(stage, {}).key(), target.name, target.driver});
+  };
+  // With the recorded times, the choices among stages fall much as they did in `tune`.
+  std::vector<graph::Stage> stages;
+  const auto replay = [&](const std::vector<graph::Stage>& asked) {
+    std::vector<double> times;
+    for (const graph::Stage& stage : asked) {
+      double& best = times.emplace_back(HUGE_VAL);
+      const tune::KernelRecord* record = record_of(stages.emplace_back(stage));
+      if (record == nullptr) continue;
+      for (const auto& measurement : record->measured) best = std::min(best, measurement.second.back());
+    }
+    return times;
+  };
+  const graph::Graph graph =
+      schedule::prepare_graph(function, sizes, {{.target = target, .level = 3}, ignored}, replay);
+  graph::for_each_stage(graph.nodes, [&](const graph::Stage& stage) { stages.push_back(stage); });
+  for (const graph::Stage& stage : stages) {
+    const auto problem = schedule::Problem::of(stage, sizes, target);
+    const tune::KernelRecord* record = record_of(stage);
+    if (!problem || record == nullptr || all.contains(record->key + "0")) continue;
     for (const auto& [text, times] : record->measured) {
       const auto features = problem->features(schedule::parse_schedule(text).value());
       for (size_t i = 0; i < features.size(); ++i) {
-        Series& series = all[unit.key() + std::to_string(i)];
+        Series& series = all[record->key + std::to_string(i)];
         series.name = function.name;
         series.samples.push_back(
             {features[i], times.at(i), describe(problem->workload(), *schedule::parse_schedule(text))});

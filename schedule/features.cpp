@@ -116,7 +116,7 @@ class Extractor {
     }
     if (phase_ == 0 && !nest_.caches.empty()) add_staging();
     if (phase_ == 0 && nest_.prefetched != 0) {
-      features_.hidden_waits = bodies_;
+      features_.hidden_waits = bodies_ * body_.slowness;
       features_.read_waits += 1;
     }
     finish_body();
@@ -126,6 +126,8 @@ class Extractor {
   struct Body {
     double arithmetic = 0;
     double global_reads = 0;
+    /// How many times the usual latency those reads have.
+    double slowness = 1;
     double shared_reads = 0;
     double guards = 0;
     double registers = 0;
@@ -158,7 +160,7 @@ class Extractor {
     features_.arithmetic += bodies_ * share_ * body_.arithmetic;
     features_.guards += bodies_ * share_ * body_.guards;
     features_.loop_trips += bodies_ > 1 ? trips : 0;
-    features_.read_waits += waits(body_.global_reads);
+    features_.read_waits += waits(body_.global_reads) * body_.slowness;
     features_.shared_waits += waits(body_.shared_reads);
     features_.code_size += size * share_ * written_out;
     if (!is_last() || phase_ == 0)
@@ -248,6 +250,9 @@ class Extractor {
       features_.buffer_words +=
           is_texture(read) ? 0 : bodies_ * share_ * instructions * registers_for(width, element_bytes(read));
       body_.guards += operand.guarded_by != 0 ? instructions : 0;
+      if (!is_texture(read) && read.tensor->type == ir::kFloat32 && operand.is_factor &&
+          workload_.phases[phase_].operands.size() > 1)
+        body_.slowness = machine_.factor_slowness;
       const double registers = instructions * registers_for(width, element_bytes(read));
       body_.registers += registers;
       if (is_prefetched) {

@@ -61,6 +61,17 @@ size_t divisions_in(const graph::Nodes& nodes) {
   return count;
 }
 
+/// Whether some stage of the edit has two products. Only the first could keep its operands in shared memory.
+bool has_two_products(const Edit& edit) {
+  bool found = false;
+  for (const auto& change : edit) {
+    graph::for_each_stage(change.second, [&](const Stage& stage) {
+      found |= std::ranges::count_if(stage.reductions, [&](const auto& each) { return is_product(each, stage); }) > 1;
+    });
+  }
+  return found;
+}
+
 class Fuser {
  public:
   Fuser(graph::Graph graph, const Chooser& chooser) : graph_(std::move(graph)), chooser_(chooser) {}
@@ -218,6 +229,7 @@ class Fuser {
     parallel_for(chosen.size(), [&](size_t i) {
       std::optional<Edit> edit = graph::inline_producer(flow, chosen[i], reason == CheaperUnrolled);
       if (!edit || (reason == Copy && !is_still_free(flow, chosen[i], *edit))) return;
+      if (reason == CheaperInProduct && has_two_products(*edit)) return;
       if (reason == Dilation) {
         graph::Nodes& reader = edit->at(flow.uses(chosen[i]).readers[0]);
         const auto phases =

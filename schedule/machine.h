@@ -85,6 +85,9 @@ struct Machine {
   double barrier_latency = 0;
   /// The cycles for which a unit stands idle at a barrier, if it has only that one group to run.
   double barrier_stall = 0;
+  /// How many times as long it waits for a factor of a product that it reads straight from a `float32` buffer. Such
+  /// reads mostly go to the last cache.
+  double factor_slowness = 1;
   /// The reads that a work-item has under way at once.
   double reads_in_flight = 0;
   /// The registers for addresses and counters, and the share of a loop body's operands that are in registers at once.
