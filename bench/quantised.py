@@ -182,7 +182,11 @@ class Race:
 
     def microseconds(self, source: Path) -> float:
         flags, _ = self.inputs(TIMED_TOKENS if self.product.is_prefill else 1)
-        return float(json.loads(self.call("bench", source, *flags, "--json"))["functions"][0]["us"]["median"])
+        return float(
+            json.loads(self.call("bench", source, *flags, "--json", "--time=0.05", "--warmup=0.02"))["functions"][0][
+                "us"
+            ]["median"]
+        )
 
 
 def time(options: argparse.Namespace) -> None:
