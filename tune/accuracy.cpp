@@ -93,7 +93,8 @@ void Accuracy::add_sample(const ir::Function& function, runtime::Arguments argum
     if (precise[param].dtype != runtime::DType::Float64) continue;
     for (size_t i = 0, size = precise[param].size(); i < size; ++i) {
       const double value = precise[param].get(i).to_double();
-      if (std::isfinite(value) && value != sample.arguments.tensors[param].get(i).to_double()) elements.emplace_back(i, value);
+      if (std::isfinite(value) && value != sample.arguments.tensors[param].get(i).to_double())
+        elements.emplace_back(i, value);
     }
     has_elements |= !elements.empty();
   }
