@@ -147,6 +147,9 @@ class Fuser {
   bool is_plain_copy(const Dataflow& flow, const Stage& producer) const {
     const Expr read = producer.outputs.size() == 1 ? copied_read(producer.outputs[0].value) : nullptr;
     if (!read || read->memory->scope != producer.outputs[0].tensor->scope) return false;
+    // TVM transposes padded blocks of tokens before a product. Left in place, that would hide the number of rows.
+    const auto is_symbolic = [](const graph::Axis& axis) { return !as_int(axis.extent); };
+    if (read != producer.outputs[0].value && std::ranges::any_of(producer.axes, is_symbolic)) return true;
     if (producer.axes.empty() || flow.uses(read->memory).allocation ||
         (flow.is_constant(read->memory) && chooser_.context.options.level >= 3))
       return true;

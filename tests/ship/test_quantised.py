@@ -38,6 +38,27 @@ def copied(W: T.Buffer((16, 16), "uint32"), X: T.Buffer((160,), "float32"), Y: T
                 Y[n] = Y[n] + X[trip * 8 + i] * (T.Cast("float32", field) - T.float32(3))
 """
 
+# As TVM prepares the rows of a product for an Adreno: padded to blocks of 16, and each block transposed.
+BLOCKED = """
+@T.prim_func
+def blocked(W: T.Buffer((256, 256), "float16"), x: T.handle, y: T.handle):
+    tokens = T.int32()
+    X = T.match_buffer(x, (tokens, 256), "float16")
+    Y = T.match_buffer(y, (tokens, 256), "float16")
+    P = T.alloc_buffer(((tokens + 15) // 16, 256, 16), "float16")
+    for b in T.thread_binding((tokens + 15) // 16, thread="blockIdx.x"):
+        for k in T.thread_binding(256, thread="threadIdx.x"):
+            for m in range(16):
+                P[b, k, m] = T.if_then_else(b * 16 + m < tokens, X[b * 16 + m, k], T.float16(0))
+    for b in T.thread_binding((tokens + 15) // 16, thread="blockIdx.x"):
+        for n in T.thread_binding(256, thread="threadIdx.x"):
+            for m in range(16):
+                if b * 16 + m < tokens:
+                    Y[b * 16 + m, n] = T.float16(0)
+                    for k in range(256):
+                        Y[b * 16 + m, n] = Y[b * 16 + m, n] + P[b, k, m] * W[k, n]
+"""
+
 # 32 work-items share each sum, which makes it far more accurate than one accumulator of halves.
 SHARED_SUMS = """
 @T.prim_func
@@ -114,6 +135,12 @@ class Quantised(Case):
         (self.folder / "f.tir").write_text(COPIED)
         self.assertIn("stage Y", self.call("f.tir", "--dump-ir", "graph"))
         self.call("check", "f.tir", "-O3")
+
+    def test_padded_blocks_of_rows_do_not_hide_their_number(self):
+        (self.folder / "f.tir").write_text(BLOCKED)
+        graph = self.call("f.tir", "-O3", "--dump-ir", "graph")
+        self.assertNotIn("temporary P", graph)
+        self.assertIn("if tokens == 1", graph)
 
     def test_a_product_whose_sums_were_shared_stays_as_accurate(self):
         (self.folder / "f.tir").write_text(SHARED_SUMS)
