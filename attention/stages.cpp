@@ -55,12 +55,6 @@ bool is_peak(const Expr& peak, const Var& highest) {
          (own->args[1]->op == Op::Const && is_peak(own->args[0], highest));
 }
 
-Expr position_of(const Memory& tensor, const Exprs& indices) {
-  Expr position = indices[0];
-  for (size_t axis = 1; axis < indices.size(); ++axis) position = position * tensor->shape[axis] + indices[axis];
-  return position;
-}
-
 /// The stage with axes of 32 bits, which hold any extent of a tensor.
 Stage narrowed(Stage stage) {
   Bindings values;
@@ -141,7 +135,7 @@ class Matcher {
     const graph::Output& output = first_.outputs[0];
     const bool is_by_axes = read->args.size() > 1 && output.indices.size() > 1;
     Bindings point;
-    Expr rest = position_of(scores_, read->args);
+    Expr rest = graph::flat_index(scores_, read->args);
     for (size_t i = first_.axes.size(); i-- > 0;) {
       const Axis& axis = first_.axes[i];
       Expr value = i > 0 ? floor_mod(rest, axis.extent) : rest;
@@ -157,8 +151,8 @@ class Matcher {
       if (!is_inside) return std::nullopt;
       point[axis.var] = cast(axis.var->type, value);
     }
-    const Expr written = substitute(position_of(scores_, output.indices), point);
-    const bool is_same = is_constant(algebra_.simplify(written - position_of(scores_, read->args)), 0);
+    const Expr written = substitute(graph::flat_index(scores_, output.indices), point);
+    const bool is_same = is_constant(algebra_.simplify(written - graph::flat_index(scores_, read->args)), 0);
     return is_same ? std::optional(point) : std::nullopt;
   }
 
