@@ -321,15 +321,7 @@ class BlockWriter {
   }
 
   /// Combines what each work-item of a team has left in `exchange_` for a row.
-  Expr gather(Op op, int64_t row) {
-    const int64_t width = std::gcd(tiling_.lanes, kQuad);
-    Expr result;
-    for (int64_t lane = 0; lane < tiling_.lanes; lane += width) {
-      const Expr parts = out_.let("parts", get(exchange_, row_of(row) * tiling_.lanes + lane, width));
-      for (int i = 0; i < width; ++i) result = result ? binary(op, result, lane_of(parts, i)) : lane_of(parts, i);
-    }
-    return result;
-  }
+  Expr gather(Op op, int64_t row) { return out_.combine(op, exchange_, row_of(row) * tiling_.lanes, tiling_.lanes); }
 
   void weigh(const Memory& scores, const Expr& first_key) {
     for (int64_t row = 0; row < layout_.item_rows; ++row) {

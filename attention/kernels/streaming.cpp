@@ -224,14 +224,9 @@ class Streamer {
     out_.barrier();
     const Expr key = floor_mod(out_.item(), tiling_.keys);
     const Memory next_peaks = out_.local("next_peaks", tiling_.rows);
-    const int64_t width = std::gcd<int64_t>(tiling_.lanes, 4);
     Exprs scores;
     for (int64_t row = 0; row < tiling_.rows; ++row) {
-      Expr product;
-      for (int64_t lane = 0; lane < tiling_.lanes; lane += width) {
-        const Expr parts = out_.let("parts", get(exchange_, (key + row * tiling_.keys) * tiling_.lanes + lane, width));
-        for (int i = 0; i < width; ++i) product = product ? product + lane_of(parts, i) : lane_of(parts, i);
-      }
+      const Expr product = out_.combine(Op::Add, exchange_, (key + row * tiling_.keys) * tiling_.lanes, tiling_.lanes);
       scores.push_back(out_.let("score", out_.score(first_row_ + row, first_key + key, out_.let("product", product))));
       out_.set(next_peaks, row, greater_of(get(peaks_, row), scores.back()));
     }

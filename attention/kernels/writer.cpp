@@ -146,6 +146,16 @@ void Writer::fetch(const Memory& registers, int64_t first, int64_t width, const 
       lane, int32(width), [&] { set(registers, ref(lane) + first, with_names(value, names)); }, For::Vectorized);
 }
 
+Expr Writer::combine(Op op, const Memory& memory, const Expr& first, int64_t count) {
+  const int64_t width = std::gcd<int64_t>(count, 4);
+  Expr result;
+  for (int64_t offset = 0; offset < count; offset += width) {
+    const Expr parts = let("parts", get(memory, first + offset, width));
+    for (int i = 0; i < width; ++i) result = result ? binary(op, result, lane_of(parts, i)) : lane_of(parts, i);
+  }
+  return result;
+}
+
 Expr Writer::score(const Expr& row, const Expr& key, const Expr& product) {
   const Bindings point{{form_.row.var, clamped(row, form_.row)}, {form_.key.var, key}, {form_.product, product}};
   // A compiler would move all the work for a product into the one branch that uses it, and spill its operands.

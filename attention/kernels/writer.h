@@ -62,6 +62,9 @@ class Writer {
   void fetch(const ir::Memory& registers, int64_t first, int64_t width, const ir::Expr& operand,
              const graph::Axis& outer, const ir::Expr& position, const graph::Axis& inner, const ir::Expr& start);
 
+  /// Combines `count` neighbouring elements by `op`, from left to right. It reads them as vectors.
+  ir::Expr combine(ir::Op op, const ir::Memory& memory, const ir::Expr& first, int64_t count);
+
   /// The score of a row for a key, which may both lie past their ends. Such a key has no weight.
   ir::Expr score(const ir::Expr& row, const ir::Expr& key, const ir::Expr& product);
 
