@@ -106,8 +106,7 @@ class Raiser {
     if (!tile_.log_sums.empty()) form_.log_sum = output_of(tile_.log_sums, row, {});
     // One trip count is `(length + keys - 1) // keys`. Any other gives a length that `trim_keys` does not accept.
     const Expr trips = formula({trace_.trips}, {}, {}, "the numbers of keys");
-    if (trips->op == Op::FloorDiv)
-      length_ = algebra_.simplify(trips->args[0] - (std::ssize(tile_.values) / form_.columns() - 1));
+    if (trips->op == Op::FloorDiv) length_ = algebra_.simplify(trips->args[0] - (static_cast<int64_t>(tile_.keys) - 1));
   }
 
   void simplify(const Algebra& algebra) {
