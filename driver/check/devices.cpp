@@ -7,6 +7,7 @@
 #include <numeric>
 #include <optional>
 
+#include "driver/check/layers.h"
 #include "support/parallel.h"
 
 namespace tir2cl::driver {
@@ -70,10 +71,7 @@ DeviceName name_of(const DevicePtr& device) {
 }
 
 bool emulates_half(const runtime::FunctionPlan& function, const runtime::DeviceInfo& device) {
-  const auto has_half = [](const std::vector<runtime::Variable>& variables) {
-    return std::ranges::count(variables, runtime::DType::Float16, &runtime::Variable::dtype) > 0;
-  };
-  return !device.has_native_half() && (has_half(function.params) || has_half(function.temporaries));
+  return !device.has_native_half() && holds_half(function);
 }
 
 void share_out(std::span<const std::string> names, std::span<const DevicePtr> devices, const Monitor& monitor,
