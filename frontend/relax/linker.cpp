@@ -129,8 +129,7 @@ class Linker {
       const auto shape =
           formal != nullptr ? shape_for(*formal, std::get<Tensor>(layer.arguments[i].value)) : std::nullopt;
       for (size_t axis = 0; shape && axis < std::min(shape->size(), (*formal)->shape.size()); ++axis) {
-        const Expr& extent = (*formal)->shape[axis];
-        const Var& size = (extent->op == Op::Cast ? extent->args[0] : extent)->var;
+        const Var& size = without_cast((*formal)->shape[axis])->var;
         if (size && !instance.is_bound(size)) instance.bind(size, (*shape)[axis]);
       }
     }

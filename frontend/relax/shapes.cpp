@@ -12,14 +12,13 @@ namespace tir2cl::frontend::relax {
 
 namespace {
 
-/// A callee may hold a size in a narrower type. The host refuses a value that does not fit.
-const Expr& without_cast(const Expr& extent) { return extent->op == Op::Cast ? extent->args[0] : extent; }
-
 std::optional<int64_t> difference_of(const Expr& a, const Expr& b) {
   return constant_difference(without_cast(a), without_cast(b));
 }
 
 }  // namespace
+
+const Expr& without_cast(const Expr& extent) { return extent->op == Op::Cast ? extent->args[0] : extent; }
 
 std::string describe(const Exprs& shape) {
   std::vector<std::string> extents;
