@@ -200,10 +200,11 @@ void Launcher::run(size_t first, size_t count) {
 void Launcher::set_up() { run(schedule_->launches.size(), schedule_->set_up.size()); }
 
 bool Launcher::is_call_proven() const {
+  if (sequence_.get() == 0) return false;
   for (size_t launch = 0; launch < schedule_->launches.size(); ++launch) {
-    if (sequence_.get() == 0 || !is_proven(launch)) return false;
+    if (!is_proven(launch)) return false;
   }
-  return sequence_.get() != 0;
+  return true;
 }
 
 RunResult Launcher::call(std::span<const Copy> writes, std::span<const Copy> reads) {
