@@ -28,12 +28,16 @@ std::string unescaped(std::string_view text) {
 
 std::string from_base64(std::string_view text) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::array<int, 256> values{};
+  values.fill(-1);
+  for (int digit = 0; const char c : kDigits) values[static_cast<unsigned char>(c)] = digit++;
   std::string bytes;
+  bytes.reserve(text.size() / 4 * 3);
   uint32_t bits = 0;
   int count = 0;
   for (const char c : text.substr(0, text.find('='))) {
-    const size_t digit = kDigits.find(c);
-    if (digit == std::string_view::npos) throw InputError("its bytes are not in Base64");
+    const int digit = values[static_cast<unsigned char>(c)];
+    if (digit < 0) throw InputError("its bytes are not in Base64");
     bits = bits << 6 | digit;
     count += 6;
     if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
