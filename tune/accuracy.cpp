@@ -4,8 +4,8 @@
 
 #include "tune/accuracy.h"
 
+#include <chrono>
 #include <cmath>
-#include <set>
 
 #include "graph/plain.h"
 #include "graph/walk.h"
@@ -21,6 +21,9 @@ constexpr int64_t kSampledElements = 2048;
 constexpr double kChance = 1.25;
 /// Sums of `float32` stay below this error in any order.
 constexpr double kNegligibleError = 1e-4;
+/// The results in `float64` get this share of the time, and at least that many seconds.
+constexpr double kShareOfTime = 0.2;
+constexpr double kLeastSeconds = 2;
 
 /// The function of the graph, in which each stage that no other reads keeps only its first points.
 ir::Function sampled(graph::Graph graph, const schedule::Sizes& sizes) {
@@ -126,6 +129,14 @@ std::vector<Errors> Accuracy::measure(runtime::Function& plain, runtime::Functio
                    sample.error_of(run(tuned, sample.arguments, turn)), count});
   }
   return all;
+}
+
+ir::interpreter::Options within_share_of_time(const Task& task) {
+  using Clock = std::chrono::steady_clock;
+  const std::chrono::duration<double> share(std::max(task.seconds * kShareOfTime, kLeastSeconds));
+  ir::interpreter::Options options = task.reference.interpreter;
+  options.cancelled = [&task, share, start = Clock::now()] { return task.cancelled() || Clock::now() - start > share; };
+  return options;
 }
 
 bool has_lost_accuracy(const Errors& errors) {

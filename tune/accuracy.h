@@ -29,6 +29,9 @@ class Accuracy {
   std::vector<Sample> samples_;
 };
 
+/// Options for an Accuracy that stop the interpreter once it has had its share of the task's time, counted from now.
+ir::interpreter::Options within_share_of_time(const Task& task);
+
 /// Whether the tuned error is larger than the plain one by more than chance, and than any rounding of `float32` is.
 bool has_lost_accuracy(const Errors& errors);
 

@@ -38,8 +38,7 @@ constexpr size_t kMostFaults = 3;
 /// The search leaves the time of this many builds for the winner's kernels, but at most that share of its time.
 constexpr double kEndingBuilds = 3;
 constexpr double kMostEnding = 0.4;
-/// The results in `float64` get this share of the time, or that many seconds.
-constexpr double kAccuracyShare = 0.2;
+/// A build that must not be cut off may run this long past the budget.
 constexpr double kGraceSeconds = 2;
 constexpr double kTermsOfSum = 1024;
 
@@ -206,11 +205,8 @@ class AttentionTuner {
     runtime::Function& plain = plain_.emplace(workers_[0], task_.plain);
     for (verify::Trial& trial : trials_) trial.expected = tune::run(plain, trial.arguments, workers_.turn());
     const double microseconds = time(plain);
-    const double end = elapsed() + std::max(task_.seconds * kAccuracyShare, kGraceSeconds);
-    ir::interpreter::Options options = task_.reference.interpreter;
-    options.cancelled = [&] { return task_.cancelled() || elapsed() > end; };
     accuracy_.emplace(task_, graph::Graph{task_.function, {graph::Opaque{task_.function.body[position_]}}},
-                      trials_[0].arguments, options);
+                      trials_[0].arguments, within_share_of_time(task_));
     const std::lock_guard lock(state_);
     outcome_.plain_time = outcome_.tuned_time = microseconds;
   }

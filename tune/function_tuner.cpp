@@ -36,8 +36,6 @@ constexpr double kGraceSeconds = 2;
 /// An interpreter that needs more than this share of the time would leave too little for a proof at the full size.
 constexpr double kInterpreterShare = 0.04;
 constexpr double kInterpreterSeconds = 0.25;
-/// One worker spends at most this share of the time on the results in `float64`.
-constexpr double kAccuracyShare = 0.2;
 /// The search leaves at least this share for the ending, and at most the next.
 constexpr double kLeastEnding = 0.03;
 constexpr double kMostEnding = 0.5;
@@ -194,7 +192,7 @@ class FunctionTuner {
     for_each_worker([&](size_t worker) {
       if (worker == 0 && is_all_raised()) interpret();
       if (worker == 0) check_plain();
-      if (worker == 0) find_precise_results();
+      if (worker == 0) accuracy_.emplace(task_, graph_, whole_.timed_arguments(), within_share_of_time(task_));
       while (workers_[worker] && try_next(worker)) {
       }
     });
@@ -222,13 +220,6 @@ class FunctionTuner {
     for (const auto& [name, value] : whole_.timed_arguments().bindings) {
       if (!is_float(value.dtype)) outcome_.sizes[name] = value.to_integer();
     }
-  }
-
-  void find_precise_results() {
-    const double end = elapsed() + std::max(task_.seconds * kAccuracyShare, kGraceSeconds);
-    ir::interpreter::Options options = whole_.interpreter_options();
-    options.cancelled = [&] { return task_.cancelled() || elapsed() > end; };
-    accuracy_.emplace(task_, graph_, whole_.timed_arguments(), options);
   }
 
   double closing_seconds() const { return task_.is_last ? workers_.closing_seconds() : 0; }
