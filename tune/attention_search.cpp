@@ -67,14 +67,14 @@ class AttentionTuner {
     }
     make_trials();
     sanitise();
-    resume();
+    if (const std::optional<KernelRecord> earlier = task_.find_record(record_.key)) search_->resume(*earlier);
     parallel_for(
         workers_.size(), [&](size_t worker) { search(worker); }, workers_.size());
     if (task_.cancelled() && search_->history().empty()) throw Cancelled();
     decide();
     outcome_.is_complete = record_.is_complete;
     record_.spent_seconds = outcome_.has_used_its_time ? task_.budget : 0;
-    for (const auto& [schedule, times] : search_->history()) record_.measured.emplace_back(to_string(schedule), times);
+    record_.measured = search_->measured();
     if (outcome_.tried > 0) outcome_.records.push_back(record_);
     return std::move(outcome_);
   }
@@ -109,13 +109,6 @@ class AttentionTuner {
     const ir::interpreter::Outcome outcome = verify::interpret(
         task_.function, arguments, std::vector<bool>(arguments.tensors.size()), task_.reference.interpreter);
     if (outcome.failed()) throw Undefined(verify::diagnostics_of(outcome));
-  }
-
-  void resume() {
-    const std::optional<KernelRecord> earlier = task_.find_record(record_.key);
-    for (const auto& [text, times] : earlier ? earlier->measured : record_.measured) {
-      if (const auto schedule = schedule::parse_schedule(text)) search_->record(*schedule, times);
-    }
   }
 
   /// A winner is compiled from its text, as a record would be.

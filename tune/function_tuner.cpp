@@ -157,9 +157,7 @@ class FunctionTuner {
     slot.is_dry = false;
     const std::optional<KernelRecord> record = scout_.find_record(slot.unit.key());
     if (!record) return;
-    for (const auto& [text, times] : record->measured) {
-      if (const auto schedule = schedule::parse_schedule(text)) slot.search->record(*schedule, times);
-    }
+    slot.search->resume(*record);
     if (slot.search->history().empty()) return;
     slot.lead = slot.search->best().microseconds;
     slot.is_dry = record->is_complete;
@@ -173,8 +171,7 @@ class FunctionTuner {
     KernelRecord& record = outcome_.records.emplace_back(KernelRecord{.key = slot.unit.key()});
     record.is_complete = slot.is_dry;
     record.spent_seconds = outcome_.has_used_its_time ? task_.budget : 0;
-    for (const auto& [schedule, times] : slot.search->history())
-      record.measured.emplace_back(to_string(schedule), times);
+    record.measured = slot.search->measured();
   }
 
   double best_time() const {

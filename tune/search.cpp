@@ -39,6 +39,19 @@ void Search::record(const Schedule& schedule, const std::vector<double>& microse
   history_.emplace_back(schedule, microseconds);
 }
 
+void Search::resume(const KernelRecord& earlier) {
+  for (const auto& [text, times] : earlier.measured) {
+    if (const auto schedule = schedule::parse_schedule(text)) record(*schedule, times);
+  }
+}
+
+decltype(KernelRecord::measured) Search::measured() const {
+  decltype(KernelRecord::measured) all;
+  all.reserve(history_.size());
+  for (const auto& [schedule, times] : history_) all.emplace_back(to_string(schedule), times);
+  return all;
+}
+
 void Search::discard(const Schedule& schedule) {
   std::erase_if(measured_, [&](const auto& entry) { return entry.second == schedule; });
   std::erase_if(history_, [&](const auto& entry) { return entry.first == schedule; });

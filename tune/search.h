@@ -7,6 +7,7 @@
 
 #include "attention/kernels/tiling.h"
 #include "schedule/problem.h"
+#include "tune/records.h"
 
 namespace tir2cl::tune {
 
@@ -25,6 +26,10 @@ class Search {
 
   /// Takes a schedule's time at each set of sizes. It passes over one that is not valid, as a damaged record may hold.
   void record(const Schedule& schedule, const std::vector<double>& microseconds);
+
+  /// Records the measurements of an earlier search, and gives this search's in the same form.
+  void resume(const KernelRecord& earlier);
+  decltype(KernelRecord::measured) measured() const;
 
   /// Gives up a schedule that has turned out to be wrong.
   void discard(const Schedule& schedule);
