@@ -10,6 +10,7 @@
 #include "graph/plain.h"
 #include "graph/walk.h"
 #include "ir/build.h"
+#include "tune/proving.h"
 #include "verify/comparison/interpret.h"
 #include "verify/widen.h"
 
@@ -47,11 +48,7 @@ bool takes_any_values(const ir::Function& function, const graph::Graph& graph) {
   bool has_opaque_kernel = false;
   graph::for_each_opaque(graph.nodes,
                          [&](const graph::Opaque& each) { has_opaque_kernel |= ir::holds<ir::Kernel>({each.stmt}); });
-  const verify::ParamSet steering = verify::ExactTest(function, function).concrete();
-  for (size_t i = 0; i < function.parameters.size(); ++i) {
-    if (steering.contains(i)) return false;
-  }
-  return !has_opaque_kernel;
+  return !has_opaque_kernel && !is_steered_by_data(function);
 }
 
 }  // namespace

@@ -33,6 +33,14 @@ graph::Stage shrunk(const schedule::Workload& workload, const schedule::Nest& ne
 
 }  // namespace
 
+bool is_steered_by_data(const ir::Function& function) {
+  const verify::ParamSet steering = verify::ExactTest(function, function).concrete();
+  for (size_t i = 0; i < function.parameters.size(); ++i) {
+    if (steering.contains(i)) return true;
+  }
+  return false;
+}
+
 std::optional<std::string> doubt_about_function(const ir::Function& original, const ir::Function& tuned,
                                                 const verify::Call& call, const ir::interpreter::Options& options) {
   const verify::ExactResult result = verify::ExactTest(original, tuned).run(call, options);

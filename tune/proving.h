@@ -18,4 +18,7 @@ std::optional<std::string> doubt_about_schedule(const KernelUnit& unit, const sc
 std::optional<std::string> doubt_about_function(const ir::Function& original, const ir::Function& tuned,
                                                 const verify::Call& call, const ir::interpreter::Options& options);
 
+/// Whether the values of some parameter decide the function's indices or loops, so that the exact test needs real ones.
+bool is_steered_by_data(const ir::Function& function);
+
 }  // namespace tir2cl::tune

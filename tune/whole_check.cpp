@@ -32,9 +32,7 @@ ir::Diagnostics reasons_not_to_tune(const verify::Reference& reference) {
 }  // namespace
 
 WholeCheck::WholeCheck(const Task& task, std::mutex& turn, std::function<bool()> is_overdue)
-    : task_(task), turn_(turn), is_overdue_(std::move(is_overdue)) {
-  const verify::ParamSet steering = verify::ExactTest(task.function, task.function).concrete();
-  for (size_t i = 0; i < task.function.parameters.size(); ++i) data_steers_ |= steering.contains(i);
+    : task_(task), turn_(turn), is_overdue_(std::move(is_overdue)), data_steers_(is_steered_by_data(task.function)) {
   launches_ = std::max<double>(
       1, static_cast<double>(std::ranges::count_if(
              task.function.body, [](const ir::Stmt& stmt) { return stmt->as<ir::Kernel>() != nullptr; })));
