@@ -380,15 +380,16 @@ class FunctionTuner {
     std::atomic<bool> are_schedules_proved = true;
     for (std::string tested; tested != text && are_schedules_proved; text = best_text()) {
       const ir::Function tuned = tuned_function(tested = text, task_.function);
-      const std::array<std::function<void()>, 3> parts{[&] {
-                                                         parallel_for(slots_.size(), [&](size_t i) {
-                                                           if (!prove(slots_[i])) are_schedules_proved = false;
-                                                         });
-                                                       },
-                                                       [&] {
-                                                         if (!has_attention_) doubt = whole_.doubt(tuned, is_late);
-                                                       },
-                                                       [&] { speed = check_and_race(tuned); }};
+      const auto prove_schedules = [&] {
+        parallel_for(slots_.size(), [&](size_t i) {
+          if (!prove(slots_[i])) are_schedules_proved = false;
+        });
+      };
+      const auto prove_whole = [&] {
+        if (!has_attention_) doubt = whole_.doubt(tuned, is_late);
+      };
+      const auto run_on_device = [&] { speed = check_and_race(tuned); };
+      const std::array<std::function<void()>, 3> parts{prove_schedules, prove_whole, run_on_device};
       // On a processor, the proofs would disturb the race.
       parallel_for(
           parts.size(), [&](size_t i) { parts[i](); }, target_.is_gpu ? parts.size() : 1);
