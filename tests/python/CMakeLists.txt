@@ -5,7 +5,7 @@ if(NOT TARGET tir2cl_python)
   return()
 endif()
 find_package(Python REQUIRED COMPONENTS Interpreter)
-foreach(name calls completion drop_in folders guides measure optimize tvm weights)
+foreach(name calls completion drop_in folders guides links measure optimize tvm weights)
   add_test(NAME python.${name} COMMAND Python::Interpreter -B -m pytest -q tests/python/test_${name}.py
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(python.${name} PROPERTIES
