@@ -11,8 +11,9 @@ class FmtCommand : public Command {
  public:
   void declare(Options& options) override {
     options.push_back({"FILE", "", "Printed TIR: a file, a folder, or - for standard input", &path_});
-    options.push_back({"-o,--output", "OUT.tir", "Write the text here. Not FILE, whose comments it lacks", &output_});
-    options.push_back({"--function", "NAME", "One function of a file that has several", &function_});
+    options.push_back(
+        {"-o,--output", "OUT.tir", "Write the text here; this cannot be FILE, as comments are dropped", &output_});
+    options.push_back({"--function", "NAME", "Print only this function of the file", &function_});
   }
 
   int run() override {

@@ -52,13 +52,13 @@ bool take_weights(const FunctionPlan& function, const Weights& file, std::vector
 }  // namespace
 
 void DeviceFlags::declare(Options& options) {
-  options.push_back(
-      {"--device", "TEXT", "The first device whose name holds TEXT; by default a GPU, else any", &device});
+  options.push_back({"--device", "TEXT",
+                     "Use the first OpenCL device whose name contains TEXT; `tir2cl devices` lists them", &device});
   options.push_back({"--remote", "WHERE",
-                     "Use the devices of `adb`, `adb:SERIAL`, `adb:all`, `ssh:HOST` or `rpc://HOST:PORT/KEY`",
+                     "Use a remote device: `adb`, `adb:SERIAL`, `adb:all`, `ssh:HOST` or `rpc://HOST:PORT/KEY`",
                      &remotes});
   options.push_back(
-      {"--timeout", "SECONDS", "The limit on one build or launch, or one run of the interpreter", &timeout});
+      {"--timeout", "SECONDS", "The time limit for each kernel build, launch, and run of the interpreter", &timeout});
 }
 
 bool DeviceFlags::is_reference() const {
@@ -91,7 +91,7 @@ std::vector<DeviceOptions> DeviceFlags::all() const {
 }
 
 DeviceOptions DeviceFlags::one() const {
-  if (remotes.size() > 1) throw UsageError("this command uses one device, and so one `--remote`");
+  if (remotes.size() > 1) throw UsageError("this command uses a single device, so it takes only one `--remote`");
   return remotes.empty() || remotes[0] == "adb:all" ? all().front() : reach(remotes[0]);
 }
 
@@ -102,14 +102,15 @@ std::optional<DeviceInfo> DeviceFlags::named() const {
 
 void InputFlags::declare_tensors(Options& options) {
   options.push_back(
-      {"--in", "P=FILE", "A .npy file, or a scalar's value, for the parameter with name or position P", &inputs});
-  options.push_back({"--weights", "FILE", "Parameters by name, from safetensors or .npz", &weights});
+      {"--in", "P=FILE", "Give parameter P, by name or position, a .npy file or a scalar value", &inputs});
+  options.push_back({"--weights", "FILE", "Read parameters by name from a safetensors or .npz file", &weights});
 }
 
 void InputFlags::declare(Options& options) {
   declare_tensors(options);
-  options.push_back({"--size", "NAME=N", "A symbolic size that no input gives", &sizes});
-  options.push_back({"--seed", "N", "The seed for inputs that are not given", &seed});
+  options.push_back(
+      {"--size", "NAME=N", "Set a symbolic size that does not follow from the shape of an input", &sizes});
+  options.push_back({"--seed", "N", "The random seed for the inputs that you do not give", &seed});
 }
 
 std::vector<std::optional<Tensor>> InputFlags::given(const FunctionPlan& function, const std::string& source) const {
