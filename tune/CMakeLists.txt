@@ -11,6 +11,7 @@ tir2cl_library(search
     function_tuner.cpp
     group_search.cpp
     kernels.cpp
+    pace.cpp
     proving.cpp
     scout.cpp
     search.cpp

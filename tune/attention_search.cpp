@@ -8,18 +8,16 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
-
 #include "attention/plan.h"
 #include "attention/raise/raise.h"
 #include "ir/print/printer.h"
 #include "ir/walk.h"
 #include "runtime/hash.h"
-#include "runtime/remote/client.h"
 #include "schedule/planner.h"
 #include "support/parallel.h"
 #include "tune/accuracy.h"
 #include "tune/attention_inputs.h"
+#include "tune/pace.h"
 #include "tune/search.h"
 #include "tune/timing.h"
 #include "verify/comparison/interpret.h"
@@ -28,7 +26,6 @@ namespace tir2cl::tune {
 namespace {
 
 using attention::Attention;
-using Clock = std::chrono::steady_clock;
 
 constexpr Extents kTypicalCall{.sequences = 1, .tokens = 512, .pages = 64};
 constexpr std::array<Extents, 2> kSmallCalls{
@@ -38,8 +35,6 @@ constexpr size_t kMostFaults = 3;
 /// The search leaves the time of this many builds for the winner's kernels, but at most that share of its time.
 constexpr double kEndingBuilds = 3;
 constexpr double kMostEnding = 0.4;
-/// A build that must not be cut off may run this long past the budget.
-constexpr double kGraceSeconds = 2;
 constexpr double kTermsOfSum = 1024;
 
 class AttentionTuner {
@@ -47,6 +42,7 @@ class AttentionTuner {
   AttentionTuner(const Task& task, Workers& workers, size_t position, Attention attention, attention::Plan plan)
       : task_(task),
         workers_(workers),
+        pace_(task, workers),
         position_(position),
         attention_(std::move(attention)),
         plan_(std::move(plan)),
@@ -80,8 +76,6 @@ class AttentionTuner {
   }
 
  private:
-  double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
   void note(std::string text) {
     outcome_.notes.push_back({ir::Diagnostic::Note, attention_.location, std::move(text)});
   }
@@ -122,29 +116,22 @@ class AttentionTuner {
     return task_.toolchain.generate(tuned_function(text, task_.function));
   }
 
-  double closing_seconds() const { return task_.is_last ? workers_.closing_seconds() : 0; }
-
   /// When the last candidate must be done, so that the winner's kernels can still be built.
   double search_end() const {
-    return task_.seconds - std::min(build_seconds_ * kEndingBuilds + closing_seconds(), task_.seconds * kMostEnding);
+    const double ending = pace_.candidate_seconds() * kEndingBuilds + pace_.closing_seconds();
+    return task_.seconds - std::min(ending, task_.seconds * kMostEnding);
   }
 
   std::optional<Schedule> propose(size_t worker) {
     const std::lock_guard lock(state_);
     if (task_.cancelled() || (task_.trials != 0 && search_->proposals() >= task_.trials)) return std::nullopt;
-    // The first worker's process must live to the end, so its builds are not cut off. It stops earlier.
-    const double margin = build_seconds_ * (worker == 0 && workers_.size() > 1 ? 2 : 1);
-    if (search_->proposals() > 0 && elapsed() + margin > search_end()) {
+    if (search_->proposals() > 0 && !pace_.has_time(worker, search_end())) {
       outcome_.has_used_its_time = true;
       return std::nullopt;
     }
-    // A build that is cut off costs its worker's process, which only the last function can spare at once. The first
-    // candidate is the choice of `-O3`, which must not be lost.
-    const bool may_cut_off = task_.is_last && search_->proposals() > 0;
-    const std::chrono::duration<double> end(may_cut_off ? search_end() : task_.seconds + kGraceSeconds);
-    if (worker != 0)
-      runtime::remote::limit_builds(*workers_[worker], start_ + std::chrono::duration_cast<Clock::duration>(end));
-    task_.progress(elapsed() / task_.seconds, outcome_.plain_time / search_->best().microseconds);
+    // The first candidate is the choice of `-O3`, which must not be lost.
+    pace_.limit_build(worker, search_end(), /*may_lose_candidate=*/search_->proposals() > 0);
+    task_.progress(pace_.elapsed() / task_.seconds, outcome_.plain_time / search_->best().microseconds);
     std::optional<Schedule> next = search_->propose();
     outcome_.tried += next ? 1 : 0;
     record_.is_complete |= !next;
@@ -161,35 +148,24 @@ class AttentionTuner {
   }
 
   void try_tiling(const Schedule& schedule, size_t worker) {
-    const double before = elapsed();
+    const double before = pace_.elapsed();
     const runtime::Program program = program_of(text_of(as_timed_, {{tiling_of(schedule)}}));
     if (task_.suits_target && !task_.suits_target(program)) return;
     runtime::Function function(workers_[worker], program, {}, {.cache = false});
     const double microseconds = time(function);
     const std::lock_guard lock(state_);
-    build_seconds_ = build_seconds_ == 0 ? elapsed() - before : std::lerp(build_seconds_, elapsed() - before, 0.2);
+    pace_.count_candidate(before);
     search_->record(schedule, {microseconds});
+    outcome_.progress.push_back({pace_.elapsed(), outcome_.progress.size() + 1, search_->best().microseconds});
   }
 
   void search(size_t worker) {
     if (worker == 0) run_plain();
-    const auto fail = [&](const Schedule& schedule, std::string_view reason) {
-      const std::lock_guard lock(state_);
-      // A build that was cut off at the end of the search is no fault.
-      if (elapsed() < search_end() - build_seconds_ && ++outcome_.failed <= kMostFaults)
-        note(fmt::format("a candidate failed ({}): {}", reason.substr(0, reason.find('\n')),
-                         search_->describe(schedule)));
-    };
     for (std::optional<Schedule> schedule; workers_[worker] && (schedule = propose(worker));) {
-      try {
-        try_tiling(*schedule, worker);
-      } catch (const runtime::DeviceLost&) {
-        throw;
-      } catch (const InputError& error) {
-        fail(*schedule, error.what());
-      } catch (const DeviceError& error) {
-        fail(*schedule, error.what());
-      }
+      const std::optional<std::string> failure = failure_of([&] { try_tiling(*schedule, worker); });
+      const std::lock_guard lock(state_);
+      if (failure && !pace_.was_cut_off(worker) && ++outcome_.failed <= kMostFaults)
+        note(fmt::format("a candidate failed ({}): {}", *failure, search_->describe(*schedule)));
     }
   }
 
@@ -231,13 +207,15 @@ class AttentionTuner {
       outcome_.tuned_time = speed.old_time.median / speed.ratio;
       outcome_.tir = text;
       if (!errors.empty()) outcome_.errors = errors[0];
+      outcome_.schedules = {{attention_.location, "", to_string(plan_)}};
       return note(fmt::format("the winner has: {}", to_string(plan_)));
     }
   }
 
-  const Clock::time_point start_ = Clock::now();
   const Task& task_;
   Workers& workers_;
+  /// `state_` guards it while the workers run.
+  Pace pace_;
   /// Of the kernel in the function's body.
   const size_t position_;
   const Attention attention_;
@@ -256,7 +234,6 @@ class AttentionTuner {
   std::mutex state_;
   KernelRecord record_;
   std::unique_ptr<Search> search_;
-  double build_seconds_ = 0;
   Outcome outcome_;
 };
 

@@ -7,19 +7,18 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
 #include <deque>
 
 #include "attention/plan.h"
 #include "codegen/launch.h"
 #include "graph/walk.h"
 #include "ir/print/printer.h"
-#include "runtime/remote/client.h"
 #include "schedule/choosing.h"
 #include "schedule/planner.h"
 #include "support/parallel.h"
 #include "tune/accuracy.h"
 #include "tune/attention_search.h"
+#include "tune/pace.h"
 #include "tune/proving.h"
 #include "tune/scout.h"
 #include "tune/search.h"
@@ -28,11 +27,8 @@
 namespace tir2cl::tune {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// The interpreter and the proofs are stopped at this share of the time, plus a grace that lets a short search end.
 constexpr double kLastShare = 1.05;
-constexpr double kGraceSeconds = 2;
 /// An interpreter that needs more than this share of the time would leave too little for a proof at the full size.
 constexpr double kInterpreterShare = 0.04;
 constexpr double kInterpreterSeconds = 0.25;
@@ -64,6 +60,8 @@ struct Slot {
   /// An earlier search has given the kernel all that this one could.
   bool is_done = false;
   size_t tried = 0;
+
+  std::string describe_best() const { return search ? search->describe(search->best().schedule) : ""; }
 };
 
 class FunctionTuner {
@@ -72,6 +70,7 @@ class FunctionTuner {
       : task_(task),
         target_(task.toolchain.target),
         workers_(workers),
+        pace_(task, workers),
         sizes_(schedule::typical_sizes(task.function, task.sizes)),
         whole_(task, workers.turn(), [this] { return elapsed() > deadline_; }),
         scout_(task, workers, sizes_, task.trials == 0 ? task.seconds * kScoutingShare : 0) {}
@@ -95,7 +94,7 @@ class FunctionTuner {
   }
 
  private:
-  double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  double elapsed() const { return pace_.elapsed(); }
 
   bool is_all_raised() const { return outcome_.raised == outcome_.kernels; }
 
@@ -219,14 +218,12 @@ class FunctionTuner {
     }
   }
 
-  double closing_seconds() const { return task_.is_last ? workers_.closing_seconds() : 0; }
-
   /// When the last candidate must be done, so that the ending fits in what is left.
   double search_end() const {
     double builds = 0;
     for (const Slot& slot : slots_) builds += slot.unit.is_set_up ? kBuildOfSetUp : 1;
-    const double ending = std::max(is_all_raised() ? 0 : whole_.proof_seconds(), build_seconds_ * builds) +
-                          task_.seconds * kLeastEnding + closing_seconds();
+    const double ending = std::max(is_all_raised() ? 0 : whole_.proof_seconds(), pace_.candidate_seconds() * builds) +
+                          task_.seconds * kLeastEnding + pace_.closing_seconds();
     return task_.seconds - std::min(ending, task_.seconds * kMostEnding);
   }
 
@@ -243,9 +240,7 @@ class FunctionTuner {
     const std::lock_guard lock(state_);
     if (has_failed_ || task_.cancelled() || (task_.trials != 0 && tried_before_ + outcome_.tried >= task_.trials))
       return std::nullopt;
-    // The first worker's process must live to the end, so its builds are not cut off. It stops earlier.
-    const double margin = build_seconds_ * (worker == 0 && workers_.size() > 1 ? 2 : 1);
-    if (outcome_.tried > 0 && elapsed() + margin > search_end()) {
+    if (outcome_.tried > 0 && !pace_.has_time(worker, search_end())) {
       outcome_.has_used_its_time = true;
       return std::nullopt;
     }
@@ -261,7 +256,7 @@ class FunctionTuner {
       if (std::optional<Schedule> schedule = slot.search->propose()) {
         ++slot.tried;
         ++outcome_.tried;
-        if (worker != 0) limit_builds(worker);
+        pace_.limit_build(worker, search_end() + pace_.candidate_seconds() / 2, /*may_lose_candidate=*/true);
         return std::pair(&slot, std::move(*schedule));
       }
       slot.is_dry = true;
@@ -269,26 +264,16 @@ class FunctionTuner {
     return std::nullopt;
   }
 
-  /// A build that is cut off costs its worker's process, which only the last function can spare at once.
-  void limit_builds(size_t worker) {
-    build_ends_[worker] = task_.is_last ? search_end() + build_seconds_ / 2 : task_.seconds + kGraceSeconds;
-    const std::chrono::duration<double> end(build_ends_[worker]);
-    runtime::remote::limit_builds(*workers_[worker], start_ + std::chrono::duration_cast<Clock::duration>(end));
-  }
-
   bool try_next(size_t worker) {
     const auto candidate = next(worker);
     if (!candidate) return false;
-    const auto& [slot, schedule] = *candidate;
-    try {
-      measure_candidate(*slot, schedule, worker);
-    } catch (const runtime::DeviceLost&) {
-      throw;
-    } catch (const InputError& error) {
-      fail(*slot, schedule, error, worker);
-    } catch (const DeviceError& error) {
-      fail(*slot, schedule, error, worker);
-    }
+    Slot& slot = *candidate->first;
+    const Schedule& schedule = candidate->second;
+    const std::optional<std::string> failure = failure_of([&] { measure_candidate(slot, schedule, worker); });
+    const std::lock_guard lock(state_);
+    if (failure && !pace_.was_cut_off(worker))
+      reject(slot, schedule, outcome_.failed, fmt::format("failed ({})", *failure));
+    outcome_.progress.push_back({elapsed(), scout_.tried() + outcome_.progress.size() + 1, best_time()});
     return true;
   }
 
@@ -298,11 +283,11 @@ class FunctionTuner {
     runtime::Function function(workers_[worker], program, {}, {.cache = false});
     std::vector<double> times = slot.testbed->time(function);
     std::unique_lock lock(state_);
-    build_seconds_ = build_seconds_ == 0 ? elapsed() - before : std::lerp(build_seconds_, elapsed() - before, 0.1);
+    pace_.count_candidate(before);
     if (geometric_mean(times) < slot.lead) {
       slot.lead = geometric_mean(times);
       // The ending checks whatever wins, so a late leader need not hold it up.
-      const bool has_time = elapsed() + build_seconds_ < search_end() || slot.search->history().empty();
+      const bool has_time = elapsed() + pace_.candidate_seconds() < search_end() || slot.search->history().empty();
       lock.unlock();
       const bool is_suitable = !task_.suits_target || task_.suits_target(program);
       const bool is_right = !is_suitable || !has_time || slot.testbed->check(function);
@@ -316,14 +301,6 @@ class FunctionTuner {
     } else if (!task_.suits_target || !slot.search->history().empty()) {
       slot.search->record(schedule, times);
     }
-  }
-
-  void fail(const Slot& slot, const Schedule& schedule, const std::exception& error, size_t worker) {
-    const std::string_view reason = error.what();
-    const std::lock_guard lock(state_);
-    // A build that was cut off at the end of the search is no fault.
-    if (elapsed() < build_ends_[worker])
-      reject(slot, schedule, outcome_.failed, fmt::format("failed ({})", reason.substr(0, reason.find('\n'))));
   }
 
   /// The first few are explained, since they point to a fault in the driver or in the compiler.
@@ -373,7 +350,7 @@ class FunctionTuner {
     deadline_ = std::max(deadline_, elapsed() + kGraceSeconds);
     std::string text = best_text();
     // With every stage raised and proved, the test of the whole is a second opinion, which must not hold up the end.
-    const double end = std::max(task_.seconds - closing_seconds(), elapsed() + kInterpreterSeconds);
+    const double end = std::max(task_.seconds - pace_.closing_seconds(), elapsed() + kInterpreterSeconds);
     const std::function<bool()> is_late = [&] { return is_all_raised() && elapsed() > end; };
     std::optional<SpeedRatio> speed;
     std::optional<std::string> doubt;
@@ -403,7 +380,11 @@ class FunctionTuner {
     outcome_.tuned_time = speed->old_time.median / speed->ratio;
     outcome_.tir = text;
     if (!errors_.empty()) outcome_.errors = errors_[0];
-    for (const Slot& slot : slots_) explain_winner(slot);
+    for (const Slot& slot : slots_) {
+      if (slot.search) note(slot.unit.location(), fmt::format("the winner has: {}", slot.describe_best()));
+    }
+    for (size_t i = 0; i < units_.size(); ++i)
+      outcome_.schedules.push_back({units_[i].location(), units_[i].layer(), slot_of_unit_[i]->describe_best()});
   }
 
   std::optional<SpeedRatio> check_and_race(const ir::Function& tuned) {
@@ -433,15 +414,11 @@ class FunctionTuner {
     return false;
   }
 
-  void explain_winner(const Slot& slot) {
-    if (!slot.search) return;
-    note(slot.unit.location(), fmt::format("the winner has: {}", slot.search->describe(slot.search->best().schedule)));
-  }
-
-  const Clock::time_point start_ = Clock::now();
   const Task& task_;
   const codegen::Target& target_;
   Workers& workers_;
+  /// `state_` guards it while the workers run.
+  Pace pace_;
   const std::vector<schedule::Sizes> sizes_;
   /// When the interpreter is stopped.
   double deadline_ = task_.seconds * kLastShare + kGraceSeconds;
@@ -460,9 +437,6 @@ class FunctionTuner {
   /// Guards the members below while the workers run.
   std::mutex state_;
   std::deque<Slot> slots_;
-  /// About how long a candidate takes to build and time.
-  double build_seconds_ = 0;
-  std::vector<double> build_ends_ = std::vector<double>(workers_.size(), HUGE_VAL);
   size_t tried_before_ = 0;
   Outcome outcome_;
 };

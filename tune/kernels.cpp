@@ -81,11 +81,8 @@ Function assemble(graph::Graph graph, const std::function<Stmt(size_t)>& kernel)
   size_t position = 0;
   graph::for_each_leaf(graph.nodes, [&](graph::Node& node) {
     if (!is_kernel(node)) return;
-    const auto* stage = std::get_if<graph::Stage>(&node);
-    const ir::Kernel* opaque = stage == nullptr ? std::get<graph::Opaque>(node).stmt->as<ir::Kernel>() : nullptr;
-    node = graph::Opaque{with_layer(kernel(position++), stage != nullptr    ? stage->layer
-                                                        : opaque != nullptr ? opaque->layer
-                                                                            : "")};
+    const KernelUnit unit{std::get_if<graph::Stage>(&node), std::get_if<graph::Opaque>(&node)};
+    node = graph::Opaque{with_layer(kernel(position++), unit.layer())};
   });
   return graph::to_function(graph, nullptr);
 }

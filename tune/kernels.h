@@ -17,6 +17,7 @@ struct KernelUnit {
   bool is_set_up = false;
 
   ir::Location location() const { return stage != nullptr ? stage->location : opaque->stmt->location; }
+  std::string layer() const { return stage != nullptr ? stage->layer : opaque->stmt->as<ir::Kernel>()->layer; }
 
   /// The stage's plain kernel, or the kernel as it is.
   ir::Stmt baseline() const;

@@ -7,6 +7,7 @@
 #include "graph/walk.h"
 #include "schedule/problem.h"
 #include "support/parallel.h"
+#include "tune/pace.h"
 
 namespace tir2cl::tune {
 namespace {
@@ -98,7 +99,8 @@ void Scout::time_schedule(Subject& subject, size_t rank, size_t worker) {
   if (rank >= subject.schedules.size()) return;
   const schedule::Schedule& schedule = subject.schedules[rank];
   const Clock::time_point start = Clock::now();
-  try {
+  // A stage that has no time loses its choice. If it is chosen all the same, the search meets and reports the fault.
+  failure_of([&] {
     const runtime::Program program = task_.toolchain.generate(subject.unit, subject.problem->lower(schedule));
     if (task_.suits_target && !task_.suits_target(program)) return;
     runtime::Function function(workers_[worker], program, {}, {.cache = false});
@@ -108,12 +110,7 @@ void Scout::time_schedule(Subject& subject, size_t rank, size_t worker) {
     build_seconds_ = std::lerp(build_seconds_, Seconds(Clock::now() - start).count(), 0.1);
     records_.try_emplace(subject.key, KernelRecord{.key = subject.key})
         .first->second.measured.emplace_back(to_string(schedule), times);
-  } catch (const runtime::DeviceLost&) {
-    throw;
-  } catch (const InputError&) {
-    // A stage that has no time loses its choice. If it is chosen all the same, the search meets and reports the fault.
-  } catch (const DeviceError&) {
-  }
+  });
 }
 
 std::optional<KernelRecord> Scout::find_record(const std::string& key) const {

@@ -47,6 +47,24 @@ struct Errors {
   size_t elements = 0;
 };
 
+/// Where a search stood after one candidate.
+struct Milestone {
+  /// Since the search of the function began.
+  double seconds = 0;
+  size_t tried = 0;
+  /// The sum of each searched kernel's best time so far. The cost model stands in for a kernel that has none yet.
+  double microseconds = 0;
+};
+
+/// What one launch of a winner does.
+struct ScheduledKernel {
+  ir::Location location;
+  /// As `ir::Kernel::layer`.
+  std::string layer;
+  /// In words. Empty if the kernel was not searched.
+  std::string schedule;
+};
+
 struct Outcome {
   /// Kernel time per call in microseconds; both 0 if the time ran out before the function was checked.
   double plain_time = 0;
@@ -62,6 +80,9 @@ struct Outcome {
   size_t raised = 0;
   /// The winner, to be compiled at -O1. Empty if nothing beat the plain compile.
   std::string tir;
+  /// The winner's launches in order, with those of the set-up and of every branch, but none in a loop of the host.
+  std::vector<ScheduledKernel> schedules;
+  std::vector<Milestone> progress;
   /// What became of each kernel.
   ir::Diagnostics notes;
   /// What the user should know whether or not they asked for notes: that the time ran out.
