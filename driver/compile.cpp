@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "attention/form.h"
 #include "codegen/finish/passes.h"
@@ -153,16 +154,18 @@ std::vector<ir::Function> parse(const Source& source, const CompileOptions& opti
   return functions;
 }
 
-Compiled compile(const Source& source, const CompileOptions& options) {
+Compiled compile(const Source& source, const CompileOptions& options, const Monitor& monitor) {
+  monitor.begin(source.name, "parsing");
   ir::Diagnostics warnings;
-  Compiled result = compile(source, parse(source, options, warnings), options);
+  Compiled result = compile(source, parse(source, options, warnings), options, monitor);
   result.diagnostics.insert(result.diagnostics.begin(), warnings.begin(), warnings.end());
   return result;
 }
 
-Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options) {
+Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options,
+                 const Monitor& monitor) {
   std::vector<std::string> winners(functions.size());
-  if (options.records.empty()) return compile_tuned(source, std::move(functions), winners, options);
+  if (options.records.empty()) return compile_tuned(source, std::move(functions), winners, options, monitor);
   if (options.codegen.keep_launches)
     throw UsageError("tuned kernels have launches of their own, so `--records` cannot go with `--keep-launches`");
   const tune::Records records = tune::Records::load(options.records);
@@ -181,13 +184,13 @@ Compiled compile(const Source& source, std::vector<ir::Function> functions, cons
                    "`tir2cl tune` with the same `--records` tunes what is missing");
     }
   });
-  Compiled result = compile_tuned(source, std::move(functions), winners, options);
+  Compiled result = compile_tuned(source, std::move(functions), winners, options, monitor);
   result.diagnostics.insert(result.diagnostics.begin(), missing.begin(), missing.end());
   return result;
 }
 
 Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions,
-                       const std::vector<std::string>& winners, const CompileOptions& options) {
+                       const std::vector<std::string>& winners, const CompileOptions& options, const Monitor& monitor) {
   Compiled result{.functions = std::move(functions)};
   const auto generate = [&](size_t i, const codegen::Context& context, const std::set<std::string>& taken) {
     if (winners[i].empty()) return generate_untuned(result.functions[i], context, taken);
@@ -198,8 +201,16 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
                              taken);
   };
   std::vector<codegen::Generated> parts(result.functions.size());
+  std::mutex counting;
+  size_t done = 0;
   for_each_function(source, parts.size(), options.codegen, result.diagnostics,
-                    [&](size_t i, const codegen::Context& context) { parts[i] = generate(i, context, {}); });
+                    [&](size_t i, const codegen::Context& context) {
+                      monitor.poll();
+                      monitor.begin(result.functions[i].name, "compiling");
+                      parts[i] = generate(i, context, {});
+                      const std::lock_guard lock(counting);
+                      if (monitor.progress) monitor.progress(++done, parts.size(), result.functions[i].name);
+                    });
 
   std::set<std::string> taken;
   for (size_t i = 0; i < parts.size(); ++i) {

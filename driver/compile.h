@@ -10,6 +10,7 @@
 #include "runtime/program.h"
 #include "runtime/tvm_module.h"
 #include "support/file.h"
+#include "support/monitor.h"
 
 namespace tir2cl::driver {
 
@@ -64,14 +65,16 @@ struct Compiled {
 std::vector<ir::Function> parse(const Source& source, const CompileOptions& options, ir::Diagnostics& warnings);
 
 /// Compiles the functions in parallel. Throws CompileError.
-Compiled compile(const Source& source, const CompileOptions& options = {});
+Compiled compile(const Source& source, const CompileOptions& options = {}, const Monitor& monitor = {});
 
 /// The same for functions that were parsed from `source` already.
-Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options);
+Compiled compile(const Source& source, std::vector<ir::Function> functions, const CompileOptions& options,
+                 const Monitor& monitor = {});
 
 /// The same, but each function for which `winners` has TIR is compiled from that text, as it was timed.
 Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions,
-                       const std::vector<std::string>& winners, const CompileOptions& options);
+                       const std::vector<std::string>& winners, const CompileOptions& options,
+                       const Monitor& monitor = {});
 
 /// The points of the pipeline that can be looked at. All but `graph` are functions.
 inline constexpr std::array<std::string_view, 6> kStages{"parsed",  "graph",     "scheduled",

@@ -115,6 +115,7 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
   const std::vector<std::string> names = implementation.names();
   std::vector<BenchResult> results(names.size());
   share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
+    monitor.begin(names[i], "building the kernels");
     const runtime::Program program = implementation.program(names[i], device->info());
     const runtime::FunctionPlan& plan = program.plan.functions[0];
     const bool is_whole = is_model(plan) || std::ranges::any_of(plan.params, &runtime::Variable::is_constant);
@@ -128,6 +129,7 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
     function.load(arguments);
     results[i] = {names[i], name_of(device), inputs.chosen_sizes()};
     results[i].is_half_emulated = implementation.emulates_half(plan, device->info());
+    monitor.begin(names[i], "timing");
     const std::vector<tune::CallTimes> calls = tune::measure(function, options.timing, monitor);
     summarise(function.schedule(), calls, results[i]);
     if (!is_whole) return;

@@ -52,6 +52,7 @@ class Checker {
   CheckResult::Status run() {
     if (device_)
       loading_ = std::async(std::launch::async, [&] { return implementation_.load(function_.name, device_); });
+    monitor_.begin(function_.name, "interpreting");
     const verify::Reference reference(function_, options_.reference);
     const CheckResult::Status status = judge(reference);
     if (status != CheckResult::Passed) return status;
@@ -70,6 +71,7 @@ class Checker {
     if (reference.outcome().failed()) return result_.needed_inputs ? CheckResult::NeedsInputs : CheckResult::Faulty;
     if (!implementation_.kernels && !sanitise_compiled(reference)) return CheckResult::Faulty;
     if (device_) {
+      monitor_.begin(function_.name, "building and running the kernels");
       run_trials(reference, kernels());
     } else {
       result_.expectations = compare_with_expected(reference, options_.expect, reference.trials()[0].expected);
@@ -199,6 +201,7 @@ class Checker {
         .inputs = reference.inputs(),
         .hints = verify::hints_from_opencl(programs, &function_),
         .tolerance = options_.reference.tolerance};
+    monitor_.begin(function_.name, "searching for an input that shows a fault");
     result_.witness = search(request, monitor_).witness;
     if (!result_.witness) return;
     result_.comparisons = result_.witness->ruling.comparisons;
@@ -229,7 +232,7 @@ std::vector<CheckResult> check(const Implementation& implementation, std::span<c
       throw InputError(fmt::format("`{}` is not an output of `{}`", function.params[i].name, function.name));
   }
   std::vector<CheckResult> results(implementation.functions.size());
-  share_out(implementation.names(), devices, monitor, [&](size_t i, const DevicePtr& device) {
+  const auto check_one = [&](size_t i, const DevicePtr& device) {
     const auto start = std::chrono::steady_clock::now();
     CheckResult& result = results[i] = {
         .function = implementation.functions[i].name, .status = CheckResult::Faulty, .device = name_of(device)};
@@ -252,6 +255,9 @@ std::vector<CheckResult> check(const Implementation& implementation, std::span<c
       result.error = error.what();
     }
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  share_out(implementation.names(), devices, monitor, check_one, [&](size_t i) {
+    if (options.on_result) options.on_result(results[i]);
   });
   return results;
 }

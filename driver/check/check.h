@@ -11,10 +11,14 @@
 
 namespace tir2cl::driver {
 
+struct CheckResult;
+
 struct CheckOptions {
   verify::ReferenceOptions reference;
   /// Outputs from elsewhere, for the same inputs. An entry per parameter, or empty.
   std::vector<std::optional<runtime::Tensor>> expect;
+  /// If set, it gets each result as soon as that and all before it are known. Calls do not overlap.
+  std::function<void(const CheckResult&)> on_result = {};
 };
 
 /// The first kernel after which the device's memory is not the interpreter's.

@@ -75,8 +75,10 @@ bool emulates_half(const runtime::FunctionPlan& function, const runtime::DeviceI
 }
 
 void share_out(std::span<const std::string> names, std::span<const DevicePtr> devices, const Monitor& monitor,
-               const std::function<void(size_t, const DevicePtr&)>& work) {
+               const std::function<void(size_t, const DevicePtr&)>& work, const std::function<void(size_t)>& deliver) {
   Queue queue(names.size());
+  std::vector<bool> is_done(names.size());
+  size_t delivered = 0;
   const auto serve = [&](size_t device) {
     while (const std::optional<size_t> item = queue.take()) {
       try {
@@ -84,6 +86,8 @@ void share_out(std::span<const std::string> names, std::span<const DevicePtr> de
         work(*item, devices[device]);
         queue.finish([&](size_t done) {
           if (monitor.progress) monitor.progress(done, names.size(), names[*item]);
+          is_done[*item] = true;
+          while (deliver && delivered < names.size() && is_done[delivered]) deliver(delivered++);
         });
       } catch (const runtime::DeviceLost& error) {
         if (!queue.give_back(*item, error.is_for_good, devices.size())) throw;

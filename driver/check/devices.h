@@ -29,7 +29,9 @@ inline constexpr std::string_view kEmulatedHalfCaveat =
 
 /// Calls `work` once for each name, with its position and whichever device is free. A device that is listed twice
 /// takes two at a time. If `work` throws DeviceLost, it is called again for that name, with a device that is left.
+/// `deliver`, if set, is called with each position in turn, as soon as the work for it and for all before it is done.
 void share_out(std::span<const std::string> names, std::span<const DevicePtr> devices, const Monitor& monitor,
-               const std::function<void(size_t, const DevicePtr&)>& work);
+               const std::function<void(size_t, const DevicePtr&)>& work,
+               const std::function<void(size_t)>& deliver = {});
 
 }  // namespace tir2cl::driver

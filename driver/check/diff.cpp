@@ -57,16 +57,19 @@ class Differ {
       for (size_t i = 0; device_ && i < sides_.size(); ++i)
         loaded_.push_back(sides_[i].implementation.load(sides_[i].name, device_));
     });
+    monitor_.begin(result_.function, "interpreting");
     make_trial();
     if (!sanitise()) return std::move(result_);
     // The search needs no device for two TIR sides, so it runs while their kernels are built.
     std::optional<verify::SearchResult> found;
     if (!has_kernels()) found = search_sides();
+    monitor_.begin(result_.function, "building and running the kernels");
     loading.get();
     compare_ordinary_outputs();
     if (!found && result_.agrees()) found = search_sides();
     if (found) take(*std::move(found));
     if (result_.agrees() && device_ && options_.timing.seconds > 0) {
+      monitor_.begin(result_.function, "timing both sides");
       for (runtime::Function& function : loaded_) function.load(trial_.arguments);
       result_.speed = tune::race(loaded_[0], loaded_[1], options_.timing, monitor_);
       for (const size_t side : {0, 1})
@@ -172,6 +175,7 @@ class Differ {
       };
       request.hints = verify::hints_from_opencl({program(0), program(1)}, sides_[model_].tir());
     }
+    monitor_.begin(result_.function, "looking for a proof or a difference");
     return search(request, monitor_);
   }
 
@@ -230,6 +234,22 @@ bool is_unchanged(const Implementation& old_side, const Implementation& new_side
   return programs[0].kernels == programs[1].kernels && programs[0].plan == programs[1].plan;
 }
 
+/// Has the devices call `compare` for each name. A pair that it leaves out has no result.
+std::vector<DiffResult> diff_each(std::span<const std::string> names, std::span<const DevicePtr> devices,
+                                  const DiffOptions& options, const Monitor& monitor,
+                                  const std::function<std::optional<DiffResult>(size_t, const DevicePtr&)>& compare) {
+  std::vector<std::optional<DiffResult>> found(names.size());
+  std::vector<DiffResult> results;
+  share_out(
+      names, devices, monitor, [&](size_t i, const DevicePtr& device) { found[i] = compare(i, device); },
+      [&](size_t i) {
+        if (!found[i]) return;
+        results.push_back(*std::move(found[i]));
+        if (options.on_result) options.on_result(results.back());
+      });
+  return results;
+}
+
 /// One input may not reach what an edit to a model has changed, such as the bound of a clamp. So each TIR function that
 /// has kept its name and its parameters, but not its text, gets the search and the exact test on its own.
 std::vector<DiffResult> diff_edited_layers(const Implementation& old_side, const Implementation& new_side,
@@ -254,11 +274,9 @@ std::vector<DiffResult> diff_edited_layers(const Implementation& old_side, const
   }
   options.reference.inputs = {.seed = options.reference.inputs.seed};
   options.timing.seconds = 0;
-  std::vector<DiffResult> results(names.size());
-  share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
-    results[i] = Differ({sides[0], names[i]}, {sides[1], names[i]}, device, options, monitor).run();
+  return diff_each(names, devices, options, monitor, [&](size_t i, const DevicePtr& device) {
+    return Differ({sides[0], names[i]}, {sides[1], names[i]}, device, options, monitor).run();
   });
-  return results;
 }
 
 }  // namespace
@@ -282,14 +300,13 @@ std::vector<DiffResult> diff(const Implementation& old_side, const Implementatio
   if (!is_lone_pair)
     parallel_for(names.size(),
                  [&](size_t i) { is_skipped[i] = is_unchanged(old_side, new_side, names[i], devices[0]) ? 1 : 0; });
-  std::vector<DiffResult> results(names.size());
-  share_out(names, devices, monitor, [&](size_t i, const DevicePtr& device) {
-    if (is_skipped[i] != 0) return;
+  const auto compare = [&](size_t i, const DevicePtr& device) -> std::optional<DiffResult> {
+    if (is_skipped[i] != 0) return std::nullopt;
     const std::array<Subject, 2> sides{{{old_side, is_lone_pair ? old_names[0] : names[i]}, {new_side, names[i]}}};
-    results[i] = is_model(old_side.params(sides[0].name)) ? diff_models(sides, device, options, monitor)
-                                                          : Differ(sides[0], sides[1], device, options, monitor).run();
-  });
-  std::erase_if(results, [](const DiffResult& result) { return result.device.name.empty(); });
+    return is_model(old_side.params(sides[0].name)) ? diff_models(sides, device, options, monitor)
+                                                    : Differ(sides[0], sides[1], device, options, monitor).run();
+  };
+  std::vector<DiffResult> results = diff_each(names, devices, options, monitor, compare);
   if (std::ranges::any_of(results, [](const DiffResult& result) { return result.layers && result.agrees(); }))
     std::ranges::move(diff_edited_layers(old_side, new_side, devices, options, monitor), std::back_inserter(results));
   return results;

@@ -12,12 +12,16 @@
 
 namespace tir2cl::driver {
 
+struct DiffResult;
+
 struct DiffOptions {
   verify::ReferenceOptions reference;
   /// No time is taken if `timing.seconds` is 0.
   tune::TimingOptions timing;
   /// About how long to search for an input that shows a difference, where none is proved not to exist.
   double search_seconds = verify::SearchRequest::kUsualSeconds;
+  /// If set, it gets each result as soon as that and all before it are known. Calls do not overlap.
+  std::function<void(const DiffResult&)> on_result = {};
 };
 
 struct DiffResult {

@@ -91,16 +91,19 @@ CheckResult::Status check_model(const Implementation& implementation, const ir::
   const verify::InputMaker inputs = implementation.inputs(function.name, reference);
   const FunctionPlan& signature = inputs.signature();
   result.chosen_sizes = inputs.chosen_sizes();
+  monitor.begin(function.name, "building the kernels");
   const runtime::Program program = device ? implementation.program(function.name, device->info()) : runtime::Program();
   std::optional<runtime::Function> kernels;
   if (device) kernels = implementation.load(program, device);
   const Arguments arguments = make_model_arguments(inputs, kernels ? &*kernels : nullptr);
 
+  monitor.begin(function.name, "interpreting");
   const ModelRun expected = run_in_interpreter(function, arguments, inputs.is_blank(), reference.interpreter);
   result.diagnostics = verify::diagnostics_of(expected.outcome);
   if (expected.outcome.failed()) return CheckResult::Faulty;
   result.needed_inputs = find_nan(inputs, expected);
   LayerOptions how{.tolerance = reference.tolerance, .has_half = uses_half(function)};
+  monitor.begin(function.name, "running the kernels, and comparing the layers");
   const ModelRun actual = kernels ? run_on_device(*kernels, arguments) : ModelRun{expected.results};
   if (kernels) {
     how.is_narrowed = !how.has_half && (asks_for_float16(implementation, function) || holds_half(kernels->plan()));
@@ -144,6 +147,7 @@ DiffResult diff_models(const std::array<Subject, 2>& sides, const DevicePtr& dev
   result.chosen_sizes = inputs.chosen_sizes();
   require_same_params(inputs.signature(), sides[1].implementation.params(sides[1].name), inputs.options().sizes);
 
+  monitor.begin(result.function, "building and running both sides");
   std::vector<runtime::Program> programs;
   std::vector<runtime::Function> kernels;
   for (const Subject& side : sides) {
@@ -200,6 +204,7 @@ DiffResult diff_models(const std::array<Subject, 2>& sides, const DevicePtr& dev
     }
     result.is_half_emulated |= sides[side].implementation.emulates_half(kernels[side].plan(), device->info());
   }
+  monitor.begin(result.function, "timing both sides");
   if (options.timing.seconds > 0) result.speed = tune::race(kernels[0], kernels[1], options.timing, monitor);
   return result;
 }

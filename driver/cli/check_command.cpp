@@ -26,7 +26,7 @@ class CheckCommand : public Command {
     reference_.declare(options);
     program_.declare(options);
     device_.declare(options);
-    options.push_back({"--jobs", "N", "Functions to check at once on this machine; 0 is one per core", &jobs_});
+    options.push_back({"--jobs", "N", "How many functions to check at once; 0 means one per core, up to 8", &jobs_});
     options.push_back({"--json", "", "Print the results as JSON", &json_});
     options.push_back({"--junit", "FILE", "Also write the results as JUnit XML", &junit_});
   }
@@ -41,15 +41,12 @@ class CheckCommand : public Command {
                          program_.inputs(files_in(expect_, inputs_.files({path_, kernels_, arguments_.path}))));
     const Implementation implementation = arguments_.apply(
         kernels_.empty() ? read_implementation(program_, path_) : read_implementation(program_, kernels_, path_));
-    const CheckOptions options{reference_.options(input_options(inputs_, implementation), device_),
-                               read_expected(implementation)};
-    const std::vector<CheckResult> results =
-        check(implementation, devices(implementation.functions.size()), options, ProgressBar().monitor());
+    const std::vector<CheckResult> results = check_and_print(implementation);
 
     if (json_) {
       fmt::print("{}", to_json(with_own_lines(results, implementation.source)));
     } else {
-      print(results, implementation.source);
+      print_summary(results);
     }
     if (!junit_.empty())
       save({{junit_, to_junit(with_own_lines(results, implementation.source), implementation.source.name),
@@ -61,6 +58,19 @@ class CheckCommand : public Command {
   }
 
  private:
+  /// Unless JSON is wanted, each result is printed as it comes.
+  std::vector<CheckResult> check_and_print(const Implementation& implementation) const {
+    CheckOptions options{reference_.options(input_options(inputs_, implementation), device_),
+                         read_expected(implementation)};
+    const std::vector<DevicePtr> opened = devices(implementation.functions.size());
+    const ProgressBar progress;
+    if (!json_)
+      options.on_result = [&](const CheckResult& result) {
+        progress.interject([&] { print(result, implementation); });
+      };
+    return check(implementation, opened, options, progress.monitor());
+  }
+
   std::vector<std::optional<runtime::Tensor>> read_expected(const Implementation& implementation) const {
     if (expect_.empty()) return {};
     const runtime::FunctionPlan function = only_function(implementation, "--expect");
@@ -81,21 +91,22 @@ class CheckCommand : public Command {
     return devices;
   }
 
-  void print(const std::vector<CheckResult>& results, const Source& source) const {
+  static void print(const CheckResult& result, const Implementation& implementation) {
+    const bool has_passed = result.status == CheckResult::Passed;
+    const Style style = has_passed                                  ? Style::Green
+                        : result.status == CheckResult::NeedsInputs ? Style::Yellow
+                                                                    : Style::Red;
+    print_diagnostics(implementation.source, result.diagnostics);
+    fmt::print("{}: {}\n", result.function, styled(stdout, style, to_string(result.status)));
+    if (!has_passed || implementation.functions.size() == 1) fmt::print("{}", details(result, implementation.source));
+  }
+
+  void print_summary(const std::vector<CheckResult>& results) const {
     size_t passed = 0;
     std::set<std::string> devices;
     for (const CheckResult& result : results) {
-      const bool has_passed = result.status == CheckResult::Passed;
-      passed += has_passed ? 1 : 0;
+      passed += result.status == CheckResult::Passed ? 1 : 0;
       devices.insert(describe(result.device));
-      print_diagnostics(source, result.diagnostics);
-      fmt::print("{}: {}\n", result.function,
-                 styled(stdout,
-                        has_passed                                  ? Style::Green
-                        : result.status == CheckResult::NeedsInputs ? Style::Yellow
-                                                                    : Style::Red,
-                        to_string(result.status)));
-      if (!has_passed || results.size() == 1) fmt::print("{}", details(result, source));
     }
     if (results.size() > 1) fmt::print("{} of {} functions passed\n", passed, results.size());
     if (passed < results.size()) return;

@@ -6,16 +6,15 @@
 #include "driver/cli/terminal.h"
 
 namespace tir2cl::driver {
-namespace {
-
-constexpr std::string_view kClearLine = "\r\x1b[K";
-
-}  // namespace
 
 void ReferenceFlags::declare(Options& options) {
-  options.push_back({"--rtol", "X", "Relative tolerance; by default it suits the dtype and the sums", &tolerance.rtol});
-  options.push_back({"--atol", "X", "Absolute tolerance, likewise", &tolerance.atol});
-  options.push_back({"--while-limit", "SECONDS", "How long the interpreter lets one `while` run", &while_seconds});
+  options.push_back({"--rtol", "X",
+                     "The relative tolerance; the default depends on the dtype and the length of the sums",
+                     &tolerance.rtol});
+  options.push_back({"--atol", "X", "The absolute tolerance; the default is --rtol times a typical output's magnitude",
+                     &tolerance.atol});
+  options.push_back(
+      {"--while-limit", "SECONDS", "The time limit for each `while` loop in the interpreter", &while_seconds});
 }
 
 verify::ReferenceOptions ReferenceFlags::options(verify::InputOptions inputs, const DeviceFlags& device) const {
@@ -24,7 +23,7 @@ verify::ReferenceOptions ReferenceFlags::options(verify::InputOptions inputs, co
 
 void ArgumentFlag::declare(Options& options) {
   options.push_back(
-      {"--args", "FILE", "Sizes, inputs and waived races; by default NAME.args.json beside NAME.tir", &path});
+      {"--args", "FILE", "A JSON file of sizes, inputs and accepted data races; by default NAME.args.json", &path});
 }
 
 Implementation ArgumentFlag::apply(Implementation implementation) const {
@@ -65,20 +64,6 @@ Implementation read_implementation(const ProgramFlags& flags, const std::string&
   implementation.targets_device = flags.target.empty();
   print_diagnostics(implementation.source, implementation.warnings);
   return implementation;
-}
-
-ProgressBar::ProgressBar() {
-  if (!is_terminal(stderr)) return;
-  monitor_.progress = [](size_t done, size_t total, std::string_view name) {
-    constexpr size_t kWidth = 24;
-    if (total > 1)
-      fmt::print(stderr, "{}[{:<{}}] {}/{} {:.38}", kClearLine, std::string(kWidth * done / total, '#'), kWidth, done,
-                 total, name);
-  };
-}
-
-ProgressBar::~ProgressBar() {
-  if (monitor_.progress) std::fputs(kClearLine.data(), stderr);
 }
 
 }  // namespace tir2cl::driver

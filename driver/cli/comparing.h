@@ -42,18 +42,4 @@ runtime::FunctionPlan only_function(const Implementation& implementation, const 
 /// Every device that the flags name, or a null one for the interpreter.
 std::vector<DevicePtr> open_devices(const DeviceFlags& flags);
 
-/// Shows progress on standard error while it lives, if that is a terminal and there are several functions.
-class ProgressBar {
- public:
-  ProgressBar();
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
-
-  const Monitor& monitor() const { return monitor_; }
-
- private:
-  Monitor monitor_;
-};
-
 }  // namespace tir2cl::driver

@@ -16,7 +16,7 @@ class CompileCommand : public Command {
         {"-o,--output", "OUT.cl", "Write the kernels here, and the plan and TVM's metadata beside them", &output_});
     options.push_back({"--dump-ir",
                        "STAGE",
-                       "Give the TIR at this stage in place of OpenCL",
+                       "Print the IR at this stage of the pipeline, instead of OpenCL",
                        &stage_,
                        {kStages.begin(), kStages.end()}});
     program_.declare(options);
@@ -33,7 +33,7 @@ class CompileCommand : public Command {
       print_or_save({output_, text, FileKind::Tir}, program_.inputs({path_}));
       return 0;
     }
-    const Compiled compiled = compile(source, options);
+    const Compiled compiled = compile(source, options, ProgressBar().monitor());
     print_diagnostics(source, compiled.diagnostics);
     if (is_standard_output(output_)) {
       fmt::print("{}", runtime::source_text(compiled.program));

@@ -75,16 +75,18 @@ class DisasmCommand : public Command {
  public:
   void declare(Options& options) override {
     options.push_back({"FILE", "", "A file or folder of TIR, or any OpenCL source in a .cl file", &path_});
-    options.push_back(
-        {"-o,--output", "FILE", "Write here; each of several raw binaries gets its kernel's name added", &output_});
+    options.push_back({"-o,--output", "FILE",
+                       "Write here; several raw binaries go to a file each, named after its kernel", &output_});
     options.push_back({"--format",
                        "FORMAT",
-                       "By default, the nearest to the hardware that can be had",
+                       "The kind of code to show; `auto` picks the lowest level that is available",
                        &format_,
                        {"auto", "asm", "ptx", "sass", "binary"}});
-    options.push_back({"--kernel", "NAME", "Only this kernel", &kernel_});
-    options.push_back({"--summary", "", "With --target: only each kernel's figures, without its assembly", &summary_});
-    options.push_back({"--json", "", "With --target: those figures as JSON", &json_});
+    options.push_back({"--kernel", "NAME", "Show only this kernel", &kernel_});
+    options.push_back({"--summary", "",
+                       "With --target, show each kernel's register and instruction counts, but no assembly",
+                       &summary_});
+    options.push_back({"--json", "", "With --target, print those counts as JSON", &json_});
     program_.declare(options);
     device_.declare(options);
   }
@@ -95,8 +97,10 @@ class DisasmCommand : public Command {
     const std::shared_ptr<Device> device = device_.open();
     const Program program = load(device->info());
     std::vector<Listing> listings;
-    for (const auto& [name, source] : program.kernels)
+    for (const ProgressBar progress; const auto& [name, source] : program.kernels) {
+      progress.monitor().progress(listings.size(), program.kernels.size(), name);
       listings.push_back(list(*device, {name, source, program.plan.build_options, {}, false}));
+    }
     write(listings);
     return 0;
   }
@@ -125,7 +129,8 @@ class DisasmCommand : public Command {
     const codegen::Target target = program_.compile_options().codegen.target;
     adreno::MesaCompiler mesa(target, device_.seconds());
     AdrenoReport report{target.name, mesa.version(), mesa.model()};
-    for (const KernelSource& kernel : program.kernels) {
+    for (const ProgressBar progress; const KernelSource& kernel : program.kernels) {
+      progress.monitor().progress(report.kernels.size(), program.kernels.size(), kernel.name);
       report.kernels.push_back(
           {mesa.compile(kernel, program.plan.build_options), planned_group_size(program.plan, kernel.name)});
     }

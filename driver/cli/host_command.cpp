@@ -17,8 +17,9 @@ class HostCommand : public Command {
  public:
   void declare(Options& options) override {
     options.push_back({"FILE", "", "A file or folder of TIR, or a .cl file with its .plan.json beside it", &path_});
-    options.push_back({"-o,--output", "FILE.c", "Required: the source; its header goes beside it", &output_});
-    options.push_back({"--prefix", "TEXT", "Goes before each function's name in C", &host_.prefix});
+    options.push_back(
+        {"-o,--output", "FILE.c", "Write the C source here, and its header beside it (required)", &output_});
+    options.push_back({"--prefix", "TEXT", "Put this text before the name of each C function", &host_.prefix});
     options.push_back({"--main", "", "Add a `main` that calls the function on files of raw values", &host_.main});
     inputs_.declare_tensors(options);
     program_.declare(options);

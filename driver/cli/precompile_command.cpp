@@ -14,7 +14,7 @@ class PrecompileCommand : public Command {
  public:
   void declare(Options& options) override {
     options.push_back({"FILE", "", "A file or folder of TIR, or a .cl file with its .plan.json beside it", &path_});
-    options.push_back({"-o,--output", "FILE", "Required: where the binaries go", &output_});
+    options.push_back({"-o,--output", "FILE", "Write the binaries here (required)", &output_});
     program_.declare(options);
     device_.declare(options);
   }
@@ -25,7 +25,9 @@ class PrecompileCommand : public Command {
     const std::shared_ptr<Device> device = device_.open();
     const Program program = program_.load(path_, device->info()).program;
     Precompiled binaries;
-    for (const KernelSource& kernel : launched_kernels(program)) {
+    const std::vector<KernelSource> kernels = launched_kernels(program);
+    for (const ProgressBar progress; const KernelSource& kernel : kernels) {
+      progress.monitor().progress(binaries.size(), kernels.size(), kernel.name);
       const OwnedHandle built(*device, device->build({kernel.name, kernel.source, program.plan.build_options}).handle);
       binaries[kernel.name] = {device->binary(built.get()), build_hash(kernel.source, program.plan.build_options)};
     }

@@ -16,26 +16,30 @@ namespace tir2cl::driver {
 bool is_opencl_path(const std::string& path) { return std::filesystem::path(path).extension() == ".cl"; }
 
 void ProgramFlags::declare(Options& options) {
-  options.push_back({"--function", "NAME", "One function of a file that has several", &function});
-  options.push_back({"--tir-only", "", "Take a module's TIR functions, and not its Relax function", &tir_only});
-  options.push_back({"--constant", "P", "A parameter that is the same in every call, such as weights", &constants});
-  options.push_back({"--float16", "", "Store and multiply a float32 model's tensors in float16", &float16});
-  options.push_back({"--build-options", "TEXT", "Options for the driver's compiler", &build_options});
+  options.push_back({"--function", "NAME", "Use only this function of the file", &function});
+  options.push_back(
+      {"--tir-only", "", "Use a model's TIR functions separately, instead of its Relax function", &tir_only});
+  options.push_back({"--constant", "P",
+                     "Mark parameter P as the same in every call, so that work on it alone is done once", &constants});
+  options.push_back(
+      {"--float16", "", "Store and multiply in float16 where a float32 function gets a new schedule", &float16});
+  options.push_back({"--build-options", "TEXT", "Options for the OpenCL driver's compiler", &build_options});
   options.push_back({"-O",
                      "LEVEL",
-                     "0 is literal, 1 tidies inside each kernel, 2 may also fuse and regroup, 3 schedules anew",
+                     "0 only lowers, 1 optimises within kernels, 2 also fuses and resizes groups, 3 reschedules",
                      &level,
                      {"0", "1", "2", "3"}});
   options.push_back({"--target",
                      "NAME",
-                     "The limits to keep: an Adreno such as adreno-740 or adreno-6xx, or a file from `devices -o`",
+                     "The GPU to compile for: adreno-740, adreno-6xx and so on, or a profile from `devices -o`",
                      &target,
                      {},
                      codegen::adreno_names()});
   options.push_back(
       {"--keep-launches", "", "Keep TVM's kernels, names, argument order and launch sizes", &keep_launches});
-  options.push_back({"--records", "FILE", "Tuning results, which `tune` adds to and other commands use", &records});
-  options.push_back({"--explain", "", "Say what the optimiser does to which line", &explain});
+  options.push_back({"--records", "FILE",
+                     "A file of tuning results; `tune` appends to it, and other commands use its kernels", &records});
+  options.push_back({"--explain", "", "Report each optimisation, with its source line", &explain});
 }
 
 CompileOptions ProgramFlags::compile_options(const std::optional<runtime::DeviceInfo>& device) const {
@@ -59,7 +63,7 @@ void print_diagnostics(const Source& source, const ir::Diagnostics& diagnostics)
 LoadedProgram ProgramFlags::load(const std::string& path, const std::optional<runtime::DeviceInfo>& device) const {
   if (!is_opencl_path(path)) {
     const Source source = read_source(path);
-    Compiled compiled = compile(source, compile_options(device));
+    Compiled compiled = compile(source, compile_options(device), ProgressBar().monitor());
     print_diagnostics(source, compiled.diagnostics);
     return {std::move(compiled.program)};
   }

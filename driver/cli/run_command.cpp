@@ -111,8 +111,10 @@ class RunCommand : public Command {
     Outcome outcome = begin(find_function(loaded.program.plan, ""));
     if (!precompiled_.empty()) loaded.function_options.precompiled = load_binaries(loaded.program);
     Function function(device, loaded.program, "", std::move(loaded.function_options));
+    const ProgressBar progress;
+    progress.monitor().begin(outcome.plan.name, "building and running the kernels");
     outcome.results = function.run(outcome.arguments);
-    if (verbose_) print_kernels(function);
+    if (verbose_) progress.interject([&] { print_kernels(function); });
     return outcome;
   }
 
@@ -141,8 +143,11 @@ class RunCommand : public Command {
     for (const ParamValue& input : parse_param_values(outcome.plan, "--in", inputs_.inputs))
       is_blank[input.param] = false;
     Arguments results = outcome.arguments;
-    const ir::interpreter::Outcome report = tir.locating_errors(
-        [&] { return verify::interpret(tir.functions[0], results, is_blank, {.timeout_seconds = device_.seconds()}); });
+    const ir::interpreter::Outcome report = tir.locating_errors([&] {
+      const ProgressBar progress;
+      progress.monitor().begin(outcome.plan.name, "interpreting");
+      return verify::interpret(tir.functions[0], results, is_blank, {.timeout_seconds = device_.seconds()});
+    });
     print_diagnostics(tir.source, verify::diagnostics_of(report));
     if (report.failed()) throw Exit();
     outcome.results = std::move(results.tensors);

@@ -4,7 +4,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
+#include <condition_variable>
 #include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
 
 namespace tir2cl::driver {
 namespace {
@@ -41,6 +47,82 @@ std::string styled(std::FILE* stream, Style style, std::string_view text) {
 void print_error(std::string_view text) { print_message(Style::Red, "error:", text); }
 
 void print_warning(std::string_view text) { print_message(Style::Yellow, "warning:", text); }
+
+/// A thread of its own does the printing, since one step of the work, such as a driver's build, may take minutes.
+class ProgressBar::Ticker {
+ public:
+  void count(size_t done, size_t total, std::string_view label) {
+    const std::lock_guard lock(mutex_);
+    if (total > 1) percent_ = 100 * done / total;
+    label_ = printable(label);
+  }
+
+  void describe(std::string_view label) {
+    const std::lock_guard lock(mutex_);
+    label_ = printable(label);
+  }
+
+  void interject(const std::function<void()>& print) {
+    const std::lock_guard lock(mutex_);
+    erase();
+    print();
+    std::fflush(stdout);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void tick(const std::stop_token& stop) {
+    const std::chrono::milliseconds interval(is_terminal_ ? 250 : 5000);
+    const Clock::time_point start = Clock::now();
+    std::unique_lock lock(mutex_);
+    while (!std::condition_variable_any().wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
+      const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - start).count();
+      is_terminal_ ? draw(seconds) : log(seconds);
+    }
+    erase();
+  }
+
+  void draw(int64_t seconds) {
+    constexpr size_t kWidth = 20;
+    const std::string bar =
+        percent_ ? fmt::format("[{:<{}}] {}% ", std::string(kWidth * *percent_ / 100, '#'), kWidth, *percent_) : "";
+    erase();
+    // A line that wraps could not be erased.
+    std::fputs(fmt::format("{:.79}", fmt::format("{}{} s  {}", bar, seconds, label_)).c_str(), stderr);
+    is_drawn_ = true;
+  }
+
+  void log(int64_t seconds) const {
+    const std::string share = percent_ ? fmt::format(", {}%", *percent_) : "";
+    std::fputs(
+        fmt::format("tir2cl: progress: {} s{}{}{}\n", seconds, share, label_.empty() ? "" : ", ", label_).c_str(),
+        stderr);
+  }
+
+  void erase() {
+    if (std::exchange(is_drawn_, false)) std::fputs("\r\x1b[K", stderr);
+  }
+
+  const bool is_terminal_ = is_terminal(stderr);
+  std::mutex mutex_;
+  /// Nothing while the work has only one part.
+  std::optional<size_t> percent_;
+  std::string label_;
+  bool is_drawn_ = false;
+  std::jthread thread_{[this](const std::stop_token& stop) { tick(stop); }};
+};
+
+ProgressBar::ProgressBar()
+    : ticker_(std::make_unique<Ticker>()),
+      monitor_{.progress = std::bind_front(&Ticker::count, ticker_.get()),
+               .activity = [this](std::string_view name, std::string_view step) {
+                 ticker_->describe(fmt::format("{}: {}", name, step));
+               }} {}
+
+ProgressBar::~ProgressBar() = default;
+
+void ProgressBar::interject(const std::function<void()>& print) const { ticker_->interject(print); }
 
 void save(std::vector<SavedFile> files, const std::vector<std::filesystem::path>& inputs) {
   for (const std::string& note : save_files(std::move(files), inputs)) print_warning(note);

@@ -38,7 +38,7 @@ void construct_options(CompileOptions* self, const std::string& function, int le
 }
 
 Job compile(const Source& source, const CompileOptions& options) {
-  return Job::start([=](const Monitor&) { return Output(source, driver::compile(source, options)); });
+  return Job::start([=](const Monitor& monitor) { return Output(source, driver::compile(source, options, monitor)); });
 }
 
 /// A plan that has only each function's parameters.

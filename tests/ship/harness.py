@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -73,8 +74,8 @@ class Case(unittest.TestCase):
         return process
 
     def finish(self, process, status=0):
-        """Gives all that the process printed."""
-        output = "".join(process.communicate(timeout=120))
+        """Gives all that the process printed, but for the lines of progress that a slow machine adds."""
+        output = re.sub("(?m)^tir2cl: progress: .*\n", "", "".join(process.communicate(timeout=120)))
         self.assertEqual(process.returncode, status, output)
         return output
 
