@@ -1,15 +1,27 @@
 #!/usr/bin/env python3
-"""Shows how compile time and memory grow with the input, and what becomes of absurd inputs under a 2 GB cap.
+"""Shows how time and memory grow with ten times the input, as the least CPU time of several runs.
 
-usage: scaling.py build/bin/tir2cl
+text    compiles long functions and long dumps
+models  compiles Relax models, at the default level and at -O3
+load    runs a compiled model once, with its weights from a file and its kernels from the cache
+absurd  compiles absurd inputs under a cap of 2 GB
 """
 
+import argparse
+import os
+import re
 import resource
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import stacks
 
 HEAD = """@T.prim_func
 def {name}(A: T.Buffer((1000000,), "float32"), B: T.Buffer((1000000,), "float32")):
@@ -66,6 +78,14 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "a chain of kernels": (kernels, 600),
 }
 
+# The kind of layer, whether the layers differ, and how many the smaller model has.
+MODELS = {
+    "identical convolutions": (stacks.convolution, False, 300),
+    "distinct convolutions": (stacks.convolution, True, 20),
+    "identical attention": (stacks.attention, False, 50),
+    "distinct attention": (stacks.attention, True, 5),
+}
+
 ABSURD = {
     "100,000 nested brackets": START + "    B[tx] = " + "(" * 100_000 + "A[tx]" + ")" * 100_000,
     "a billion-step unrolled loop": START + "    for i in T.unroll(1000000000):\n        B[tx] += A[i % 64]\n",
@@ -87,38 +107,102 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(program: str, path: Path) -> tuple[float, float, float, str]:
-    """Wall and CPU seconds, the peak in MB, and the first error. GNU time measures, since a fork inherits our peak."""
-    command = ["/usr/bin/time", "-f", "%e %M", program, str(path), "-o", str(path.with_suffix(".cl"))]
+@dataclass
+class Run:
+    wall: float
+    cpu: float
+    megabytes: float
+    outcome: str
+    """The first error, or else the exit status."""
+
+
+def measure(command: list[str], is_capped: bool = False) -> Run:
+    """GNU time measures the peak, since a fork inherits ours."""
     before = cpu_seconds()
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap_memory, check=False)
+    done = subprocess.run(
+        ["/usr/bin/time", "-f", "%e %M", *command],
+        capture_output=True,
+        text=True,
+        preexec_fn=cap_memory if is_capped else None,
+        check=False,
+    )
     wall, peak = map(float, done.stderr.splitlines()[-1].split())
     errors = [line.partition("error: ")[2] for line in done.stderr.splitlines() if "error: " in line]
-    return wall, cpu_seconds() - before, peak / 1024, errors[0] if errors else f"exit status {done.returncode}"
+    return Run(wall, cpu_seconds() - before, peak / 1024, errors[0] if errors else f"exit status {done.returncode}")
 
 
-def main(program: str, path: Path) -> None:
-    for name, (make, count) in SHAPES.items():
-        figures = []
-        sizes = []
-        for scale in (1, 10):
-            sizes.append(path.write_text(make(count * scale)))
-            figures.append(min((measure(program, path) for _ in range(5)), key=lambda run: run[1]))
-        (_, time, memory, _), (_, more_time, more_memory, outcome) = figures
-        print(
-            f"{name:32}{sizes[1] / 1e6:5.1f} MB ({sizes[1] / sizes[0]:4.1f}x)  "
-            f"{more_time:5.2f} s of CPU ({more_time / time:4.1f}x)"
-            f"  {more_memory:4.0f} MB ({more_memory / memory:4.1f}x)  {outcome}"
-        )
-    for name in [*ABSURD, "a 1 GB file"]:
-        path.write_text(ABSURD.get(name, START))
-        if name not in ABSURD:
-            with path.open("a") as file:
-                file.truncate(1 << 30)
-        wall, _, memory, outcome = measure(program, path)
-        print(f"{name:32}{wall:5.2f} s  {memory:4.0f} MB  {outcome}")
+# Writes the input of the given scale into the current folder, and gives the arguments that work on it.
+Case = Callable[[int], list[str]]
+
+
+def compiling(text: str, scale: int, *flags: str) -> list[str]:
+    Path(f"{scale}.tir").write_text(text)
+    return [f"{scale}.tir", "-o", f"{scale}.cl", *flags]
+
+
+def text_case(name: str, scale: int) -> list[str]:
+    make, count = SHAPES[name]
+    return compiling(make(count * scale), scale)
+
+
+def model_case(name: str, level: str, scale: int) -> list[str]:
+    layer, is_distinct, depth = MODELS[name]
+    return compiling(stacks.stack(layer, depth * scale, is_distinct)[0], scale, level)
+
+
+def load_case(program: str, name: str, scale: int) -> list[str]:
+    layer, is_distinct, depth = MODELS[name]
+    text, shapes = stacks.stack(layer, depth * scale, is_distinct)
+    subprocess.run([program, *compiling(text, scale, "-O3")], check=True)
+    weights: dict[str, Any] = {name: np.full(shape, -0.001, np.float32) for name, shape in shapes.items()}
+    np.savez(f"{scale}.npz", **weights)
+    arguments = ["run", f"{scale}.cl", "--weights", f"{scale}.npz"]
+    subprocess.run([program, *arguments], capture_output=True, check=True)  # Fills the caches.
+    return arguments
+
+
+def compare_scales(program: str, title: str, case: Case, repeats: int) -> None:
+    """The two scales take turns, so that a busy moment slows both."""
+    commands = [[program, *case(scale)] for scale in (1, 10)]
+    rounds = [[measure(command) for command in commands] for _ in range(repeats)]
+    small, large = (min(runs, key=lambda run: run.cpu) for runs in zip(*rounds, strict=True))
+    sizes = [Path(f"{scale}.tir").stat().st_size for scale in (1, 10)]
+    print(
+        f"{title:48}{sizes[1] / 1e6:5.1f} MB ({sizes[1] / sizes[0]:4.1f}x)  "
+        f"{large.cpu:5.2f} s of CPU ({large.cpu / small.cpu:4.1f}x)  "
+        f"{large.megabytes:4.0f} MB ({large.megabytes / small.megabytes:4.1f}x)  {large.outcome}",
+        flush=True,
+    )
+
+
+def try_absurd(program: str, name: str) -> None:
+    arguments = compiling(ABSURD.get(name, START), 1)
+    if name not in ABSURD:
+        os.truncate(arguments[0], 1 << 30)
+    run = measure([program, *arguments], is_capped=True)
+    print(f"{'absurd: ' + name:48}{run.wall:5.2f} s  {run.megabytes:4.0f} MB  {run.outcome}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("--only", default="", metavar="REGEX", help="measure only the rows that match")
+    parser.add_argument("--repeats", type=int, default=5, help="how often each command runs")
+    args = parser.parse_args()
+    program = str(args.program.resolve())
+    cases: dict[str, Case] = {f"text: {name}": partial(text_case, name) for name in SHAPES}
+    for name, (_, _, depth) in MODELS.items():
+        cases |= {f"models: {depth * 10} {name}, {level}": partial(model_case, name, level) for level in ("-O1", "-O3")}
+    cases |= {f"load: {depth * 10} {name}": partial(load_case, program, name) for name, (_, _, depth) in MODELS.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for title, case in cases.items():
+            if re.search(args.only, title):
+                compare_scales(program, title, case, args.repeats)
+        for name in [*ABSURD, "a 1 GB file"]:
+            if re.search(args.only, f"absurd: {name}"):
+                try_absurd(program, name)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(sys.argv[1], Path(folder) / "input.tir")
+    main()
