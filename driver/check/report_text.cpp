@@ -82,7 +82,7 @@ std::string describe_proof(const DiffResult& result) {
       proof.status == verify::Proof::NotTried  ? "the exact test needs TIR on both sides"
       : proof.status == verify::Proof::Differs ? "the formulas differ in " + proof.detail
       : proof.status == verify::Proof::Partial
-          ? fmt::format("the formulas are the same only as far as tried, since what runs depends on {}",
+          ? fmt::format("the formulas are the same only for the values tried for {}, which steer loops or stores",
                         quoted(proof.fixed))
           : proof.detail;
   return fmt::format("  not proved: {}\n  none of the {} inputs tried shows a difference beyond rounding\n", reason,
@@ -165,15 +165,15 @@ std::string describe(const std::optional<LayerReport>& report, const verify::Com
   } else if (report->layers > 1) {
     text = report->compared == report->layers
                ? fmt::format("  all {} layers agree\n", report->layers)
-               : fmt::format("  {} of {} layers agree; the others' results are not kept apart\n", report->compared,
-                             report->layers);
+               : fmt::format("  all layers that can be compared agree ({} of {}; the rest are fused into others)\n",
+                             report->compared, report->layers);
   }
   for (const Deviation& output : report->outputs) {
     text += fmt::format("  float16 moves `{}` by {:.2g}% of its root mean square, and one element by {:.2g}\n",
                         output.name, output.relative * 100, output.largest);
   }
   if (report->worst_layer && !report->worst_layer->name.empty()) {
-    text += fmt::format("  of the layers it moves {} most, by {:.2g}%\n",
+    text += fmt::format("  the layer that float16 moves most is {} by {:.2g}%\n",
                         describe_layer(report->worst_layer->name) + ",", report->worst_layer->relative * 100);
   }
   return text;
