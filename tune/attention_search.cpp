@@ -141,10 +141,7 @@ class AttentionTuner {
   double time(runtime::Function& function) {
     function.load(timed_);
     const std::lock_guard lock(workers_.turn());
-    std::vector<double> samples;
-    for (const CallTimes& call : measure(function, {0.001, 0.003})) samples.push_back(kernel_time(call));
-    // Builds keep the processor busy, which delays some launches but speeds none up.
-    return spread_of(std::move(samples)).low;
+    return quick_time(function);
   }
 
   void try_tiling(const Schedule& schedule, size_t worker) {
@@ -201,7 +198,7 @@ class AttentionTuner {
         continue;
       }
       plain_->load(timed_);
-      const SpeedRatio speed = race(*plain_, tuned, {0.01, 0.06});
+      const SpeedRatio speed = brief_race(*plain_, tuned);
       if (speed.is_noise() || speed.ratio < 1) return;
       outcome_.plain_time = speed.old_time.median;
       outcome_.tuned_time = speed.old_time.median / speed.ratio;

@@ -400,7 +400,7 @@ class FunctionTuner {
     if (!keeps_accuracy()) return std::nullopt;
     plain.load(whole_.timed_arguments());
     function.load(whole_.timed_arguments());
-    return race(plain, function, {0.01, 0.06});
+    return brief_race(plain, function);
   }
 
   bool keeps_accuracy() {

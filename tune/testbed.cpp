@@ -13,10 +13,6 @@
 namespace tir2cl::tune {
 namespace {
 
-/// A candidate is timed over about this long, within these numbers of calls.
-constexpr double kMicrosecondsTimed = 1500;
-constexpr double kFewestCalls = 3;
-constexpr double kMostCalls = 31;
 /// Indices that come from memory are drawn from 0 to this, which suits most tables.
 constexpr int64_t kLargestIndex = 15;
 
@@ -111,12 +107,7 @@ std::vector<double> Testbed::time(runtime::Function& candidate) {
       candidate.load(arguments(which));
     }
     const std::lock_guard lock(turn_);
-    const double once = kernel_time(candidate.time(1)[0]);
-    std::vector<double> samples;
-    const double calls = std::clamp(kMicrosecondsTimed / std::max(once, 1.0), kFewestCalls, kMostCalls);
-    for (const CallTimes& call : candidate.time(static_cast<size_t>(calls))) samples.push_back(kernel_time(call));
-    // Builds keep the processor busy, which delays some launches but speeds none up.
-    times.push_back(spread_of(std::move(samples)).low);
+    times.push_back(quick_time(candidate));
   }
   return times;
 }

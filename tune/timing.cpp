@@ -14,6 +14,15 @@ constexpr size_t kMinRounds = 6;
 constexpr size_t kWantedRounds = 24;
 /// Bounds the memory that the times take.
 constexpr size_t kMaxLaunchesPerRound = 4096;
+/// A quick timing lasts about this many microseconds, within these numbers of calls.
+constexpr double kQuickMicroseconds = 1500;
+constexpr double kFewestQuickCalls = 3;
+constexpr double kMostQuickCalls = 31;
+/// A call of more microseconds than this has so little noise that it is hardly repeated.
+constexpr double kLongCall = 5e4;
+/// Noise does not make one long call this many times as long as another, twice running.
+constexpr double kClearRatio = 1.5;
+constexpr TimingOptions kBriefRace{.warmup_seconds = 0.01, .seconds = 0.06};
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
@@ -80,6 +89,15 @@ std::vector<CallTimes> measure(runtime::Function& function, const TimingOptions&
   return all;
 }
 
+double quick_time(runtime::Function& function) {
+  const double once = kernel_time(function.time(1)[0]);
+  if (once > kLongCall) return std::min(once, kernel_time(function.time(1)[0]));
+  const double calls = std::clamp(kQuickMicroseconds / std::max(once, 1.0), kFewestQuickCalls, kMostQuickCalls);
+  std::vector<double> samples;
+  for (const CallTimes& call : function.time(static_cast<size_t>(calls))) samples.push_back(kernel_time(call));
+  return spread_of(std::move(samples)).low;
+}
+
 SpeedRatio race(runtime::Function& old_function, runtime::Function& new_function, const TimingOptions& options,
                 const Monitor& monitor) {
   const double turn = options.seconds / kWantedRounds / 2;
@@ -105,6 +123,19 @@ SpeedRatio race(runtime::Function& old_function, runtime::Function& new_function
           ratios[outside],
           ratios[ratios.size() - 1 - outside],
           ratios.size()};
+}
+
+SpeedRatio brief_race(runtime::Function& old_function, runtime::Function& new_function) {
+  std::vector<double> old_times{median_call(old_function, 1)};
+  if (old_times[0] > kLongCall) {
+    const std::vector<double> new_times{median_call(new_function, 1), median_call(new_function, 1)};
+    old_times.push_back(median_call(old_function, 1));
+    const double low = std::ranges::min(old_times) / std::ranges::max(new_times);
+    const double high = std::ranges::max(old_times) / std::ranges::min(new_times);
+    if (low > kClearRatio || high < 1 / kClearRatio)
+      return {spread_of(old_times), spread_of(new_times), std::sqrt(low * high), low, high, old_times.size()};
+  }
+  return race(old_function, new_function, kBriefRace);
 }
 
 }  // namespace tir2cl::tune

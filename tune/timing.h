@@ -36,6 +36,10 @@ double warm_up(runtime::Function& function, double seconds, const Monitor& monit
 /// Warms a loaded function up, and times calls to it. Starts count on from one call to the next.
 std::vector<CallTimes> measure(runtime::Function& function, const TimingOptions& options, const Monitor& monitor = {});
 
+/// The kernel time of a loaded function in microseconds, from the few calls that a search can afford. It errs low,
+/// since builds keep the processor busy, which delays some launches but speeds none up.
+double quick_time(runtime::Function& function);
+
 struct SpeedRatio {
   /// Kernel time per call, in microseconds.
   Spread old_time, new_time;
@@ -52,5 +56,9 @@ struct SpeedRatio {
 /// Times two loaded functions in alternating rounds, so that a drifting clock or a busy machine weighs on both alike.
 SpeedRatio race(runtime::Function& old_function, runtime::Function& new_function, const TimingOptions& options,
                 const Monitor& monitor = {});
+
+/// A race that only has to say which function is faster. If calls are long and the two are far apart, it ends after two
+/// rounds, and its interval is then merely their range.
+SpeedRatio brief_race(runtime::Function& old_function, runtime::Function& new_function);
 
 }  // namespace tir2cl::tune

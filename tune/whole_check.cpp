@@ -109,7 +109,7 @@ double WholeCheck::check_plain(runtime::Function& plain, const schedule::Sizes& 
     }
   }
   const std::lock_guard lock(turn_);
-  return kernel_time(measure(plain, {0.01, 0.01}).back());
+  return quick_time(plain);
 }
 
 verify::Tensors WholeCheck::precise(const verify::Trial& trial) const {
