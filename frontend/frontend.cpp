@@ -125,8 +125,10 @@ void read_functions(const Program& program, const std::vector<Unit*>& units) {
     }
   }
   std::vector<std::optional<relax::Dataflow>> flows(models.size());
-  parallel_for(models.size(),
-               [&](size_t i) { flows[i] = relax::read_dataflow(program, *models[i], models[i]->diagnostics); });
+  // Models share the budget, and are taken in order so that the same one always exceeds it.
+  relax::Budget budget;
+  const auto for_each_model = [&](const std::function<void(size_t)>& work) { parallel_for(models.size(), work, 1); };
+  for_each_model([&](size_t i) { flows[i] = read_dataflow(program, *models[i], budget, models[i]->diagnostics); });
   for (const auto& flow : flows) {
     if (!flow) continue;
     for (const relax::Layer& layer : flow->layers) functions.insert(layer.callee);
@@ -136,8 +138,8 @@ void read_functions(const Program& program, const std::vector<Unit*>& units) {
     // The syntax takes as much memory as the IR, and nothing else needs it.
     if (!unit.is_called) unit.arena.release();
   });
-  parallel_for(models.size(), [&](size_t i) {
-    if (flows[i]) models[i]->result = relax::link(std::move(*flows[i]), models[i]->diagnostics);
+  for_each_model([&](size_t i) {
+    if (flows[i]) models[i]->result = relax::link(std::move(*flows[i]), budget, models[i]->diagnostics);
   });
 }
 

@@ -16,14 +16,20 @@ inline constexpr size_t kMaxBlockDepth = 500;
 inline constexpr size_t kMaxCallDepth = 32;
 /// For a shape, or a list that is kept as a value. The elements of a constant array are no such list.
 inline constexpr size_t kMaxListLength = 64;
-/// For a string that is kept as a value, and the text of a script's constant.
+/// For a string that is kept as a value, the text of a script's constant, and a name in a Relax function.
 inline constexpr size_t kMaxValueBytes = 1'000;
-/// Bytes of text that calls may inline into one entry point.
+/// Bytes of text that calls may inline into all the entry points together.
 inline constexpr size_t kMaxInlinedBytes = kMaxInputBytes;
 /// For a Relax function: its calls, its parameters, and the tensors in one tuple.
 inline constexpr size_t kMaxModelCalls = 10'000;
-/// The text of a model's TIR functions, each counted once for each call.
+/// The operations in one size or scalar of a Relax function. Each use of it repeats them.
+inline constexpr size_t kMaxModelScalarSize = 1'000;
+/// These three hold for all the models of an input together. The first also bounds their parameters and launches.
+inline constexpr size_t kMaxCallsOfAllModels = 100'000;
+/// The text of the functions that models call, counted once for each call.
 inline constexpr size_t kMaxModelBytes = size_t{64} << 20;
+/// The operations that those calls expand to, with the sizes put in.
+inline constexpr size_t kMaxModelOperations = 20'000'000;
 /// Work on a function stops after this many.
 inline constexpr size_t kMaxErrorsPerFunction = 20;
 

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "frontend/relax/budget.h"
 #include "frontend/script/unit.h"
 
 namespace tir2cl::frontend::relax {
@@ -66,10 +67,11 @@ struct Dataflow {
 };
 
 /// Reads a Relax function. Gives nothing if it reported an error.
-std::optional<Dataflow> read_dataflow(const Program& program, const Unit& unit, ir::Diagnostics& diagnostics);
+std::optional<Dataflow> read_dataflow(const Program& program, const Unit& unit, Budget& budget,
+                                      ir::Diagnostics& diagnostics);
 
 /// The model as one function, in which each callee's `result` is inlined. Gives nothing if a callee has no result, or
 /// if it reported an error.
-std::optional<ir::Function> link(Dataflow dataflow, ir::Diagnostics& diagnostics);
+std::optional<ir::Function> link(Dataflow dataflow, Budget& budget, ir::Diagnostics& diagnostics);
 
 }  // namespace tir2cl::frontend::relax

@@ -67,11 +67,23 @@ struct Callee {
 
 class Linker {
  public:
-  explicit Linker(Dataflow flow)
-      : flow_(std::move(flow)), function_(flow_.function), places_(flow_.data.size()), outputs_(flow_.results.size()) {
+  Linker(Dataflow flow, Budget& budget)
+      : flow_(std::move(flow)),
+        budget_(budget),
+        function_(flow_.function),
+        places_(flow_.data.size()),
+        outputs_(flow_.results.size()) {
+    for (size_t i = 0; i < outputs_.size(); ++i) names_.insert(output_name(i));
+    // Weights are found by the names of the parameters and constants, so those are the ones to keep theirs.
+    const auto is_given = [](const Data& data) {
+      return data.origin == Data::Parameter || data.origin == Data::Metadata;
+    };
+    for (const Data& data : flow_.data) {
+      if (is_given(data)) names_.insert(data.name);
+    }
     for (size_t i = 0; i < flow_.data.size(); ++i) {
       std::string& name = flow_.data[i].name;
-      if (!names_.insert(name).second) names_.insert(name += fmt::format("_{}", i));
+      while (!is_given(flow_.data[i]) && !names_.insert(name).second) name += fmt::format("_{}", i);
       if (const Memory& memory = flow_.data[i].memory) places_[i] = {memory, *memory};
     }
     for (size_t i = 0; i < flow_.results.size(); ++i) {
@@ -80,9 +92,13 @@ class Linker {
   }
 
   Function link() {
-    for (const Layer& layer : flow_.layers) add(layer);
+    for (const Layer& layer : flow_.layers) {
+      add(layer);
+      pay_for_new_statements(layer.location);
+    }
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (!outputs_[i]) copy_result(i);
+      pay_for_new_statements(flow_.results[i].location);
       function_.parameters.emplace_back(outputs_[i]);
     }
     for (const auto& [number, memory] : constants_) function_.parameters.emplace_back(memory);
@@ -93,6 +109,20 @@ class Linker {
  private:
   static std::string output_name(size_t position) {
     return position == 0 ? "output" : fmt::format("output_{}", position);
+  }
+
+  void pay_for_new_statements(Location location) {
+    size_t launches = 0;
+    size_t operations = 0;
+    visit(Block(function_.body.begin() + paid_, function_.body.end()), [&](const Stmt& stmt) {
+      launches += stmt->as<Kernel>() != nullptr ? 1 : 0;
+      if (const auto* alloc = stmt->as<Alloc>()) operations += operations_in(alloc->memory->shape);
+      if (const auto* assertion = stmt->as<Assert>()) operations += assertion->message.size();
+      for_each_expr(stmt, [&](const Expr& expr) { operations += expr->size; });
+    });
+    paid_ = std::ssize(function_.body);
+    budget_.spend(Budget::Launches, launches, location);
+    budget_.spend(Budget::Operations, operations, location);
   }
 
   const Callee& study(const Function& function, Location location) {
@@ -142,10 +172,6 @@ class Linker {
 
   void add(const Layer& layer) {
     const Function& callee = *layer.callee->result;
-    if (callee.parameters.size() != layer.arguments.size()) {
-      throw ProgramError(layer.location, fmt::format("`{}` has {} parameters, but the arguments and results are {}",
-                                                     callee.name, callee.parameters.size(), layer.arguments.size()));
-    }
     const Callee& facts = study(callee, layer.location);
     Instance instance(names_);
     bind_sizes(layer, callee, instance);
@@ -155,6 +181,7 @@ class Linker {
       const Tensor& tensor = std::get<Tensor>(layer.arguments[i].value);
       const MemoryNode wanted = instance.specialise(*formal);
       const Location location = layer.arguments[i].location;
+      budget_.spend(Budget::Operations, operations_in(wanted.shape), location);
       check_argument(callee, wanted, {tensor.data, shape_for(*formal, tensor)}, location);
       const Data& data = flow_.data[tensor.data];
       const bool is_written = facts.written.contains(*formal);
@@ -275,7 +302,10 @@ class Linker {
   }
 
   Dataflow flow_;
+  Budget& budget_;
   Function function_;
+  /// How many statements of its body the budget has counted.
+  ptrdiff_t paid_ = std::ssize(function_.body);
   /// For each of `flow_.data`. The memory is null before its first use.
   std::vector<Placed> places_;
   std::vector<Memory> outputs_;
@@ -284,18 +314,18 @@ class Linker {
   /// By their numbers in the metadata.
   std::map<size_t, Memory> constants_;
   std::unordered_map<const Function*, Callee> callees_;
-  /// Of the data. They all differ, since `check` finds a layer's result by its name.
+  /// Of the data and the results. They all differ, since `check` finds a layer's result by its name.
   std::unordered_set<std::string> names_;
 };
 
 }  // namespace
 
-std::optional<Function> link(Dataflow dataflow, Diagnostics& diagnostics) {
+std::optional<Function> link(Dataflow dataflow, Budget& budget, Diagnostics& diagnostics) {
   if (std::ranges::any_of(dataflow.layers, [](const Layer& layer) { return !layer.callee->result; }))
     return std::nullopt;
   const Location location = dataflow.function.location;
   try {
-    return Linker(std::move(dataflow)).link();
+    return Linker(std::move(dataflow), budget).link();
   } catch (const ProgramError& error) {
     diagnostics.push_back(error.diagnostic);
     if (error.diagnostic.location.line == 0) diagnostics.back().location = location;

@@ -28,6 +28,7 @@ struct Tuple {
   std::shared_ptr<const Objects> fields;
   /// The number of objects in it at any depth.
   size_t size = 0;
+  bool has_unstated_shape = false;
 };
 
 /// What a Relax expression gives: a tensor, a scalar, a shape or a tuple.
@@ -39,9 +40,20 @@ constexpr const char* kOtherWays =
     "`tir2cl.tvm.optimize` puts tir2cl's kernels into a module that TVM runs; `--function NAME` or `--tir-only` takes "
     "the TIR functions alone";
 
-ProgramError too_large(Location location) {
-  return {location, fmt::format("this model is too large: the limit is {} calls, and as many tensors in a tuple",
-                                kMaxModelCalls)};
+void check_count(size_t count, std::string_view things, Location location) {
+  if (count > kMaxModelCalls)
+    throw ProgramError(location, fmt::format("this model is too large: the limit is {} {}", kMaxModelCalls, things));
+}
+
+/// A name is repeated in every tensor and launch that comes of it.
+std::string_view checked_name(std::string_view name, Location location) {
+  if (name.size() <= kMaxValueBytes) return name;
+  throw ProgramError(location, fmt::format("this name is too long: the limit is {} bytes", kMaxValueBytes));
+}
+
+bool has_unstated_shape(const Object& object) {
+  if (const auto* tuple = std::get_if<Tuple>(&object)) return tuple->has_unstated_shape;
+  return std::holds_alternative<Tensor>(object) && !std::get<Tensor>(object).shape;
 }
 
 Tuple make_tuple(Objects fields, Location location) {
@@ -49,13 +61,13 @@ Tuple make_tuple(Objects fields, Location location) {
   for (const Object& field : fields) {
     if (const auto* inner = std::get_if<Tuple>(&field)) size += inner->size;
   }
-  if (size > kMaxModelCalls) throw too_large(location);
-  return {std::make_shared<const Objects>(std::move(fields)), size};
+  check_count(size, "fields in a tuple", location);
+  const bool is_unstated = std::ranges::any_of(fields, has_unstated_shape);
+  return {std::make_shared<const Objects>(std::move(fields)), size, is_unstated};
 }
 
-bool has_unstated_shape(const Object& object) {
-  if (const auto* tuple = std::get_if<Tuple>(&object)) return std::ranges::any_of(*tuple->fields, has_unstated_shape);
-  return std::holds_alternative<Tensor>(object) && !std::get<Tensor>(object).shape;
+ProgramError wrong_field(const Tuple& tuple, Location location) {
+  return {location, fmt::format("this tuple has {} fields", tuple.fields->size())};
 }
 
 /// The pass of TVM that turns an operator into a call of a TIR function. Empty if there is none.
@@ -114,8 +126,8 @@ const Node* find_attribute(const Statement& def, std::string_view key) {
 
 class Reader {
  public:
-  Reader(const Program& program, const Unit& unit, ir::Diagnostics& diagnostics)
-      : context_(program, unit, diagnostics) {
+  Reader(const Program& program, const Unit& unit, Budget& budget, ir::Diagnostics& diagnostics)
+      : context_(program, unit, diagnostics), budget_(budget) {
     context_.uses_image_arrays = unit.is_tirx;
   }
 
@@ -127,6 +139,7 @@ class Reader {
       declare_parameters(def);
       const Object result = run(def);
       add_arguments(result, context_.location, flow_.results);
+      count_parameters(flow_.results.size(), context_.location);
     });
     for (const auto& [size, fate] : context_.declared) flow_.function.sizes.push_back(size);
     std::ranges::sort(flow_.function.sizes, {}, &ir::VarNode::id);
@@ -139,7 +152,40 @@ class Reader {
                        kOtherWays);
   }
 
+  void count_parameters(size_t count, Location location) {
+    check_count(parameters_ += count, "parameters, with its results and constants", location);
+    budget_.spend(Budget::Parameters, count, location);
+  }
+
   // Sizes.
+
+  /// A name for a size stands for all of its arithmetic, so a chain of bindings could double that at each step.
+  void check_size(const Expr& value, Location location) {
+    if (value->size > kMaxModelScalarSize) {
+      throw ProgramError(location, fmt::format("this size is too intricate: the limit is {} operations, with those "
+                                               "of the sizes that it names",
+                                               kMaxModelScalarSize));
+    }
+    budget_.spend(Budget::Operations, value->size, location);
+  }
+
+  Expr evaluate_scalar(const Node& node) {
+    Expr value = evaluate_expr(context_, node);
+    check_size(value, node.location);
+    return value;
+  }
+
+  Exprs evaluate_shape(Nodes nodes) {
+    Exprs shape = evaluate_extents(context_, nodes);
+    for (const Expr& extent : shape) check_size(extent, nodes[0]->location);
+    return shape;
+  }
+
+  /// Throws `text` if the shapes cannot be the same. Where that depends on the sizes, each call asserts it.
+  void require_same(const Exprs& a, const Exprs& b, const std::string& text, Location location) {
+    budget_.spend(Budget::Operations, text.size(), location);
+    if (!require_same_shape(a, b, text, location, flow_.function.body)) throw ProgramError(location, text);
+  }
 
   /// The name that the node is, in quotes or not, if nothing has given that name a value yet.
   std::string_view unbound_size(const Node& node) {
@@ -155,13 +201,13 @@ class Reader {
     const std::function<void(const Node&)> declare = [&](const Node& node) {
       if (node.kind == Node::String) return declare(context_.parse(string_value(node.text), node.location));
       if (const std::string_view name = unbound_size(node); !name.empty())
-        context_.names.bind(name, context_.declare_variable(name, ir::kInt64));
+        context_.names.bind(name, context_.declare_variable(checked_name(name, node.location), ir::kInt64));
       for (const Node* child : node.children.subspan(node.kind == Node::Call ? 1 : 0)) {
         if (child != nullptr) declare(*child);
       }
     };
     for (const Node* node : nodes) declare(*node);
-    return evaluate_extents(context_, nodes);
+    return evaluate_shape(nodes);
   }
 
   /// Gives the new names among `nodes` the values in `actual`, and requires the others to have those.
@@ -170,16 +216,16 @@ class Reader {
       if (const std::string_view name = unbound_size(*nodes[axis]); !name.empty())
         context_.names.bind(name, actual[axis]);
     }
-    const Exprs wanted = evaluate_extents(context_, nodes);
+    const Exprs wanted = evaluate_shape(nodes);
     const std::string text = fmt::format("a shape of {} is stated to be {}", describe(actual), describe(wanted));
-    if (!require_same_shape(actual, wanted, text, location, flow_.function.body)) throw ProgramError(location, text);
+    require_same(actual, wanted, text, location);
   }
 
   // Types.
 
   std::optional<Exprs> find_shape(const Node& tensor_type) {
     const Node* shape = find_argument(tensor_type, 0, {"shape"});
-    if (const auto extents = extents_in(shape)) return evaluate_extents(context_, *extents);
+    if (const auto extents = extents_in(shape)) return evaluate_shape(*extents);
     return shape != nullptr ? std::optional(expect<Exprs>(*shape, "a shape")) : std::nullopt;
   }
 
@@ -208,8 +254,9 @@ class Reader {
       if (const Node* size = find_argument(type, 1, {"value"})) match_extents({&size, 1}, {*scalar}, type.location);
     } else if (auto* tuple = std::get_if<Tuple>(&object); tuple != nullptr && kind == "Tuple") {
       Objects fields = *tuple->fields;
-      for (size_t i = 0; i < std::min(fields.size(), type.children.size() - 1); ++i) match(type[i + 1], fields[i]);
-      tuple->fields = std::make_shared<const Objects>(std::move(fields));
+      if (fields.size() != type.children.size() - 1) throw wrong_field(*tuple, type.location);
+      for (size_t i = 0; i < fields.size(); ++i) match(type[i + 1], fields[i]);
+      *tuple = make_tuple(std::move(fields), type.location);
     }
   }
 
@@ -232,7 +279,8 @@ class Reader {
       if (objects_.contains(name.text))
         throw ProgramError(name.location, fmt::format("there are two parameters named `{}`", name.text));
       context_.location = name.location;
-      bind(name, declare(std::string(name.text), type, std::cmp_greater_equal(position, inputs)));
+      bind(name, declare(std::string(checked_name(name.text, name.location)), type,
+                         std::cmp_greater_equal(position, inputs)));
     });
   }
 
@@ -250,7 +298,7 @@ class Reader {
     if (kind == "Shape" && extents) return declare_extents(*extents);
     if (kind != "Tensor" || !extents)
       refuse(type.location, fmt::format("its parameter `{}` is not a tensor with a stated shape", name));
-    if (flow_.data.size() == kMaxModelCalls) throw too_large(type.location);
+    count_parameters(1, type.location);
     const Buffer layout{.type = element_type(argument(type, 1, {"dtype"})), .shape = declare_extents(*extents)};
     // A device is written as `opencl:1:global.texture`.
     const Node* device = find_argument(type, 2, {"vdevice"});
@@ -265,6 +313,7 @@ class Reader {
   }
 
   Expr declare_scalar(const std::string& name, const Node& type) {
+    count_parameters(1, type.location);
     const bool is_call = type.kind == Node::Call;
     const Node* size = is_call ? find_argument(type, 1, {"value"}) : nullptr;
     const Node* dtype = is_call ? find_argument(type, 0, {"dtype"}) : &type;
@@ -327,7 +376,7 @@ class Reader {
     const Nodes values = entries(statement.value);
     if (value.is_name(context_.unit->source.module_name) || (!values.empty() && std::ranges::all_of(values, announces)))
       return;
-    Object object = evaluate(value, std::string(statement.target->text));
+    Object object = evaluate(value, std::string(checked_name(statement.target->text, statement.location)));
     if (statement.annotation != nullptr) match(*statement.annotation, object);
     bind(*statement.target, std::move(object));
   }
@@ -342,6 +391,7 @@ class Reader {
   }
 
   Tensor add(Data data, std::optional<Exprs> shape) {
+    checked_name(data.name, data.location);
     flow_.data.push_back(std::move(data));
     return {flow_.data.size() - 1, std::move(shape)};
   }
@@ -357,7 +407,7 @@ class Reader {
       if (const std::string op = operator_of(node); !op.empty()) return evaluate_operator(op, node, name);
       if (dialect_name(context_, node[0]).empty()) return call_function(node, name);
     }
-    return evaluate_expr(context_, node);
+    return evaluate_scalar(node);
   }
 
   Tuple evaluate_tuple(Nodes nodes, const std::string& name, Location location) {
@@ -374,6 +424,7 @@ class Reader {
         refuse(node.location, "this value in `metadata` is not a constant tensor");
       const auto [entry, is_new] = metadata_.try_emplace(index, flow_.data.size());
       if (is_new) {
+        count_parameters(1, node.location);
         add({.origin = Data::Metadata,
              .name = fmt::format("constant_{}", index),
              .location = node.location,
@@ -383,8 +434,7 @@ class Reader {
       return Tensor{entry->second};
     }
     const Tuple tuple = expect<Tuple>(node[0], "a tuple", name);
-    if (index < 0 || index >= std::ssize(*tuple.fields))
-      throw ProgramError(node[1].location, fmt::format("this tuple has {} fields", tuple.fields->size()));
+    if (index < 0 || index >= std::ssize(*tuple.fields)) throw wrong_field(tuple, node[1].location);
     return (*tuple.fields)[index];
   }
 
@@ -392,9 +442,9 @@ class Reader {
     const auto operand = [&]() -> const Node& { return argument(call, 0, {"value", "x", "data"}); };
     if (op == "call_tir" || op == "call_tir_inplace") return call_tir(call, name, op == "call_tir_inplace");
     if (op == "tuple") return evaluate_tuple(call.children.subspan(1), name, call.location);
-    if (op == "prim_value") return evaluate_expr(context_, operand());
+    if (op == "prim_value") return evaluate_scalar(operand());
     if (op == "const") return literal(call);
-    if (op == "shape" && extents_in(&call)) return evaluate_extents(context_, *extents_in(&call));
+    if (op == "shape" && extents_in(&call)) return evaluate_shape(*extents_in(&call));
     if (op == "shape_of") return shape_of(expect<Tensor>(operand(), "a tensor", name), call.location);
     // A tensor is copied to another scope where a callee wants it there.
     if (op == "to_vdevice" || op == "hint_on_device") return evaluate(operand(), name);
@@ -438,15 +488,14 @@ class Reader {
     if (!shape && op == "reshape") {
       const Node& wanted = argument(call, 1, {"shape"});
       const auto extents = extents_in(&wanted);
-      shape = extents ? evaluate_extents(context_, *extents) : expect<Exprs>(wanted, "a shape");
+      shape = extents ? evaluate_shape(*extents) : expect<Exprs>(wanted, "a shape");
     }
     const auto is_open = [](const Expr& extent) { return constant_value(extent).value_or(0) < 0; };
     if (!shape || std::ranges::any_of(*shape, is_open))
       refuse(call.location, fmt::format("the text does not state the shape that `R.{}` gives", op));
     if (tensor.shape) {
       const std::string text = fmt::format("{} cannot be reshaped to {}", describe(*tensor.shape), describe(*shape));
-      if (!require_same_shape(flattened(*tensor.shape), flattened(*shape), text, call.location, flow_.function.body))
-        throw ProgramError(call.location, text);
+      require_same(flattened(*tensor.shape), flattened(*shape), text, call.location);
     }
     return {tensor.data, std::move(shape)};
   }
@@ -454,15 +503,12 @@ class Reader {
   // Calls.
 
   Unit& find_callee(const Node& node) {
-    if (++calls_ > kMaxModelCalls) throw too_large(node.location);
+    check_count(++calls_, "calls", node.location);
+    budget_.spend(Budget::Calls, 1, node.location);
     Unit* callee = node.kind == Node::Attribute ? context_.program.find(*context_.unit, node.text) : nullptr;
     if (callee == nullptr) refuse(node.location, fmt::format("`{}` is not a function of this module", node.source));
     if (!callee->def || callee->source.is_cut_short) throw AlreadyReported{};
-    context_.inlined_bytes += callee->source.text.size();
-    if (context_.inlined_bytes > kMaxModelBytes) {
-      throw ProgramError(node.location, fmt::format("this model is too large: its calls may add up to {} MiB of text",
-                                                    kMaxModelBytes >> 20));
-    }
+    budget_.spend(Budget::Bytes, callee->source.text.size(), node.location);
     return *callee;
   }
 
@@ -476,6 +522,7 @@ class Reader {
     } else {
       out.push_back({std::get<Tensor>(object), location});
     }
+    check_count(out.size(), "arguments or results", location);
   }
 
   Tensor new_result(const Node& type, const std::string& name) {
@@ -511,6 +558,10 @@ class Reader {
     }
     if (const Node* sizes = find_argument(call, is_in_place ? 4 : 3, {"tir_vars"}))
       add_arguments(evaluate(*sizes, name), sizes->location, layer.arguments);
+    if (const size_t count = callee.def->value->children.size(); count != layer.arguments.size()) {
+      throw ProgramError(call.location, fmt::format("`{}` has {} parameters, but the arguments and results are {}",
+                                                    callee.name, count, layer.arguments.size()));
+    }
     flow_.layers.push_back(std::move(layer));
     return results.size() == 1 ? results[0] : make_tuple(std::move(results), call.location);
   }
@@ -530,7 +581,7 @@ class Reader {
       refuse(call.location, fmt::format("it is recursive, or its calls nest deeper than {}", kMaxCallDepth));
     const Override names(context_.names, Names());
     const Override objects(objects_, {});
-    const Override prefix(prefix_, prefix_ + name + "_");
+    const Override prefix(prefix_, std::string(checked_name(prefix_ + name, call.location)) + "_");
     const Override statement(context_.statement, context_.statement);
     for_each_parameter(*callee.def, [&](size_t position, const Node& parameter, const Node& type) {
       Object object = (*given.fields)[position];
@@ -542,6 +593,7 @@ class Reader {
 
   /// Evaluates the sizes, and holds their names.
   Context context_;
+  Budget& budget_;
   Dataflow flow_;
   std::unordered_map<std::string_view, Object> objects_;
   /// The position in `flow_.data` of each constant in the metadata.
@@ -550,13 +602,15 @@ class Reader {
   std::string prefix_;
   size_t depth_ = 0;
   size_t calls_ = 0;
+  size_t parameters_ = 0;
 };
 
 }  // namespace
 
-std::optional<Dataflow> read_dataflow(const Program& program, const Unit& unit, ir::Diagnostics& diagnostics) {
+std::optional<Dataflow> read_dataflow(const Program& program, const Unit& unit, Budget& budget,
+                                      ir::Diagnostics& diagnostics) {
   if (!unit.def || unit.source.is_cut_short) return std::nullopt;
-  return Reader(program, unit, diagnostics).read();
+  return Reader(program, unit, budget, diagnostics).read();
 }
 
 }  // namespace tir2cl::frontend::relax

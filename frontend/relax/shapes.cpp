@@ -43,6 +43,12 @@ bool require_same_shape(const Exprs& a, const Exprs& b, const std::string& messa
   return true;
 }
 
+size_t operations_in(const Exprs& shape) {
+  size_t count = 0;
+  for (const Expr& extent : shape) count += extent->size;
+  return count;
+}
+
 Exprs flattened(const Exprs& shape) {
   Expr count = ir::constant(ir::kInt64, 1);
   for (const Expr& extent : shape) count = count * extent;

@@ -19,6 +19,9 @@ bool is_same_shape(const ir::Exprs& a, const ir::Exprs& b);
 bool require_same_shape(const ir::Exprs& a, const ir::Exprs& b, const std::string& message, ir::Location location,
                         ir::Block& out);
 
+/// The number of operations in the extents.
+size_t operations_in(const ir::Exprs& shape);
+
 /// The shape of one axis that has as many elements.
 ir::Exprs flattened(const ir::Exprs& shape);
 

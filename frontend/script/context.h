@@ -140,7 +140,6 @@ class Context {
   Names names;
   /// The names of the functions that are calling it, outermost first.
   std::vector<Names> callers;
-  size_t inlined_bytes = 0;
   /// How many constants of the script are being worked out, and those that have been.
   size_t constant_depth = 0;
   std::unordered_map<std::string_view, Value> constants;

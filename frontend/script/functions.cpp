@@ -189,9 +189,8 @@ void check_call(Context& context, const Unit& callee, const Node& call, size_t g
   require(given == count || (given > count && callee.is_kernel),
           fmt::format("takes {} arguments, but is given {}", count, given));
   require(!callee.is_kernel || !context.here.on_device(), "is a kernel, and cannot be launched from another");
-  context.inlined_bytes += callee.source.text.size();
-  require(context.inlined_bytes <= kMaxInlinedBytes,
-          fmt::format("cannot be inlined: calls may add at most {} MiB", kMaxInlinedBytes >> 20));
+  require((context.program.inlined_bytes += callee.source.text.size()) <= kMaxInlinedBytes,
+          fmt::format("cannot be inlined: calls may add at most {} MiB to the input", kMaxInlinedBytes >> 20));
 }
 
 /// The operand of a `return` or a `T.ret`. Null for any other statement.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <optional>
@@ -59,6 +60,8 @@ struct Program {
   std::deque<Unit> units;
   /// By module, and by both the symbol and the name after `def`.
   std::map<std::pair<size_t, std::string>, Unit*> index;
+  /// The text that calls between TIR functions have inlined so far.
+  mutable std::atomic<size_t> inlined_bytes = 0;
 
   Unit* find(const Unit& caller, std::string_view name) const {
     const auto found = index.find({caller.source.module, std::string(name)});

@@ -119,5 +119,78 @@ TEST(Limits, WhatIsPastThemIsRefused) {
   for (const auto& [text, message] : cases) EXPECT_THAT(Reading(text).messages(), ElementsAre(holds(message)));
 }
 
+/// `pattern` once for each number below `count`, which takes the place of every `#`.
+std::string numbered(const std::string& pattern, size_t count) {
+  std::string text;
+  for (size_t number = 0; number < count; ++number) {
+    for (const char c : pattern) text += c == '#' ? std::to_string(number) : std::string(1, c);
+  }
+  return text;
+}
+
+const std::string kTensor = "R.Tensor((n,), 'int32')";
+const std::string kModule = R"(@I.ir_module
+class Module:
+ @T.prim_func
+ def f(A: T.Buffer(("n",), "int32"), B: T.Buffer(("n",), "int32")):
+  with T.launch_thread("blockIdx.x", n) as i: B[i] = A[i])";
+
+/// A Relax function of that module. Its body is one line.
+std::string relax(const std::string& name, const std::string& body, const std::string& more_parameters = "") {
+  return "\n @R.function\n def " + name + "(x: " + kTensor + more_parameters + "):\n  " + body;
+}
+
+std::string layer(const std::string& arguments, const std::string& function = "f") {
+  return "R.call_tir(cls." + function + ", (" + arguments + ",), " + kTensor + ")";
+}
+
+TEST(Limits, AModelCannotExpandPastThem) {
+  constexpr size_t kMost = frontend::kMaxModelCalls;
+  const auto model = [](const std::string& body, const std::string& more_parameters = "") {
+    return kModule + relax("main", body + "; return x", more_parameters);
+  };
+  const std::string wide = "t = (" + repeated("x, ", kMost - 1) + "); ";
+  const std::string thousands =
+      kModule + relax("same", "return x") + relax("many", repeated("cls.same(x); ", 4000) + "return x");
+  const std::string launches =
+      "\n @T.prim_func\n def g(A: T.Buffer(('n',), 'int32'), B: T.Buffer(('n',), 'int32')):\n  " +
+      repeated("Module.f(A, B); ", 1000);
+  const std::string intricate = "m = n; " + repeated("m = m * m % 7; ", 7) + "x = R.reshape(x, (m,)); ";
+  const std::pair<std::string, const char*> cases[] = {
+      {thousands + relax("main", repeated("cls.many(x); ", 3)), "10000 calls"},
+      {thousands + numbered(relax("main#", "return cls.many(x)"), 25), "100000 calls in all"},
+      {model("pass", numbered(", k#: R.Prim('int64')", kMost)), "10000 parameters"},
+      {model(numbered("metadata['Constant'][#]; ", kMost) + "pass"), "10000 parameters"},
+      {model(wide + "return (x, x, t[0])", numbered(", k#: R.Prim('int64')", kMost - 3)), "10000 parameters"},
+      {kModule + relax("wide", wide + "return t") + numbered(relax("main#", "return cls.wide(x)"), 11),
+       "100000 parameters in all"},
+      {model(wide + "t = (t, t)"), "10000 fields"},
+      {model(wide + layer(repeated("t, ", 1000) + "t")), "10000 arguments"},
+      {model(wide + "t: R.Tuple() = t"), "this tuple has 9999 fields"},
+      {model(repeated("a", 1001) + " = x"), "name is too long"},
+      {model("m = n; " + repeated("m = m * m % 7; ", 30) + "pass"), "too intricate"},
+      {kModule + launches + relax("main", repeated(layer("x", "g") + "; ", 101) + "return x"),
+       "100000 launches in all"},
+      {kModule + repeated(" + n", 900) +
+           relax("main", intricate + repeated("R.call_tir(cls.f, (x,), R.Tensor((m,), 'int32')); ", 50) + "return x"),
+       "operations in all"},
+      {kModule + " #" + std::string(1 << 20, '.') + relax("main", repeated(layer("x") + "; ", 65)),
+       "bytes of text in calls"},
+  };
+  for (const auto& [text, message] : cases) {
+    const Reading reading(text);
+    EXPECT_THAT(reading.messages(), ::testing::Contains(holds(message)));
+    for (const ir::Diagnostic& each : reading.diagnostics) EXPECT_NE(each.location.line, 0U) << each.text;
+  }
+}
+
+TEST(Limits, EntryPointsShareThatOnInlining) {
+  const std::string callee = kModule + " #" + std::string(1 << 20, '.');
+  const std::string caller =
+      "\n @T.prim_func\n def g#(A: T.Buffer((4,), 'int32')):\n  " + repeated("Module.f(A, A); ", 20);
+  EXPECT_THAT(Reading(callee + numbered(caller, 1)).messages(), ::testing::IsEmpty());
+  EXPECT_THAT(Reading(callee + numbered(caller, 2)).messages(), ::testing::Contains(holds("at most 32 MiB")));
+}
+
 }  // namespace
 }  // namespace tir2cl::testing
