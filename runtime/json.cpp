@@ -14,7 +14,7 @@ namespace {
 using Parsed = nlohmann::json;
 
 // Readers recurse once per level, and a parsed document takes up to 40 times the memory of its text.
-constexpr size_t kMaxDepth = 256;
+constexpr int64_t kMaxDepth = 256;
 constexpr size_t kMaxBytes = size_t{32} << 20;
 
 void append_json(const Json& json, std::string_view key, std::initializer_list<std::string_view> listed_keys,
@@ -44,12 +44,10 @@ struct JsonValue::Place {
   std::shared_ptr<const Place> parent;
   /// The last part of the path.
   std::string step;
-  size_t depth = 0;
 
   static JsonValue child(const JsonValue& of, const Parsed& json, std::string step) {
     const std::shared_ptr<const Place>& parent = of.place_;
-    if (parent->depth == kMaxDepth) throw InputError(fmt::format("it nests deeper than the limit of {}", kMaxDepth));
-    return JsonValue(std::make_shared<Place>(Place{{parent->json, &json}, parent, std::move(step), parent->depth + 1}));
+    return JsonValue(std::make_shared<Place>(Place{{parent->json, &json}, parent, std::move(step)}));
   }
 };
 
@@ -63,8 +61,30 @@ std::string json_text(const Json& document, std::initializer_list<std::string_vi
   return text + "\n";
 }
 
-JsonValue JsonValue::parse(std::string_view text) {
+void check_json_structure(std::string_view text, size_t max_values) {
+  int64_t depth = 0;
+  size_t values = 0;
+  bool is_in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '\\') ++at;
+    if (c == '"') is_in_string = !is_in_string;
+    if (is_in_string) continue;
+    const bool opens = c == '[' || c == '{';
+    if (c == ']' || c == '}') --depth;
+    if (opens && ++depth > kMaxDepth) throw InputError(fmt::format("it nests deeper than the limit of {}", kMaxDepth));
+    if ((opens || c == ',') && ++values > max_values)
+      throw InputError(fmt::format("its JSON has more than the limit of {} values", max_values));
+  }
+}
+
+void check_json_limits(std::string_view text) {
   if (text.size() > kMaxBytes) throw InputError(fmt::format("it is larger than the limit of {} MiB", kMaxBytes >> 20));
+  check_json_structure(text, kMaxBytes);
+}
+
+JsonValue JsonValue::parse(std::string_view text) {
+  check_json_limits(text);
   try {
     return JsonValue(std::make_shared<Place>(Place{std::make_shared<Parsed>(Parsed::parse(text))}));
   } catch (const Json::exception& error) {

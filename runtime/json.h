@@ -12,6 +12,13 @@ namespace tir2cl::runtime {
 /// `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
+/// Throws InputError if the JSON text is larger, or nests deeper, than `JsonValue::parse` allows.
+void check_json_limits(std::string_view text);
+
+/// Throws InputError if the JSON text nests too deeply, or holds more than `max_values` values. This takes no memory,
+/// whereas a parsed value takes up to a hundred bytes.
+void check_json_structure(std::string_view text, size_t max_values);
+
 /// A place in a JSON document. Asking for what is not there throws InputError, with a path such as `steps[2].global`.
 class JsonValue {
  public:

@@ -13,8 +13,6 @@ namespace tir2cl::runtime {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-// NumPy's own limit, which also keeps a header within version 1's 16-bit length.
-constexpr size_t kMaxRank = 64;
 
 /// NumPy's type string without its byte order, as in `f4`.
 std::string type_code(DType dtype) {
@@ -22,19 +20,12 @@ std::string type_code(DType dtype) {
   return kind + std::to_string(byte_size(dtype));
 }
 
-struct Header {
-  DType dtype = DType::Float32;
-  bool big_endian = false;
-  bool fortran_order = false;
-  Shape shape;
-};
-
 /// Reads the Python dictionary that describes an array.
 class HeaderParser {
  public:
   explicit HeaderParser(std::string_view text) : rest_(text) {}
 
-  Header parse() {
+  NpyHeader parse() {
     std::vector<std::string_view> missing{"descr", "fortran_order", "shape"};
     expect("{");
     while (!accept("}")) {
@@ -112,7 +103,7 @@ class HeaderParser {
   }
 
   std::string_view rest_;
-  Header header_;
+  NpyHeader header_;
 };
 
 void copy_from_fortran_order(std::string_view data, Tensor& tensor) {
@@ -130,7 +121,7 @@ void copy_from_fortran_order(std::string_view data, Tensor& tensor) {
 
 }  // namespace
 
-Tensor parse_npy(std::string_view bytes) {
+NpyHeader parse_npy_header(std::string_view bytes) {
   if (!bytes.starts_with(kMagic)) {
     throw InputError(bytes.starts_with("PK") ? "it is an archive; save one array with `numpy.save`"
                                              : "it is not a .npy file");
@@ -139,10 +130,15 @@ Tensor parse_npy(std::string_view bytes) {
   const auto [major, minor] = reader.read<std::array<uint8_t, 2>>();
   if (major < 1 || major > 3 || minor != 0)
     throw InputError(fmt::format("it has the unknown version {}.{}", major, minor));
-  const Header header =
-      HeaderParser(reader.take(major == 1 ? reader.read<uint16_t>() : reader.read<uint32_t>())).parse();
+  NpyHeader header = HeaderParser(reader.take(major == 1 ? reader.read<uint16_t>() : reader.read<uint32_t>())).parse();
+  header.offset = bytes.size() - reader.rest().size();
+  return header;
+}
+
+Tensor parse_npy(std::string_view bytes) {
+  const NpyHeader header = parse_npy_header(bytes);
   // As in NumPy, more bytes may follow: a file can hold one array after another.
-  const std::string_view data = reader.take(byte_size(header.dtype, header.shape));
+  const std::string_view data = ByteReader(bytes.substr(header.offset)).take(byte_size(header.dtype, header.shape));
 
   Tensor tensor(header.dtype, header.shape);
   if (header.fortran_order) {
@@ -161,8 +157,7 @@ Tensor parse_npy(std::string_view bytes) {
 }
 
 Tensor load_npy(const std::filesystem::path& path) {
-  constexpr size_t kRoomForHeader = size_t{1} << 16;
-  return parse_file(path, parse_npy, kMaxTensorBytes + kRoomForHeader);
+  return parse_file(path, parse_npy, kMaxTensorBytes + kMaxNpyHeaderBytes);
 }
 
 std::string to_npy(const Tensor& tensor) {

@@ -82,23 +82,24 @@ Member read_entry(std::string_view bytes, uint64_t& offset) {
   return member;
 }
 
-std::string inflated(std::string_view packed, size_t size) {
+/// The first `wanted` of the `size` bytes that the stream should give.
+std::string inflated(std::string_view packed, size_t size, size_t wanted) {
   // No stream expands further, so a larger size is a lie that need not be given memory.
   constexpr size_t kLargestRatio = 1032;
   if (size / kLargestRatio > packed.size()) throw InputError("its compressed bytes are damaged");
-  require_memory(size);
-  std::string plain(size, '\0');
+  require_memory(wanted);
+  std::string plain(wanted, '\0');
   z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
                   .avail_in = static_cast<uInt>(packed.size()),
                   .next_out = reinterpret_cast<Bytef*>(plain.data()),
                   .avail_out = static_cast<uInt>(plain.size())};
   const bool is_whole = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
   inflateEnd(&stream);
-  if (!is_whole || stream.total_out != size) throw InputError("its compressed bytes are damaged");
+  if (is_whole != (wanted == size) || stream.total_out != wanted) throw InputError("its compressed bytes are damaged");
   return plain;
 }
 
-Tensor decode(std::string_view bytes, const Member& member) {
+Tensor decode(std::string_view bytes, const Member& member, const Weights::Check& check) {
   if (member.method != kStored && member.method != kDeflated)
     throw InputError("it is compressed in a way that NumPy does not use");
   ByteReader reader = record_at(bytes, member.offset, "PK\3\4");
@@ -106,8 +107,16 @@ Tensor decode(std::string_view bytes, const Member& member) {
   const auto [name_bytes, extra_bytes] = reader.read<std::array<uint16_t, 2>>();
   reader.take(name_bytes + extra_bytes);
   std::string_view contents = reader.take(member.stored_size);
-  const std::string plain = member.method == kDeflated ? inflated(contents, member.size) : "";
-  if (member.method == kDeflated) contents = plain;
+  // A few megabytes can inflate to gigabytes, so the array's header is judged before the rest is inflated.
+  const bool is_deflated = member.method == kDeflated;
+  std::string plain =
+      is_deflated ? inflated(contents, member.size, std::min<uint64_t>(member.size, kMaxNpyHeaderBytes)) : "";
+  const NpyHeader header = parse_npy_header(is_deflated ? plain : contents);
+  check(header.dtype, header.shape);
+  if (const size_t wanted = header.offset + byte_size(header.dtype, header.shape); wanted != member.size)
+    throw InputError(fmt::format("it has {} bytes, but its header, type and shape need {}", member.size, wanted));
+  if (is_deflated && plain.size() < member.size) plain = inflated(contents, member.size, member.size);
+  if (is_deflated) contents = plain;
   if (crc32_z(0, reinterpret_cast<const Bytef*>(contents.data()), contents.size()) != member.checksum)
     throw InputError("its bytes do not match their checksum");
   return parse_npy(contents);
@@ -126,12 +135,11 @@ Weights::Decoders list_npz(std::string_view bytes) {
     if (member.name.ends_with("data.pkl"))
       throw InputError("it is a checkpoint of PyTorch\nhelp: save its tensors with `safetensors.torch.save_file`");
     total += std::min<uint64_t>(std::max(member.size, member.stored_size), kMaxTensorBytes);
-    if (total >= kMaxTensorBytes)
-      throw InputError(fmt::format("its tensors are larger than the limit of {} GiB", kMaxTensorBytes >> 30));
+    check_weight_bytes(total);
     if (!member.name.ends_with(kSuffix)) continue;
     const std::string name = member.name.substr(0, member.name.size() - kSuffix.size());
-    if (!decoders.emplace(name, [bytes, member] { return decode(bytes, member); }).second)
-      throw InputError(fmt::format("it has two tensors `{}`", name));
+    const auto decoder = [bytes, member](const Weights::Check& check) { return decode(bytes, member, check); };
+    if (!decoders.emplace(name, decoder).second) throw InputError(fmt::format("it has two tensors `{}`", name));
   }
   return decoders;
 }

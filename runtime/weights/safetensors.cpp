@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/bytes.h"
+#include "runtime/json.h"
 #include "runtime/weights/formats.h"
 
 namespace tir2cl::runtime {
@@ -31,8 +32,11 @@ Weights::Decoders list_safetensors(std::string_view bytes) {
   if (header_bytes > kMaxHeaderBytes)
     throw InputError(fmt::format("its header is larger than the limit of {} MiB", kMaxHeaderBytes >> 20));
   if (header_bytes > reader.rest().size()) throw InputError("the file ends inside its header");
-  const nlohmann::json header = nlohmann::json::parse(reader.take(header_bytes), nullptr, false);
+  const std::string_view text = reader.take(header_bytes);
+  check_json_structure(text, kMaxListingValues);
+  nlohmann::json header = nlohmann::json::parse(text, nullptr, false);
   if (!header.is_object()) throw InputError("its header is not a JSON object");
+  header.erase("__metadata__");
   check_weight_count(header.size());
   const std::string_view data = reader.rest();
   const auto is_counts = [](const nlohmann::json& list) {
@@ -42,7 +46,6 @@ Weights::Decoders list_safetensors(std::string_view bytes) {
   Weights::Decoders decoders;
   uint64_t total = 0;
   for (const auto& [name, entry] : header.items()) {
-    if (name == "__metadata__") continue;
     if (!entry.contains("dtype") || !entry["dtype"].is_string() || !entry.contains("shape") ||
         !is_counts(entry["shape"]) || !entry.contains("data_offsets") || !is_counts(entry["data_offsets"]) ||
         entry["data_offsets"].size() != 2)
@@ -55,7 +58,9 @@ Weights::Decoders list_safetensors(std::string_view bytes) {
     total += end - begin;
     if (total > data.size()) throw InputError("its tensors overlap");
     decoders[name] = [dtype = dtype_name(entry["dtype"].get<std::string>()), shape = entry["shape"].get<Shape>(),
-                      own = data.substr(begin, end - begin)] { return tensor_from_bytes(dtype, shape, own); };
+                      own = data.substr(begin, end - begin)](const Weights::Check& check) {
+      return tensor_from_bytes(dtype, shape, own, check);
+    };
   }
   return decoders;
 }

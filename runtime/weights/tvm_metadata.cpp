@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/bytes.h"
+#include "runtime/json.h"
 #include "runtime/weights/formats.h"
 
 namespace tir2cl::runtime {
@@ -45,7 +46,7 @@ std::string from_base64(std::string_view text) {
   return bytes;
 }
 
-Tensor decode(std::string_view base64) {
+Tensor decode(std::string_view base64, const Weights::Check& check) {
   constexpr uint64_t kMagic = 0xDD5E40F096B4A13F;
   constexpr std::array<std::string_view, 7> kKinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
   const std::string bytes = from_base64(base64);
@@ -60,7 +61,7 @@ Tensor decode(std::string_view base64) {
   for (; axes > 0; --axes) shape.push_back(reader.read<int64_t>());
   const bool is_bool = kKinds[kind] == "bool" || bits == 1;
   return tensor_from_bytes(is_bool ? "bool" : fmt::format("{}{}", kKinds[kind], bits), std::move(shape),
-                           reader.read<std::string_view>());
+                           reader.read<std::string_view>(), check);
 }
 
 }  // namespace
@@ -69,22 +70,29 @@ bool has_tvm_metadata(std::string_view text) { return text.find(kOpening) != std
 
 Weights::Decoders list_tvm_metadata(std::string_view text) try {
   text.remove_prefix(text.find(kOpening) + kOpening.size());
-  const auto graph =
-      std::make_shared<const nlohmann::json>(nlohmann::json::parse(unescaped(text.substr(0, text.find(kClosing)))));
+  const std::string json = unescaped(text.substr(0, text.find(kClosing)));
+  check_json_structure(json, kMaxListingValues);
+  const auto graph = std::make_shared<const nlohmann::json>(nlohmann::json::parse(json));
   const auto data_of = [&](const nlohmann::json& position) -> const nlohmann::json& {
     return graph->at("nodes").at(position.get<size_t>()).at("data");
   };
   Weights::Decoders decoders;
   const nlohmann::json& root = data_of(graph->at("root_index"));
   for (size_t key = 0; key + 1 < root.size(); key += 2) {
-    if (data_of(root.at(key)).get_ref<const std::string&>().find("Const") == std::string::npos) continue;
+    const std::string_view type = data_of(root.at(key)).get_ref<const std::string&>();
+    if (!type.ends_with("Constant") && !type.ends_with("Const")) continue;
     const nlohmann::json& constants = data_of(root.at(key + 1));
     check_weight_count(constants.size());
+    uint64_t total = 0;
     for (size_t number = 0; number < constants.size(); ++number) {
       const nlohmann::json& fields = data_of(constants.at(number));
       const std::string_view base64 =
           data_of(fields.at(fields.contains("value") ? "value" : "data")).get_ref<const std::string&>();
-      decoders[fmt::format("constant_{}", number)] = [graph, base64] { return decode(base64); };
+      // Many constants may name one tensor.
+      check_weight_bytes(total += base64.size() / 4 * 3);
+      decoders[fmt::format("constant_{}", number)] = [graph, base64](const Weights::Check& check) {
+        return decode(base64, check);
+      };
     }
     break;
   }

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cstring>
 
+#include "runtime/npy.h"
 #include "runtime/text.h"
 #include "runtime/weights/formats.h"
 #include "support/error.h"
@@ -45,15 +46,25 @@ void check_weight_count(uint64_t count) {
   if (count > kMaxWeights) throw InputError(fmt::format("it has more than the limit of {} tensors", kMaxWeights));
 }
 
-Tensor tensor_from_bytes(std::string_view dtype, Shape shape, std::string_view bytes) {
+void check_weight_bytes(uint64_t total) {
+  if (total >= kMaxTensorBytes)
+    throw InputError(fmt::format("its tensors are larger than the limit of {} GiB", kMaxTensorBytes >> 30));
+}
+
+Tensor tensor_from_bytes(std::string_view dtype, Shape shape, std::string_view bytes, const Weights::Check& check) {
+  if (shape.size() > kMaxRank) throw InputError(fmt::format("it has more than the limit of {} axes", kMaxRank));
   const bool is_bfloat = dtype == "bfloat16";
   const std::optional<DType> stored = is_bfloat ? DType::UInt16 : parse_dtype(dtype);
   if (!stored) throw InputError(fmt::format("it is of {}, which no kernel takes", dtype));
   if (const size_t wanted = byte_size(*stored, shape); wanted != bytes.size())
     throw InputError(fmt::format("it has {} bytes, but its type and shape need {}", bytes.size(), wanted));
-  Tensor tensor(is_bfloat ? DType::Float32 : *stored, std::move(shape));
+  const DType given = is_bfloat ? DType::Float32 : *stored;
+  check(given, shape);
+  Tensor tensor(given, std::move(shape));
   if (!is_bfloat) {
     bytes.copy(reinterpret_cast<char*>(tensor.bytes.data()), bytes.size());
+    if (given != DType::Bool) return tensor;
+    for (std::byte& byte : tensor.bytes) byte = std::min(byte, std::byte{1});
     return tensor;
   }
   // A bfloat16 is the upper half of a float32.
@@ -79,10 +90,14 @@ std::vector<std::string> Weights::names() const {
 }
 
 Tensor Weights::get(const std::string& name) const {
+  return decode(name, [](DType, const Shape&) {});
+}
+
+Tensor Weights::decode(const std::string& name, const Check& check) const {
   const auto found = decoders_.find(name);
   if (found == decoders_.end()) throw InputError(fmt::format("`{}` has no tensor `{}`", origin_, name));
   try {
-    return found->second();
+    return found->second(check);
   } catch (const InputError& error) {
     throw InputError(fmt::format("cannot use `{}` of `{}`: {}", name, origin_, error.what()));
   }
@@ -103,15 +118,16 @@ std::optional<Tensor> Weights::find(const Variable& param) const {
     }
     name = first->second;
   }
-  Tensor tensor = get(name);
-  if (is_float(tensor.dtype) && tensor.dtype < param.dtype) tensor = widened(tensor, param.dtype);
-  try {
-    bind_arguments({{}, {param}}, std::array{std::optional(tensor.view())});
-  } catch (const InputError& error) {
+  const auto is_narrower = [&](DType dtype) { return is_float(dtype) && dtype < param.dtype; };
+  Tensor tensor = decode(name, [&](DType dtype, const Shape& shape) {
     // Other arguments may give a size that this shape alone does not.
     const bool is_fixed = std::ranges::all_of(param.shape, [](const SizeExpr& e) { return e.op == SizeExpr::Number; });
-    if (is_fixed) throw InputError(fmt::format("cannot use `{}` of `{}`: {}", name, origin_, error.what()));
-  }
+    // A scalar's value is read, but does not matter here.
+    uint64_t zero = 0;
+    const TensorView view{is_narrower(dtype) ? param.dtype : dtype, shape, &zero};
+    if (is_fixed) bind_arguments({{}, {param}}, std::array{std::optional(view)});
+  });
+  if (is_narrower(tensor.dtype)) return widened(tensor, param.dtype);
   return tensor;
 }
 

@@ -18,7 +18,9 @@ inline constexpr size_t kMaxWeights = 100'000;
 /// The tensors of a file, by name. One is decoded only when it is asked for, so the others may be of any type.
 class Weights {
  public:
-  using Decoders = std::map<std::string, std::function<Tensor()>>;
+  /// Sees the type and the shape of a tensor before any memory goes to its values, and may throw InputError.
+  using Check = std::function<void(DType, const Shape&)>;
+  using Decoders = std::map<std::string, std::function<Tensor(const Check&)>>;
 
   /// Reads safetensors, `.npz`, or the `metadata` of a module that TVM printed with `show_meta=True`, whose tensors are
   /// called `constant_0` and so on. `origin` is for messages. Throws InputError.
@@ -35,6 +37,8 @@ class Weights {
   std::optional<Tensor> find(const Variable& param) const;
 
  private:
+  Tensor decode(const std::string& name, const Check& check) const;
+
   std::string origin_;
   /// The decoders point into these bytes.
   std::shared_ptr<const std::string> bytes_;

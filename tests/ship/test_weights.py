@@ -31,6 +31,23 @@ def npz(save=np.savez, **arrays):
     return file.getvalue()
 
 
+def deflated(member):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("fc_weight.npy", member)
+    return file.getvalue()
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def metadata(document):
+    return b'metadata = tvm.ir.load_json("""' + document.encode() + b'""")'
+
+
 class Weights(Case):
     def load(self, contents, status=0):
         (self.folder / "copy.tir").write_text(COPY)
@@ -73,6 +90,41 @@ class Weights(Case):
             (archive.replace(good, bytes(24)), "checksum"),
         ]:
             self.assertIn(message, self.load(contents, status=1))
+
+    def test_a_small_file_cannot_ask_for_much_memory(self):
+        # The end of this stream is damaged, which only a reader that inflates all of it would see.
+        large = bytearray(deflated(npy(np.arange(100_000, dtype=np.float32))))
+        large[-2000:-1000] = bytes(1000)
+        huge = bytearray(deflated(npy(VALUES)))
+        struct.pack_into("<I", huge, huge.index(b"PK\1\2") + 24, 0xFFFFFFFE)
+        entry = huge[huge.index(b"PK\1\2") : -22]
+        huge[-22:-22] = entry.replace(b"fc_weight", b"fc_others")
+        struct.pack_into("<H", huge, len(huge) - 12, 2)
+        nodes = [[1, 2], "relax.expr.Constant", [3] * 60_000, {"data": 4}, "A" * 100_000]
+        repeats = json.dumps({"root_index": 0, "nodes": [{"data": each} for each in nodes]})
+        for contents, message in [
+            (large, "must be float32[2, 3], but is given float32[100000]"),
+            (deflated(npy(VALUES) + bytes(1 << 20)), "but its header, type and shape need 152"),
+            (huge, "larger than the limit of 4 GiB"),
+            (metadata(repeats), "larger than the limit of 4 GiB"),
+            (metadata("[" * 1000), "nests deeper"),
+            (safetensors(shape=json.loads("[" * 300 + "]" * 300)), "nests deeper"),
+            (safetensors(shape=[0] * 3_000_001), "limit of 3000000 values"),
+            (safetensors(shape=[0] * 65), "limit of 64 axes"),
+        ]:
+            self.assertIn(message, self.load(contents, status=1))
+
+    def test_the_limit_on_tensors_does_not_count_the_metadata(self):
+        entry = {"dtype": "F32", "shape": [0], "data_offsets": [0, 0]}
+        for count, message in (100_000, "no tensor of `weights` is named"), (100_001, "limit of 100000 tensors"):
+            header = json.dumps({"__metadata__": {}} | dict.fromkeys(map(str, range(count)), entry)).encode()
+            self.assertIn(message, self.load(struct.pack("<Q", len(header)) + header, status=1))
+
+    def test_any_byte_but_zero_is_true(self):
+        (self.folder / "copy.tir").write_text(COPY.replace("float32", "bool"))
+        (self.folder / "weights").write_bytes(safetensors(bytes([0, 1, 2, 255, 0, 128]), dtype="BOOL"))
+        self.call("run", "copy.tir", "--weights=weights", "--out=p_fc_weight=A.npy", "--device=reference")
+        self.assertEqual(list(np.load(self.folder / "A.npy").tobytes()), [0, 1, 1, 1, 0, 1])
 
     def test_the_weights_are_never_overwritten(self):
         self.load(npz(fc_weight=VALUES))
