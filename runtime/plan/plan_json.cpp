@@ -183,7 +183,10 @@ Variable read_variable(const JsonValue& json) {
 KernelArg read_arg(const JsonValue& json) {
   if (json.is_string()) return json.string();
   const DType dtype = read_dtype(json["dtype"]);
-  if (const auto bits = json.find("float64_bits")) return ValueArg{dtype, std::bit_cast<double>(bits->integer())};
+  if (const auto bits = json.find("float64_bits")) {
+    if (!is_float(dtype)) bits->fail("needs a `dtype` that is a float");
+    return ValueArg{dtype, std::bit_cast<double>(bits->integer())};
+  }
   const JsonValue value = json["value"];
   return is_float(dtype) && value.is_float() ? ValueArg{dtype, value.number()} : ValueArg{dtype, read_expr(value)};
 }

@@ -63,6 +63,9 @@ TEST(Plan, SaysWhereItIsWrong) {
   for (int level = 0; level < 100'000; ++level) deep += R"(["not",)";
   EXPECT_THAT([&] { make_plan(buffer("A", "int8", deep + "1" + std::string(100'000, ']')), ""); },
               fails_with("nests deeper"));
+  EXPECT_THAT(
+      [] { make_plan("", R"({"kernel": "k", "args": [{"dtype": "int8", "float64_bits": 1}], "global": [1]})"); },
+      fails_with("needs a `dtype` that is a float"));
 }
 
 TEST(Schedule, CarriesOutHostSteps) {
