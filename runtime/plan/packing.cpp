@@ -44,6 +44,43 @@ std::vector<Use> find_uses(const Schedule& schedule) {
   return uses;
 }
 
+/// Where a buffer begins and ends.
+using Range = std::pair<size_t, size_t>;
+
+/// The buffers that have their places, by when they are live. A query gives each buffer once, however long it lives.
+class Placed {
+ public:
+  explicit Placed(size_t times) : starting_(times), spanning_(2 * times) {}
+
+  void add(const Use& use, Range range) {
+    starting_[use.first].push_back(range);
+    for (size_t low = leaf(use.first + 1), high = leaf(use.last + 1); low < high; low /= 2, high /= 2) {
+      if (low % 2 == 1) spanning_[low++].push_back(range);
+      if (high % 2 == 1) spanning_[--high].push_back(range);
+    }
+  }
+
+  /// Those that are live at some time when `use` is, in order of offset.
+  std::vector<Range> during(const Use& use) const {
+    std::vector<Range> found;
+    const auto take = [&](const std::vector<Range>& ranges) {
+      found.insert(found.end(), ranges.begin(), ranges.end());
+    };
+    for (size_t node = leaf(use.first); node > 0; node /= 2) take(spanning_[node]);
+    for (size_t time = use.first; time <= use.last; ++time) take(starting_[time]);
+    std::ranges::sort(found);
+    return found;
+  }
+
+ private:
+  size_t leaf(size_t time) const { return starting_.size() + time; }
+
+  /// By the time of their first use.
+  std::vector<std::vector<Range>> starting_;
+  /// A segment tree over the later times at which each is live.
+  std::vector<std::vector<Range>> spanning_;
+};
+
 size_t bytes_of_blocks(const Schedule& schedule, bool are_images) {
   size_t bytes = 0;
   for (const auto& [block, position] : largest_in_blocks(schedule)) {
@@ -68,8 +105,7 @@ std::map<uint32_t, size_t> largest_in_blocks(const Schedule& schedule) {
 
 std::optional<Packing> pack_buffers(const Schedule& schedule) {
   std::vector<Use> uses = find_uses(schedule);
-  // For each time, where the buffers that have their places begin and end.
-  std::vector<std::vector<std::pair<size_t, size_t>>> busy(uses.size() + 1);
+  Placed placed(uses.size() + 1);
   std::erase_if(uses, [&](const Use& use) {
     const Variable& variable = *schedule.variables[use.position].variable;
     return !variable.block || variable.is_image();
@@ -80,15 +116,13 @@ std::optional<Packing> pack_buffers(const Schedule& schedule) {
   std::ranges::stable_sort(uses, std::greater(), room_for);
   Packing packing;
   for (const Use& use : uses) {
-    std::set<std::pair<size_t, size_t>> others;
-    for (size_t time = use.first; time <= use.last; ++time) others.insert(busy[time].begin(), busy[time].end());
     const size_t room = room_for(use);
     size_t offset = 0;
-    for (const auto& [begin, end] : others) {
+    for (const auto& [begin, end] : placed.during(use)) {
       if (offset + room <= begin) break;
       offset = std::max(offset, end);
     }
-    for (size_t time = use.first; time <= use.last; ++time) busy[time].emplace_back(offset, offset + room);
+    placed.add(use, {offset, offset + room});
     packing.offsets[use.position] = offset;
     packing.bytes = std::max(packing.bytes, offset + room);
   }
