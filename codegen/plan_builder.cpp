@@ -22,6 +22,19 @@ constexpr int64_t kMaxWrittenOutSteps = 512;
 
 runtime::DType dtype_of(Type type) { return *runtime::parse_dtype(to_string(type.element())); }
 
+/// Makes `extent` at least `other`. The tree of maxima stays balanced, since a stored plan may not nest deeply.
+void raise_to(SizeExpr& extent, const SizeExpr& other) {
+  if (extent == other) return;
+  if (extent.op == SizeExpr::Number && other.op == SizeExpr::Number) {
+    extent.number = std::max(extent.number, other.number);
+  } else if (extent.op == SizeExpr::Max) {
+    std::swap(extent.operands[0], extent.operands[1]);
+    raise_to(extent.operands[0], other);
+  } else {
+    extent = SizeExpr(SizeExpr::Max, {extent, other});
+  }
+}
+
 class PlanBuilder {
  public:
   PlanBuilder(const Function& function, const Options& options) : function_(function), options_(options) {
@@ -130,10 +143,8 @@ class PlanBuilder {
     const auto [known, is_new] = temporaries_.try_emplace(memory, plan_.temporaries.size());
     if (is_new) return plan_.temporaries.push_back(variable);
     for (const auto field : {&runtime::Variable::shape, &runtime::Variable::image}) {
-      for (size_t i = 0; i < (variable.*field).size(); ++i) {
-        SizeExpr& extent = (plan_.temporaries[known->second].*field)[i];
-        if (extent != (variable.*field)[i]) extent = SizeExpr(SizeExpr::Max, {extent, (variable.*field)[i]});
-      }
+      for (size_t i = 0; i < (variable.*field).size(); ++i)
+        raise_to((plan_.temporaries[known->second].*field)[i], (variable.*field)[i]);
     }
   }
 

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
@@ -47,7 +48,12 @@ int64_t available_bytes() {
 }  // namespace
 
 void require_memory(size_t bytes) {
-  if (bytes < kLargeBytes) return;
+  // Many small tensors fill the memory as one large one does, so after every `kLargeBytes` of them this asks for as
+  // much as can be taken before the next time.
+  static std::atomic<size_t> unchecked = 0;
+  if (bytes < kLargeBytes && (unchecked += bytes) < kLargeBytes) return;
+  unchecked = 0;
+  if (bytes < kLargeBytes) bytes = 2 * kLargeBytes;
   if (const auto available = static_cast<uint64_t>(available_bytes()); bytes > available) {
     throw OutOfMemory(
         interpolate("out of memory: {} MiB more are needed, and {} MiB are left", bytes >> 20, available >> 20));

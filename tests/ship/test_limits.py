@@ -27,6 +27,17 @@ def f(A: T.Buffer((1,), "float32")):
         A[0] = A[0] * T.float32(0.5) + T.float32(1)
 """
 
+THREAD = 'with T.launch_thread("threadIdx.x", 1) as t'
+
+GROWING = f"""
+@T.prim_func
+def f(A: T.Buffer((1,), "int32"), n: T.int32):
+    for i in range(400):
+        B = T.decl_buffer(({{0}},), "int32")
+        {THREAD}: B[{{0}} - 1] = i
+        {THREAD}: A[0] = B[{{0}} - 1]
+"""
+
 SUM = """
 @T.prim_func
 def f(A: T.Buffer((4, 8), "float32"), B: T.Buffer((8,), "float32")):
@@ -54,6 +65,22 @@ class Memory(Case):
         for command in ("run f.tir", "check f.tir", "diff f.tir f.tir"):
             output = self.call_within(1000, f"{command} --device=reference --size=n=1000000000")
             self.assertRegex(output, r"out of memory: 3814 MiB more are needed.*\n.*`ulimit -v` .* 1000 MiB")
+
+    def test_too_little_for_many_small_tensors(self):
+        parameters = ", ".join(f"A{i}: T.Buffer((250_000,))" for i in range(600))
+        stores = "; ".join(f"A{i}[t] = 0" for i in range(600))
+        (self.folder / "many.tir").write_text(f"@T.prim_func\ndef f({parameters}):\n {THREAD}: {stores}")
+        output = self.call_within(600, "run many.tir --device=reference")
+        self.assertRegex(output, r"out of memory: \d+ MiB more are needed")
+
+
+class Plans(Case):
+    def test_a_temporary_that_grows_in_a_host_loop_gives_a_plan_that_reads_back(self):
+        for extent in "i + 1", "n * i + 1":
+            (self.folder / "f.tir").write_text(GROWING.format(extent))
+            self.call("f.tir", "-o", "f.cl")
+            self.call("run", "f.cl", "--in=n=2", "--out=A=a.npy")
+            self.assertEqual(np.load(self.folder / "a.npy"), [399])
 
 
 class Time(Case):
