@@ -43,6 +43,18 @@ bool may_divide_by_zero(const Formula& formula) {
   return found;
 }
 
+/// Whether a flat index strays so far from a small tensor that it would wrap, and might land inside, if it were put
+/// together again from one `int32` for each axis.
+bool strays_past_int32(const Index& flat, const ir::Exprs& shape) {
+  ir::Wide reach = ir::Interval{flat.constant, flat.constant}.magnitude();
+  for (const auto& [atom, factor] : flat.terms) {
+    const bool is_fixed = atom->kind == AtomNode::Counter && extent_of(atom).is_constant();
+    reach += ((is_fixed ? atom->range : ir::Interval{1, 1}) * factor).magnitude();
+  }
+  return reach > INT32_MAX &&
+         std::ranges::all_of(shape, [](const Expr& extent) { return as_int(extent) && extent->type == ir::kInt32; });
+}
+
 class StageWriter {
  public:
   explicit StageWriter(Translator& translator) : translator_(translator), indices_(translator.saw_wide_sizes()) {}
@@ -92,7 +104,8 @@ class StageWriter {
   }
 
   ir::Exprs element(const ir::Memory& tensor, ir::Type type, Indices indices, const Context& context) {
-    if (indices.size() == 1 && tensor->shape.size() > 1 && type == tensor->type)
+    if (indices.size() == 1 && tensor->shape.size() > 1 && type == tensor->type &&
+        !strays_past_int32(indices[0], tensor->shape))
       indices = unflatten(indices[0], tensor->shape, context).value_or(indices);
     ir::Exprs written;
     for (const Index& index : indices) written.push_back(indices_.write(index, context.prover()));

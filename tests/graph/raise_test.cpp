@@ -321,5 +321,12 @@ TEST(Unscheduled, TheMarkSurvivesPrintingButNotRaising) {
   EXPECT_TRUE(agrees(graph, function));
 }
 
+TEST(Raise, AnIndexFarOutsideDoesNotWrapIntoTheTensor) {
+  const std::string stage = raised("A: T.Buffer((16, 4)), B: T.Buffer((16,))", R"(
+    t = T.launch_thread("threadIdx.x", 16)
+    B[t] = A[t, 4294967296] + A[T.Cast("int64", t) * 268435456, 1])");
+  EXPECT_EQ(stage.find("opaque"), std::string::npos) << stage;
+}
+
 }  // namespace
 }  // namespace tir2cl::testing
