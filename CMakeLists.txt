@@ -46,11 +46,8 @@ add_subdirectory(python)
 add_subdirectory(bench)
 include(cmake/Package.cmake)
 
-if(TIR2CL_FUZZ)
-  add_subdirectory(tests/fuzz)
-endif()
-
 if(TIR2CL_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -5,16 +5,17 @@
 #include "runtime/program.h"
 #include "tests/fuzz/fuzzing.h"
 
-void tir2cl::fuzz(std::string_view bytes) {
+void tir2cl::fuzz::formats(std::string_view bytes) {
   using namespace runtime;
-  allow_refusal([&] {
+  accepts([&] {
     const Tensor tensor = parse_npy(bytes);
-    require(parse_npy(to_npy(tensor)) == tensor);
+    require(parse_npy(to_npy(tensor)) == tensor, "the array reads back differently");
   });
-  allow_refusal([&] {
+  accepts([&] {
     const std::vector<KernelSource> kernels = split_kernels(bytes);
-    require(split_kernels(join_kernels(kernels)).size() == kernels.size());
+    require(split_kernels(join_kernels(kernels)).size() == kernels.size(), "the kernels split differently");
   });
-  allow_refusal([&] { parse_precompiled_bytes(bytes); });
-  if (const auto binary = parse_cache_entry(bytes, "key")) require(bytes.ends_with(*binary));
+  accepts([&] { parse_precompiled_bytes(bytes); });
+  if (const auto binary = parse_cache_entry(bytes, "key"))
+    require(bytes.ends_with(*binary), "the entry gives other bytes");
 }

@@ -1,22 +1,51 @@
-// Plans, and all that is done with one before a device sees it.
+// Plans of both formats, and all that is done with one before a device sees it. A plan that is accepted must read back
+// the same once it is saved, and buffers that are live together must not overlap in the arena.
 #include "codegen/host/c_host.h"
 #include "runtime/arguments.h"
 #include "runtime/plan/packing.h"
 #include "tests/fuzz/fuzzing.h"
 
-void tir2cl::fuzz(std::string_view bytes) {
+namespace tir2cl::runtime {
+namespace {
+
+void check_packing(const Schedule& schedule, const Packing& packing) {
+  // The first and the last launch that takes each variable.
+  std::map<size_t, std::pair<size_t, size_t>> lives;
+  for (size_t time = 0; time < schedule.launches.size(); ++time) {
+    for (const auto& arg : schedule.launches[time].args) {
+      if (const size_t* position = std::get_if<size_t>(&arg))
+        lives.try_emplace(*position, time, time).first->second.second = time;
+    }
+  }
+  for (const auto& [one, begin] : packing.offsets) {
+    const size_t end = begin + schedule.variables[one].bytes();
+    fuzz::require(end <= packing.bytes, "a buffer lies outside the arena");
+    for (const auto& [other, offset] : packing.offsets) {
+      const bool meet = lives[one].first <= lives[other].second && lives[other].first <= lives[one].second;
+      fuzz::require(one == other || !meet || offset < begin || offset >= end, "two live buffers overlap");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tir2cl::runtime
+
+void tir2cl::fuzz::plan(std::string_view bytes) {
   using namespace runtime;
   Program program{{}, parse_plan(bytes)};
-  require(to_json(parse_plan(to_json(program.plan))) == to_json(program.plan));
+  const std::string saved = to_json(program.plan);
+  require(to_json(must_accept([&] { return parse_plan(saved); })) == saved, "the plan reads back differently");
   for (const FunctionPlan& function : program.plan.functions) {
     for (const Launch* launch : launches_in(function)) program.kernels.push_back({launch->kernel, "source"});
-    allow_refusal([&] {
+    accepts([&] {
       Bindings bindings;
       for (const std::string& size : symbolic_sizes(function)) bindings[size] = {DType::Int64, 5};
       for (const Variable& param : function.params) bindings[param.name] = {param.dtype, 1};
-      memory_use(make_schedule(function, bindings));
+      const Schedule schedule = make_schedule(function, bindings);
+      memory_use(schedule);
+      if (const auto packing = pack_buffers(schedule)) check_packing(schedule, *packing);
     });
-    allow_refusal([&] {
+    accepts([&] {
       const Shape shape{6, 5, 4, 3, 2};
       uint64_t value = 1;
       std::vector<std::optional<TensorView>> args;

@@ -10,6 +10,9 @@
 namespace tir2cl::runtime {
 namespace {
 
+using fuzz::accepts;
+using fuzz::require;
+
 /// Agrees to everything, so that the time goes into our code and not into a driver's.
 class IdleDevice final : public Device {
  public:
@@ -37,7 +40,7 @@ class Recording {
   ~Recording() { close(file_); }
 
   remote::Channel& channel() { return channel_; }
-  void rewind() const { require(lseek(file_, 0, SEEK_SET) == 0); }
+  void rewind() const { require(lseek(file_, 0, SEEK_SET) == 0, "cannot rewind"); }
 
  private:
   int file_ = memfd_create("recording", 0);
@@ -47,10 +50,10 @@ class Recording {
 void take_message(remote::Server& server, std::string_view message) {
   // That request has no arguments, and would load the real OpenCL.
   if (!message.starts_with(to_bytes(remote::Request::List))) server.answer(message);
-  allow_refusal([&] { ByteReader(message).read<std::vector<DeviceInfo>>(); });
-  allow_refusal([&] { ByteReader(message).read<AllocateRequest>(); });
-  allow_refusal([&] { ByteReader(message).read<KernelInfo>(); });
-  allow_refusal([&] { ByteReader(message).read<RunResult>(); });
+  accepts([&] { ByteReader(message).read<std::vector<DeviceInfo>>(); });
+  accepts([&] { ByteReader(message).read<AllocateRequest>(); });
+  accepts([&] { ByteReader(message).read<KernelInfo>(); });
+  accepts([&] { ByteReader(message).read<RunResult>(); });
 }
 
 /// A greeting line, and then messages until the bytes run out or are no message.
@@ -62,7 +65,7 @@ void take_stream(remote::Server& server, std::string_view bytes) {
     recording.channel().receive_line();
     while (true) take_message(server, recording.channel().receive());
   } catch (const remote::ChannelError& error) {
-    require(error.cause != remote::ChannelError::TimedOut);
+    require(error.cause != remote::ChannelError::TimedOut, "a closed channel times out");
   }
 }
 
@@ -70,13 +73,13 @@ void check_framing(std::string_view bytes) {
   Recording recording;
   recording.channel().send({bytes.substr(0, bytes.size() / 3), bytes.substr(bytes.size() / 3)});
   recording.rewind();
-  require(recording.channel().receive() == bytes);
+  require(recording.channel().receive() == bytes, "a message arrives changed");
 }
 
 }  // namespace
 }  // namespace tir2cl::runtime
 
-void tir2cl::fuzz(std::string_view bytes) {
+void tir2cl::fuzz::protocol(std::string_view bytes) {
   using namespace runtime;
   remote::Server server([](std::string_view, Handle) { return std::make_shared<IdleDevice>(); });
   server.answer(to_bytes(remote::Request::Open, std::string(), Handle{1}));

@@ -4,11 +4,11 @@
 #include "ir/render.h"
 #include "tests/fuzz/fuzzing.h"
 
-void tir2cl::fuzz(std::string_view bytes) {
+void tir2cl::fuzz::tir(std::string_view bytes) {
   ir::Diagnostics diagnostics;
   for (const ir::Function& function : frontend::parse(bytes, diagnostics)) {
     ir::Diagnostics again;
-    require(frontend::parse(to_string(function), again).size() == 1);
+    require(frontend::parse(to_string(function), again).size() == 1, "the printed function is refused");
   }
   ir::render(diagnostics, "input", bytes, false);
 }

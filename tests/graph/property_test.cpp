@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <cstdlib>
-#include <deque>
 
 #include "graph/agreement.h"
 #include "graph/plain.h"
@@ -12,10 +10,9 @@
 #include "graph/raise/raise.h"
 #include "graph/rewrite/inline.h"
 #include "graph/verify.h"
-#include "ir/build.h"
-#include "runtime/tensor.h"
 #include "tests/graph/graphs.h"
 #include "tests/random/generator.h"
+#include "tests/random/small_run.h"
 
 namespace tir2cl::testing {
 namespace {
@@ -28,58 +25,6 @@ uint64_t seed_count() {
 }
 
 bool has_opaque_kernel(const graph::Graph& graph) { return outline(graph).find("opaque: ") != std::string::npos; }
-
-/// One run of the interpreter, on small integers, whose sums are exact in any order.
-struct Run {
-  Run(const ir::Function& function, int64_t size) {
-    ir::interpreter::Options options{.threads = 1};
-    for (const ir::Var& var : function.sizes) options.sizes[var] = ir::constant(var->type, size);
-    random::Choices choices(1);
-    std::vector<ir::interpreter::Argument> arguments;
-    for (const ir::Parameter& parameter : function.parameters) {
-      const auto* memory = std::get_if<ir::Memory>(&parameter);
-      const ir::Type type = memory != nullptr ? (*memory)->type : std::get<ir::Var>(parameter)->type;
-      const int64_t count =
-          memory != nullptr ? ir::interpreter::evaluate(ir::element_count(*memory), options.sizes)->int_value : 1;
-      const runtime::DType dtype =
-          runtime::parse_dtype(ir::to_string(type)).value();  // NOLINT(bugprone-unchecked-optional-access)
-      runtime::Tensor& tensor = tensors.emplace_back(dtype, runtime::Shape{count});
-      for (size_t i = 0; i < tensor.size(); ++i)
-        tensor.set(i, runtime::Scalar::from_double(dtype, choices.between(type.is_float() ? -3 : 0, 3)));
-      arguments.push_back({tensor.bytes});
-    }
-    outcome = ir::interpreter::run(function, arguments, options);
-  }
-
-  bool has_values_of(const Run& other) const {
-    for (size_t param = 0; param < tensors.size(); ++param) {
-      const double tolerance = tensors[param].dtype == runtime::DType::Float16 ? 2e-2 : 1e-5;
-      for (size_t i = 0; i < tensors[param].size(); ++i) {
-        const double ours = tensors[param].get(i).to_double();
-        const double theirs = other.tensors[param].get(i).to_double();
-        if (ours != theirs && !(std::isnan(ours) && std::isnan(theirs)) &&
-            !(std::abs(ours - theirs) < tolerance * std::abs(theirs)))
-          return false;
-      }
-    }
-    return true;
-  }
-
-  bool races_on_a_tensor() const {
-    return std::ranges::any_of(outcome.findings, [](const ir::interpreter::Finding& finding) {
-      return finding.kind == finding.Race && finding.memory->scope == ir::Scope::Global;
-    });
-  }
-
-  /// Whether every finding is an access outside a memory, which has a meaning.
-  bool only_strays() const {
-    return std::ranges::all_of(
-        outcome.findings, [](const ir::interpreter::Finding& finding) { return finding.kind <= finding.StoreOutside; });
-  }
-
-  std::deque<runtime::Tensor> tensors;
-  ir::interpreter::Outcome outcome;
-};
 
 /// Counts the programs that are wholly raised and shown to be the same, so that a test cannot pass by refusing all.
 class Tally {
@@ -106,11 +51,11 @@ class Tally {
   /// The exact test knows neither that `max(x, x)` is `x`, nor what a function gives for a constant that went through
   /// memory. Where it sees a difference, the values decide.
   static bool is_same_formula(const graph::Graph& graph, const ir::Function& meaning, int64_t size) {
-    const Run expected(meaning, size);
+    const random::SmallRun expected(meaning, size);
     EXPECT_TRUE(!expected.races_on_a_tensor() || has_opaque_kernel(graph)) << "at size " << size;
     if (expected.outcome.failed() && !expected.only_strays()) return false;
     if (graph::agreement(graph, meaning, {size}, {.threads = 1}).verdict == ExactResult::Same) return true;
-    EXPECT_TRUE(Run(graph::plain_function(graph), size).has_values_of(expected)) << "at size " << size;
+    EXPECT_TRUE(random::SmallRun(graph::plain_function(graph), size).has_values_of(expected)) << "at size " << size;
     return false;
   }
 };

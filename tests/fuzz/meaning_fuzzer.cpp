@@ -1,0 +1,63 @@
+// Raising and the passes, against the interpreter. If a small function has a defined result, its raised graph and its
+// finished kernels must give that result too.
+#include "codegen/pipeline.h"
+#include "graph/plain.h"
+#include "graph/raise/raise.h"
+#include "graph/verify.h"
+#include "tests/fuzz/first_function.h"
+#include "tests/fuzz/fuzzing.h"
+#include "tests/random/small_run.h"
+
+namespace tir2cl::fuzz {
+namespace {
+
+/// Whether a function may be undefined in a way that the sanitiser does not see. Either it has an all-reduce other than
+/// a plain sum, whose step need not be associative, or virtual threads update a tensor, and may race on an element.
+bool may_be_undefined(const ir::Function& function) {
+  bool found = false;
+  ir::visit(function.body, [&](const ir::Stmt& stmt) {
+    if (const auto* reduce = stmt->as<ir::AllReduce>()) {
+      const ir::Expr sum = ir::make(ir::Op::Add, {ref(reduce->left[0]), ref(reduce->right[0])});
+      found |= !equal(reduce->combined, {sum}) || !is_constant(reduce->identities[0], 0);
+    }
+    const auto* loop = stmt->as<ir::For>();
+    if (loop == nullptr || loop->kind != ir::For::VirtualThread) return;
+    const ir::Footprint used = ir::footprint(loop->body);
+    for (const ir::Memory& memory : used.written)
+      found |= memory->scope != ir::Scope::Local && used.read.contains(memory);
+  });
+  return found;
+}
+
+/// Shared and local memory of a symbolic or empty size is given a fixed one, so a store past its end may be kept.
+bool stores_outside_kernel_memory(const random::SmallRun& run) {
+  return std::ranges::any_of(run.outcome.findings, [](const ir::interpreter::Finding& finding) {
+    return finding.kind == finding.StoreOutside && as_int(element_count(finding.memory)).value_or(0) == 0;
+  });
+}
+
+}  // namespace
+}  // namespace tir2cl::fuzz
+
+void tir2cl::fuzz::meaning(std::string_view bytes) try {
+  const ir::Function function = first_function(bytes);
+  const graph::Graph graph = graph::raise(function);
+  must_accept([&] { graph::verify(graph); });
+
+  const auto size = static_cast<int64_t>(bytes.size() % 7);
+  constexpr double kSeconds = 0.25;
+  const random::SmallRun expected(function, size, kSeconds);
+  if ((expected.outcome.failed() && !expected.only_strays()) || may_be_undefined(function) ||
+      stores_outside_kernel_memory(expected))
+    throw InputError("the function has no defined result");
+  const auto agrees = [&](const ir::Function& other) {
+    return random::SmallRun(other, size, kSeconds).has_values_of(expected);
+  };
+  require(agrees(graph::plain_function(graph)), "the raised graph gives other values");
+
+  const codegen::Options options{.target = {.fp64 = true}, .level = static_cast<int>(bytes.size() % 3)};
+  ir::Diagnostics diagnostics;
+  require(agrees(codegen::advance_to("final", function, {options, diagnostics})), "the kernels give other values");
+} catch (const DeviceError&) {
+  throw InputError("the function runs for too long");
+}
