@@ -36,6 +36,8 @@ TEST(Sanitiser, AReadOutsideWarnsAndGivesZero) {
 TEST(Sanitiser, AWideIndexDoesNotWrapBackInside) {
   EXPECT_THAT(kernel(R"(C[i] = A[T.Cast("int64", i) * T.int64(4294967296)])").output(),
               ElementsAre(1, 0, 0, 0, 0, 0, 0, 0));
+  EXPECT_THAT(kernel(R"(C[i] = A[T.Cast("int64", i - 2) * T.int64(4294967296) + T.int64(1)])").output(),
+              ElementsAre(0, 0, 2, 0, 0, 0, 0, 0));
 }
 
 TEST(Sanitiser, AStoreOutsideFailsAndLeavesAnOutputUnwritten) {
@@ -99,6 +101,15 @@ TEST(Sanitiser, ARaceBetweenDistantGroupsIsSeenWithAnyNumberOfThreads) {
                           {}, {.threads = threads});
     EXPECT_THAT(run.findings(), ElementsAre(HasSubstr("race: `C[0]`")));
   }
+}
+
+TEST(Sanitiser, AnAccumulatorInGlobalMemoryIsWatchedToTheEnd) {
+  const std::string sum = "C[i] = A[i]\n    for k in range(4):\n        C[i] = C[i] + A[k]\n    ";
+  const Interpreted sound = kernel(sum + "if i < 2:\n        C[i] = C[i] * T.float32(2)");
+  EXPECT_THAT(sound.findings(), IsEmpty());
+  EXPECT_THAT(sound.output(), ElementsAre(22, 24, 13, 14, 15, 16, 17, 18));
+  for (const std::string last : {"C[i] = C[T.min(i, 6)]", "C[T.min(i, 6)] = A[i]", "if i == 7:\n        C[0] = A[0]"})
+    EXPECT_THAT(kernel(sum + last).findings(), ElementsAre(HasSubstr("error: race: `C["))) << last;
 }
 
 TEST(Sanitiser, SharedMemoryRacesOnlyWhereNoBarrierWillBeInserted) {

@@ -271,17 +271,48 @@ bool try_plain_load(const Instruction& instruction, Machine& machine, Register<C
   return is_odd == 0;
 }
 
+/// Unscheduled TIR accumulates in global memory. Once a work-item alone has read and changed a cell, its further
+/// accesses leave the traces as they are, so they need no lock: whoever else comes to the cell reports the race.
+/// This calls `access` with each active lane and its cell as long as that holds, and says whether it held for all.
+template <class Cell, class F>
+bool try_accumulators(const Instruction& instruction, const Machine& machine, F access) {
+  const uint32_t position = machine.site(instruction).region;
+  const Bank bank = machine.banks[position];
+  const Grid& grid = machine.launch.grid;
+  // Then each lane is a work-item of its own, which no barrier orders with another.
+  if (grid.team * grid.replicas > 1) return false;
+  if (bank.loads == nullptr || machine.launch.regions[position].sharing != Region::Everyone) return false;
+  const uint32_t* mask = machine.column<uint32_t>(instruction.operands[0]);
+  const uint32_t* indices = machine.column<uint32_t>(instruction.operands[1]);
+  const auto bits = [](Trace trace) { return std::bit_cast<uint64_t>(trace); };
+  const uint64_t changed = bits({.changed_value = 1});
+  const uint32_t first = machine.items[0] + 1;
+  for (uint32_t lane = 0, lanes = machine.lanes; lane < lanes; ++lane) {
+    if (mask[lane] == 0) continue;
+    const size_t cell = indices[lane];
+    const uint64_t own = bits({.item = first + lane});
+    if (cell >= bank.size || bits(bank.loads[cell]) != own || bits(bank.stores[cell]) != (own | changed)) return false;
+    access(lane, reinterpret_cast<Cell*>(bank.data)[cell]);
+  }
+  return true;
+}
+
 template <class Cell>
 void general_load(const Instruction& instruction, Frame& frame) {
-  if (!try_plain_load<Cell>(instruction, static_cast<Machine&>(frame),
-                            frame.column<Register<Cell>>(instruction.result))) {
+  auto& machine = static_cast<Machine&>(frame);
+  auto* result = frame.column<Register<Cell>>(instruction.result);
+  if (try_plain_load<Cell>(instruction, machine, result)) return;
+  std::fill_n(result, frame.lanes, 0);
+  if (!try_accumulators<Cell>(instruction, machine, [result](size_t lane, Cell cell) { result[lane] = cell; }))
     checked_load<Cell>(instruction, frame, Addressing::General);
-  }
 }
 
 template <class Cell>
 void general_store(const Instruction& instruction, Frame& frame) {
-  checked_store<Cell>(instruction, frame, Addressing::General);
+  const auto* values = frame.column<Register<Cell>>(instruction.operands[3]);
+  const auto store = [values](size_t lane, Cell& cell) { cell = static_cast<Cell>(values[lane]); };
+  if (!try_accumulators<Cell>(instruction, static_cast<Machine&>(frame), store))
+    checked_store<Cell>(instruction, frame, Addressing::General);
 }
 
 /// The same cell of every lane's own copy, which lie side by side. Null if it is outside.

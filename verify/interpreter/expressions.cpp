@@ -178,11 +178,7 @@ Value ExprTranslator::first_replica() {
 }
 
 Value ExprTranslator::to_index(Type type, Value value) {
-  if (type.bits == 64) {
-    using Limits = std::numeric_limits<int32_t>;
-    value = math_.binary(Op::Min, type, value, math_.integer(type, Limits::max()));
-    if (type.kind == Type::Int) value = math_.binary(Op::Max, type, value, math_.integer(type, Limits::min()));
-  }
+  if (type.bits == 64) return builder_.pure(operations::saturate(type.kind == Type::Int), {value});
   return math_.cast(type, kInt32, value);
 }
 

@@ -198,6 +198,18 @@ Operation convert(Type from, Type to) {
   });
 }
 
+Operation saturate(bool is_signed) {
+  if (!is_signed)
+    return lanewise<uint64_t>(
+        [](uint64_t value) { return static_cast<int32_t>(std::min<uint64_t>(value, INT32_MAX)); });
+  return lanewise<int64_t>([](int64_t value) {
+    // In halves, since AVX2 is slow to compare and to narrow 64-bit lanes.
+    const auto low = static_cast<int32_t>(value);
+    const auto high = static_cast<int32_t>(value >> 32);
+    return high == low >> 31 ? low : high >> 31 ^ INT32_MAX;
+  });
+}
+
 Operation splat(bool is_wide) {
   return {is_wide ? vectorized<splat_column<uint64_t>>() : vectorized<splat_column<uint32_t>>(), is_wide};
 }

@@ -15,6 +15,9 @@ Operation select(bool is_wide);
 /// Between the types that fill a register. Floats saturate on the way to integers, and NaN gives zero.
 Operation convert(Type from, Type to);
 
+/// From a 64-bit integer to the nearest `int32`, so that an index which is too large does not wrap back inside.
+Operation saturate(bool is_signed);
+
 /// Copies a uniform register to every lane.
 Operation splat(bool is_wide);
 
