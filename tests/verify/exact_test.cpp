@@ -38,6 +38,16 @@ TEST(Exact, TheLawsOfArithmeticHold) {
   }
 }
 
+/// A sum with a product on its right is one step, which has vector code of its own. The constants are the field's ends.
+TEST(Exact, AFusedProductIsThePlainOne) {
+  for (const std::string factor : {"W[i]", "T.float32(-1)", "T.float32(0)"}) {
+    for (const std::string term : {"a", "X[i]", "T.float32(-1)"}) {
+      const std::string product = "X[i] * " + factor;
+      EXPECT_EQ(compare_values(term + " + " + product, product + " + " + term), ExactResult::Same) << product << term;
+    }
+  }
+}
+
 TEST(Exact, AGatherDoesNotDependOnTheTypesOfItsKnownIndices) {
   const auto gather = [](const std::string& type, const std::string& column) {
     return parse_function("X: T.Buffer((8, T." + type + R"((8))), N: T.Buffer((1,), "int32"), Y: T.Buffer((8,)))",

@@ -2,6 +2,10 @@
 
 #include <bit>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "ir/build.h"
 #include "ir/intrinsic.h"
 #include "verify/interpreter/lanewise.h"
@@ -19,8 +23,10 @@ constexpr Word kCarry = -kPrime;
 
 constexpr Word reduce(uint64_t value) {
   value = (value >> 32) * kCarry + static_cast<Word>(value);
-  value = (value >> 32) * kCarry + static_cast<Word>(value);
-  return static_cast<Word>(value) + static_cast<Word>((value + kCarry) >> 32) * kCarry;
+  // One `kCarry` more makes the sum wrap just where it reaches the prime.
+  const Word excess = static_cast<Word>(value >> 32) * kCarry + kCarry;
+  const Word sum = static_cast<Word>(value) + excess;
+  return sum < excess ? sum : sum - kCarry;
 }
 
 constexpr Word minus(Word a, Word b) { return a - b + (a < b ? kPrime : 0); }
@@ -108,6 +114,48 @@ template <auto kFunction>
 constexpr ir::Intrinsic kIntrinsic{.name = "fingerprint", .operands = ir::Intrinsic::Integers, .on_registers = [] {
                                      return operation_for<kFunction>(kFunction);
                                    }};
+
+#ifdef __x86_64__
+/// `times_plus` on whole registers. The exact test spends half of its time here, and compilers do not find this form,
+/// which keeps the even and the odd lanes apart in place of widening them, and is three times as fast.
+[[gnu::target("avx2")]] void times_plus_with_avx2(const ir::interpreter::Instruction& instruction,
+                                                  ir::interpreter::Frame& frame) {
+  using Words [[gnu::vector_size(32)]] = Word;
+  constexpr int kOdd = 0xAA;
+  const Word* a = frame.column<Word>(instruction.operands[0]);
+  const Word* b = frame.column<Word>(instruction.operands[1]);
+  const Word* c = frame.column<Word>(instruction.operands[2]);
+  Word* result = frame.column<Word>(instruction.result);
+  const size_t count = instruction.count(frame);
+  const __m256i carry = _mm256_set1_epi32(kCarry);
+  const __m256i low = _mm256_set1_epi64x(UINT32_MAX);
+  size_t lane = 0;
+  for (; lane + 8 <= count; lane += 8) {
+    const __m256i x = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(a + lane));
+    const __m256i y = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(b + lane));
+    const __m256i z = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(c + lane));
+    __m256i even = _mm256_add_epi64(_mm256_mul_epu32(x, y), z & low);
+    __m256i odd = _mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(y, 32)),
+                                   _mm256_srli_epi64(z, 32));
+    // From here on, the steps are those of `reduce`.
+    even = _mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(even, 32), carry), even & low);
+    odd = _mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(odd, 32), carry), odd & low);
+    const Words excess =
+        reinterpret_cast<Words>(_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, kOdd)) * kCarry + kCarry;
+    const Words sum = reinterpret_cast<Words>(_mm256_blend_epi32(even, _mm256_slli_epi64(odd, 32), kOdd)) + excess;
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(result + lane),
+                        reinterpret_cast<__m256i>(sum < excess ? sum : sum - kCarry));
+  }
+  for (; lane < count; ++lane) result[lane] = times_plus(a[lane], b[lane], c[lane]);
+}
+
+template <>
+constexpr ir::Intrinsic kIntrinsic<times_plus>{
+    .name = "fingerprint", .operands = ir::Intrinsic::Integers, .on_registers = [] {
+      return __builtin_cpu_supports("avx2") ? ir::interpreter::Operation{times_plus_with_avx2}
+                                            : operation_for<times_plus>(times_plus);
+    }};
+#endif
 
 /// A call of `kFunction`. Scalar operands serve every lane.
 template <auto kFunction>
