@@ -15,5 +15,6 @@ tir2cl_library(check
     report_data.cpp
     report_text.cpp
     request.cpp
+    steps.cpp
   LINKS tir2cl_compiler tir2cl_reference)
 target_link_libraries(tir2cl_check PRIVATE nlohmann_json::nlohmann_json)

@@ -20,16 +20,6 @@ namespace {
 using ir::interpreter::Finding;
 using runtime::Tensor;
 
-verify::Comparisons compare_with_expected(const verify::Reference& reference,
-                                          const std::vector<std::optional<Tensor>>& expect,
-                                          const std::vector<Tensor>& actual) {
-  if (expect.empty()) return {};
-  const std::vector<Tensor> expected = with_expected(reference.inputs().signature(), expect, actual);
-  verify::Comparisons comparisons = reference.judge(reference.trials()[0], expected, actual);
-  std::erase_if(comparisons, [&](const verify::ParamComparison& comparison) { return !expect[comparison.param]; });
-  return comparisons;
-}
-
 /// Whether this is a fault in how work-items keep order with each other.
 bool is_disorder(const Finding& finding) {
   return (finding.kind == Finding::Race || finding.kind == Finding::DivergentBarrier) && !finding.is_waived;
@@ -42,12 +32,9 @@ class Checker {
       : implementation_(implementation),
         function_(function),
         device_(device),
-        options_(options),
+        options_{options_for({implementation, function.name}, options.reference, monitor), options.expect},
         monitor_(monitor),
-        result_(result) {
-    options_.reference = implementation.options_for(function.name, options.reference);
-    options_.reference.interpreter.cancelled = monitor.cancelled;
-  }
+        result_(result) {}
 
   CheckResult::Status run() {
     if (device_)
@@ -58,7 +45,7 @@ class Checker {
     if (status != CheckResult::Passed) return status;
     if (!sanitise_rare_branches(reference)) return CheckResult::Faulty;
     if (implementation_.kernels) search_for_witness(reference, kernels());
-    return has_agreed() ? judge_larger_sizes(reference) : CheckResult::Mismatch;
+    return has_agreed(result_) ? judge_larger_sizes(reference) : CheckResult::Mismatch;
   }
 
  private:
@@ -74,9 +61,9 @@ class Checker {
       monitor_.begin(function_.name, "building and running the kernels");
       run_trials(reference, kernels());
     } else {
-      result_.expectations = compare_with_expected(reference, options_.expect, reference.trials()[0].expected);
+      note_expectations(reference, reference.trials()[0].expected);
     }
-    if (!has_agreed()) return CheckResult::Mismatch;
+    if (!has_agreed(result_)) return CheckResult::Mismatch;
     return result_.needed_inputs ? CheckResult::NeedsInputs : CheckResult::Passed;
   }
 
@@ -130,8 +117,10 @@ class Checker {
     return true;
   }
 
-  bool has_agreed() const {
-    return all_passed(result_.comparisons) && all_passed(result_.expectations) && result_.error.empty();
+  void note_expectations(const verify::Reference& reference, const verify::Tensors& actual) {
+    result_.expectations = compare_with_expected(
+        reference.inputs().signature(), options_.expect, actual,
+        [&](const verify::Tensors& given) { return reference.judge(reference.trials()[0], given, actual); });
   }
 
   /// A race that the compiler has made may not show on this device, so the IR that it prints is interpreted too.
@@ -163,8 +152,7 @@ class Checker {
     for (const verify::Trial& trial : reference.trials()) {
       const std::vector<Tensor> actual = kernels.run(trial.arguments);
       result_.error = verify::describe_stray_stores(kernels);
-      if (&trial == reference.trials().data())
-        result_.expectations = compare_with_expected(reference, options_.expect, actual);
+      if (&trial == reference.trials().data()) note_expectations(reference, actual);
       const verify::Comparisons comparisons = reference.judge(trial, trial.expected, actual);
       result_.comparisons.insert(result_.comparisons.end(), comparisons.begin(), comparisons.end());
       if (!all_passed(comparisons)) {
@@ -211,7 +199,7 @@ class Checker {
   const Implementation& implementation_;
   const ir::Function& function_;
   const DevicePtr& device_;
-  CheckOptions options_;
+  const CheckOptions options_;
   const Monitor& monitor_;
   CheckResult& result_;
   /// The kernels are built while the interpreter runs.
@@ -224,7 +212,7 @@ class Checker {
 std::vector<CheckResult> check(const Implementation& implementation, std::span<const DevicePtr> devices,
                                const CheckOptions& options, const Monitor& monitor) {
   if (implementation.functions.empty()) throw UsageError("there is no TIR to check against");
-  if (implementation.kernels && !devices[0]) throw UsageError("the reference interpreter runs TIR, not OpenCL");
+  require_runnable(implementation, devices[0]);
   validate(options.reference);
   for (size_t i = 0; i < options.expect.size(); ++i) {
     const runtime::FunctionPlan function = implementation.params(implementation.functions[0].name);

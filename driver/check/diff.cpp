@@ -43,11 +43,10 @@ class Differ {
   Differ(Subject old_side, Subject new_side, const DevicePtr& device, const DiffOptions& options,
          const Monitor& monitor)
       : sides_{std::move(old_side), std::move(new_side)}, device_(device), options_(options), monitor_(monitor) {
-    if (!device && has_kernels()) throw UsageError("the reference interpreter runs TIR, not OpenCL");
-    options_.reference.interpreter.cancelled = monitor.cancelled;
     options_.reference.tries_small_integers = false;
     model_ = sides_[0].tir() == nullptr && sides_[1].tir() != nullptr ? 1 : 0;
-    apply_argument_files();
+    interpreters_ = apply_argument_files(sides_, options_.reference, monitor);
+    options_.reference.interpreter = interpreters_[model_];
   }
 
   DiffResult run() && {
@@ -69,11 +68,8 @@ class Differ {
     if (!found && result_.agrees()) found = search_sides();
     if (found) take(*std::move(found));
     if (result_.agrees() && device_ && options_.timing.seconds > 0) {
-      monitor_.begin(result_.function, "timing both sides");
       for (runtime::Function& function : loaded_) function.load(trial_.arguments);
-      result_.speed = tune::race(loaded_[0], loaded_[1], options_.timing, monitor_);
-      for (const size_t side : {0, 1})
-        result_.is_half_emulated |= sides_[side].implementation.emulates_half(loaded_[side].plan(), device_->info());
+      race_sides(sides_, loaded_, options_.timing, monitor_, result_);
     }
     return std::move(result_);
   }
@@ -82,22 +78,6 @@ class Differ {
   bool has_kernels() const { return sides_[0].implementation.kernels || sides_[1].implementation.kernels; }
   runtime::FunctionPlan params(size_t side) const { return sides_[side].implementation.params(sides_[side].name); }
   const verify::InputMaker& inputs() const { return reference_ ? reference_->inputs() : *plain_inputs_; }
-
-  /// Inputs come from the old side's file before the new one's. A race that is waived in one side is waived on the same
-  /// statement of the other, wherever the edit has moved it.
-  void apply_argument_files() {
-    std::array<std::set<uint32_t>, 2> waived;
-    for (const size_t side : {0, 1}) {
-      options_.reference = sides_[side].implementation.options_for(sides_[side].name, options_.reference);
-      waived[side] = std::exchange(options_.reference.interpreter.waived_races, {});
-    }
-    for (const size_t side : {0, 1}) {
-      std::set<uint32_t>& lines = (interpreters_[side] = options_.reference.interpreter).waived_races = waived[side];
-      if (sides_[0].tir() != nullptr && sides_[1].tir() != nullptr)
-        lines.merge(verify::corresponding_lines(*sides_[1 - side].tir(), waived[1 - side], *sides_[side].tir()));
-    }
-    options_.reference.interpreter = interpreters_[model_];
-  }
 
   /// The inputs suit the old side, or else whichever has TIR.
   void make_trial() {
@@ -148,18 +128,9 @@ class Differ {
     // For two TIR sides the search looks at the formulas, so only a gross error is left to find here.
     if (reference_ && (has_kernels() || !all_passed(ruling.comparisons)))
       ruling.comparisons = reference_->judge(trial_, expected, actual);
-    note(ruling.comparisons);
+    note_comparisons(ruling.comparisons, result_);
     if (!ruling.stray_store.empty()) result_.verdict = DiffResult::Undefined;
     if (!result_.agrees()) result_.witness = witness_of(inputs(), {trial_.arguments}, std::move(ruling));
-  }
-
-  void note(const verify::Comparisons& comparisons) {
-    for (const verify::ParamComparison& comparison : comparisons) {
-      result_.comparisons.push_back(comparison);
-      if (comparison.unequal > 0)
-        result_.verdict =
-            std::max(result_.verdict, comparison.passed() ? DiffResult::WithinRounding : DiffResult::Different);
-    }
   }
 
   verify::SearchResult search_sides() {
@@ -185,12 +156,12 @@ class Differ {
     if (!result_.agrees()) return;
     result_.witness = std::move(found.witness);
     if (const std::optional<verify::Witness>& witness = result_.witness) {
-      note(witness->ruling.comparisons);
+      note_comparisons(witness->ruling.comparisons, result_);
       std::ranges::copy(witness->ruling.errors, std::back_inserter(result_.new_diagnostics));
       if (witness->ruling.kind == verify::Ruling::Undefined) result_.verdict = DiffResult::Undefined;
       return;
     }
-    if (result_.verdict == DiffResult::Identical) note(found.inexact);
+    if (result_.verdict == DiffResult::Identical) note_comparisons(found.inexact, result_);
     for (size_t i = 0; i < is_all_nan_.size(); ++i) {
       const runtime::Variable& param = inputs().signature().params[i];
       if (!may_write(param.access) || !is_all_nan_[i] || (!found.is_all_nan.empty() && !found.is_all_nan[i])) continue;
@@ -283,6 +254,7 @@ std::vector<DiffResult> diff_edited_layers(const Implementation& old_side, const
 
 std::vector<DiffResult> diff(const Implementation& old_side, const Implementation& new_side,
                              std::span<const DevicePtr> devices, const DiffOptions& options, const Monitor& monitor) {
+  for (const Implementation* side : {&old_side, &new_side}) require_runnable(*side, devices[0]);
   validate(options.reference);
   validate(options.timing);
   if (!(options.search_seconds >= 0)) throw UsageError("the search needs a number of seconds that is not negative");

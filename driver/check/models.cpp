@@ -1,11 +1,8 @@
 #include "driver/check/models.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "driver/check/model_run.h"
-#include "driver/check/request.h"
 #include "schedule/planner.h"
 #include "verify/comparison/arbiter.h"
 #include "verify/comparison/interpret.h"
@@ -49,35 +46,6 @@ verify::Comparisons compare_results(const FunctionPlan& signature, verify::Tenso
 
 }  // namespace
 
-verify::Tensors with_expected(const FunctionPlan& signature, const std::vector<std::optional<runtime::Tensor>>& expect,
-                              verify::Tensors actual) {
-  for (size_t i = 0; i < expect.size(); ++i) {
-    const std::optional<runtime::Tensor>& given = expect[i];
-    if (!given) continue;
-    if (given->dtype != actual[i].dtype || given->shape != actual[i].shape) {
-      throw InputError(fmt::format("`{}` is {}, but what it is expected to hold is {}", signature.params[i].name,
-                                   describe(actual[i].dtype, actual[i].shape), describe(given->dtype, given->shape)));
-    }
-    actual[i] = *given;
-  }
-  return actual;
-}
-
-void require_same_params(const FunctionPlan& old_plan, const FunctionPlan& new_plan, const runtime::Bindings& sizes) {
-  if (old_plan.params.size() != new_plan.params.size()) {
-    throw InputError(fmt::format("the old `{}` has {} parameters, and the new one {}", old_plan.name,
-                                 old_plan.params.size(), new_plan.params.size()));
-  }
-  for (size_t i = 0; i < old_plan.params.size(); ++i) {
-    const auto type = [&](const FunctionPlan& plan) {
-      return describe(plan.params[i].dtype, evaluate(plan.params[i].shape, sizes));
-    };
-    if (type(old_plan) == type(new_plan)) continue;
-    throw InputError(fmt::format("`{}` was {} and is now {}, so the two cannot take the same inputs",
-                                 old_plan.params[i].name, type(old_plan), type(new_plan)));
-  }
-}
-
 bool asks_for_float16(const Implementation& implementation, const ir::Function& function) {
   const codegen::Options& options = implementation.options.codegen;
   return options.float16 && (implementation.kernels || schedule::needs_schedule(function, options));
@@ -86,8 +54,7 @@ bool asks_for_float16(const Implementation& implementation, const ir::Function& 
 CheckResult::Status check_model(const Implementation& implementation, const ir::Function& function,
                                 const DevicePtr& device, const CheckOptions& options, const Monitor& monitor,
                                 CheckResult& result) {
-  verify::ReferenceOptions reference = implementation.options_for(function.name, options.reference);
-  reference.interpreter.cancelled = monitor.cancelled;
+  const verify::ReferenceOptions reference = options_for({implementation, function.name}, options.reference, monitor);
   const verify::InputMaker inputs = implementation.inputs(function.name, reference);
   const FunctionPlan& signature = inputs.signature();
   result.chosen_sizes = inputs.chosen_sizes();
@@ -112,15 +79,10 @@ CheckResult::Status check_model(const Implementation& implementation, const ir::
     result.layers =
         judge(function, inputs, arguments, expected, actual, how, reference.interpreter, result.comparisons);
   }
-  if (!options.expect.empty()) {
-    result.expectations =
-        compare_results(signature, with_expected(signature, options.expect, actual.results), actual.results, how);
-    std::erase_if(result.expectations,
-                  [&](const verify::ParamComparison& each) { return !options.expect[each.param]; });
-  }
-  if ((result.layers && result.layers->first_wrong) || !all_passed(result.comparisons) ||
-      !all_passed(result.expectations) || !result.error.empty())
-    return CheckResult::Mismatch;
+  result.expectations = compare_with_expected(
+      signature, options.expect, actual.results,
+      [&](const verify::Tensors& given) { return compare_results(signature, given, actual.results, how); });
+  if (!has_agreed(result)) return CheckResult::Mismatch;
 
   // So far each temporary has had a memory of its own.
   if (kernels &&
@@ -141,8 +103,8 @@ DiffResult diff_models(const std::array<Subject, 2>& sides, const DevicePtr& dev
                        const Monitor& monitor) {
   DiffResult result{.function = sides[1].name, .device = name_of(device), .inputs_tried = 1};
   verify::ReferenceOptions reference = options.reference;
-  for (const Subject& side : sides) reference = side.implementation.options_for(side.name, reference);
-  reference.interpreter.cancelled = monitor.cancelled;
+  const std::array interpreters = apply_argument_files(sides, reference, monitor);
+  reference.interpreter = interpreters[0];
   const verify::InputMaker inputs = sides[0].implementation.inputs(sides[0].name, reference);
   result.chosen_sizes = inputs.chosen_sizes();
   require_same_params(inputs.signature(), sides[1].implementation.params(sides[1].name), inputs.options().sizes);
@@ -151,7 +113,6 @@ DiffResult diff_models(const std::array<Subject, 2>& sides, const DevicePtr& dev
   std::vector<runtime::Program> programs;
   std::vector<runtime::Function> kernels;
   for (const Subject& side : sides) {
-    if (!device && side.implementation.kernels) throw UsageError("the reference interpreter runs TIR, not OpenCL");
     if (!device) continue;
     programs.push_back(side.implementation.program(side.name, device->info()));
     kernels.push_back(side.implementation.load(programs.back(), device));
@@ -168,7 +129,7 @@ DiffResult diff_models(const std::array<Subject, 2>& sides, const DevicePtr& dev
       continue;
     }
     runs[side] = sides[side].implementation.locating_errors(
-        [&] { return run_in_interpreter(*tir, arguments, inputs.is_blank(), reference.interpreter); });
+        [&] { return run_in_interpreter(*tir, arguments, inputs.is_blank(), interpreters[side]); });
     if (!runs[side].outcome.failed()) continue;
     (side == 0 ? result.old_diagnostics : result.new_diagnostics) = verify::diagnostics_of(runs[side].outcome);
     result.verdict = DiffResult::Undefined;
@@ -176,14 +137,13 @@ DiffResult diff_models(const std::array<Subject, 2>& sides, const DevicePtr& dev
   }
 
   const LayerOptions how{reference.tolerance, has_half[0] || has_half[1], has_half[0] != has_half[1]};
-  result.layers = compare_runs(inputs.signature(), runs[0], runs[1], how, result.comparisons);
+  verify::Comparisons outputs;
+  result.layers = compare_runs(inputs.signature(), runs[0], runs[1], how, outputs);
+  note_comparisons(outputs, result);
   // An edit of the TIR may move work from one layer to another, and keep the results.
   const bool has_kernels = sides[0].implementation.kernels || sides[1].implementation.kernels;
   if (!has_kernels && all_passed(result.comparisons) && result.layers->first_wrong) result.layers = LayerReport();
-  const bool is_unequal = std::ranges::any_of(result.comparisons, [](const auto& each) { return each.unequal > 0; });
-  result.verdict = !all_passed(result.comparisons) || result.layers->first_wrong ? DiffResult::Different
-                   : is_unequal                                                  ? DiffResult::WithinRounding
-                                                                                 : DiffResult::Identical;
+  if (result.layers->first_wrong) result.verdict = DiffResult::Different;
   if (const std::string stray = device ? verify::new_stray_stores({&kernels[0], &kernels[1]}) : ""; !stray.empty()) {
     result.verdict = DiffResult::Undefined;
     result.new_diagnostics.push_back({ir::Diagnostic::Error, {}, "in the new side, " + stray});
@@ -202,10 +162,8 @@ DiffResult diff_models(const std::array<Subject, 2>& sides, const DevicePtr& dev
       result.verdict = DiffResult::Different;
       return result;
     }
-    result.is_half_emulated |= sides[side].implementation.emulates_half(kernels[side].plan(), device->info());
   }
-  monitor.begin(result.function, "timing both sides");
-  if (options.timing.seconds > 0) result.speed = tune::race(kernels[0], kernels[1], options.timing, monitor);
+  if (options.timing.seconds > 0) race_sides(sides, kernels, options.timing, monitor, result);
   return result;
 }
 
