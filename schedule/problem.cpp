@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "schedule/lower.h"
 
@@ -27,6 +28,15 @@ std::pair<AxisSet, int64_t> caches_of(const Schedule& schedule) {
   }
   return caches;
 }
+
+struct ScheduleHash {
+  size_t operator()(const Schedule& schedule) const {
+    size_t hash = 0;
+    for (const Action& action : schedule)
+      hash = (hash * 1009 + action.amount) * 1009 + action.subject * 16 + action.kind;
+    return hash;
+  }
+};
 
 }  // namespace
 
@@ -66,10 +76,14 @@ Ranked Problem::anneal(Schedule start, size_t steps, Random& random) const {
   Ranked best = here;
   // No schedule changes the time of the launch, which would drown the differences among short kernels.
   const double fixed = 0.8 * models_[0].machine().launch_microseconds;
+  // Most steps are refused, so the walk meets the same neighbours again and again.
+  std::unordered_map<Schedule, double, ScheduleHash> times;
   for (size_t step = 0; step < steps; ++step) {
     Schedule next = neighbour(workload(), here.schedule, random);
     if (next == here.schedule || caches_of(next) != caches_of(here.schedule)) continue;
-    const double time = microseconds(next);
+    const auto [known, is_new] = times.try_emplace(next);
+    if (is_new) known->second = microseconds(next);
+    const double time = known->second;
     const double temperature = kTemperature * std::pow(1 - static_cast<double>(step) / static_cast<double>(steps), 2);
     if (time >
         here.microseconds - std::max(here.microseconds - fixed, 0.0) * temperature * std::log(1 - uniform(random)))
