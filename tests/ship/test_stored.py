@@ -8,6 +8,8 @@ from harness import ROOT, Case
 
 
 class Format1(Case):
+    """Release 0.1.0 wrote these files, except for records.jsonl, which it only read. tests/python opens the dump."""
+
     def setUp(self):
         super().setUp()
         shutil.copytree(ROOT / "tests/ship/stored/1", self.folder, dirs_exist_ok=True)
@@ -26,6 +28,15 @@ class Format1(Case):
         self.call("function.tir", "--records=records.jsonl", "-o", "tuned.cl")
         self.assertIn("image2d_t recorded", (self.folder / "tuned.cl").read_text())
         self.assert_doubles_the_sum_of_rows("tuned.cl")
+
+    def test_a_record_of_scheduled_tensor_ir_is_found_by_its_formula(self):
+        # Scheduled TensorIR now prints differently, so the record's key matches nothing.
+        self.call("matmul.tir", "--records=matmul.jsonl", "-o", "tuned.cl")
+        self.assertIn("column_group", (self.folder / "tuned.cl").read_text())
+        a, b = (np.random.default_rng(0).integers(-9, 9, shape).astype(np.float32) for shape in [(32, 48), (48, 16)])
+        np.savez(self.folder / "given.npz", A=a, B=b)
+        self.call("run", "tuned.cl", "--weights=given.npz", "--out=C=c.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "c.npy"), a @ b)
 
     def test_a_precompiled_program_runs(self):
         self.use_driver("HAS_PORTABLE_BINARIES")
