@@ -66,7 +66,7 @@ class Emitter {
     if (!kernel.name.empty()) kernel.name = kernel_identifier(kernel.name);
     const auto same_name = positions_.find(kernel.name);
     if (same_name == positions_.end() ||
-        result.program.kernels[same_name->second].source != print_opencl(kernel, options_))
+        result.program.kernels[same_name->second].source != print_opencl(kernel, options_).text)
       kernel.name = define(kernel, location);
     return kernel;
   }
@@ -86,7 +86,9 @@ class Emitter {
     }
     check_limits(kernel, location, options_.target);
     positions_[kernel.name] = result.program.kernels.size();
-    result.program.kernels.push_back({kernel.name, print_opencl(kernel, options_)});
+    PrintedKernel printed = print_opencl(kernel, options_, location);
+    result.program.kernels.push_back({kernel.name, std::move(printed.text)});
+    result.origins.push_back(std::move(printed.origins));
     result.tvm_kernels.push_back(describe_for_tvm(kernel));
     return kernel.name;
   }

@@ -26,6 +26,8 @@ struct Generated {
   /// Its plan has one function.
   runtime::Program program;
   std::vector<runtime::TvmKernelInfo> tvm_kernels;
+  /// For each line of each kernel, the line of the statement that it came from, or 0.
+  std::vector<std::vector<uint32_t>> origins;
 };
 
 /// Prints a finished function, with kernel names other than those in `taken`.

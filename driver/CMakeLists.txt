@@ -1,4 +1,6 @@
-tir2cl_library(compiler SOURCES compile.cpp folder.cpp saving.cpp LINKS tir2cl_host tir2cl_records tir2cl_schedule)
+tir2cl_library(compiler
+  SOURCES compile.cpp folder.cpp preparing.cpp saving.cpp
+  LINKS tir2cl_host tir2cl_records tir2cl_schedule)
 target_link_libraries(tir2cl_compiler PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(adreno)

@@ -10,6 +10,7 @@
 #include "codegen/pipeline.h"
 #include "codegen/plan_builder.h"
 #include "driver/folder.h"
+#include "driver/preparing.h"
 #include "frontend/frontend.h"
 #include "frontend/limits.h"
 #include "graph/print.h"
@@ -45,14 +46,6 @@ void for_each_function(const Source& source, size_t count, const codegen::Option
   });
   for (const ir::Diagnostics& more : found) diagnostics.insert(diagnostics.end(), more.begin(), more.end());
   throw_if_failed(source, diagnostics);
-}
-
-/// The function, scheduled anew if need be, and the options for the passes that follow.
-std::pair<ir::Function, codegen::Options> with_schedule(ir::Function function, const codegen::Context& context) {
-  codegen::Options rest = context.options;
-  if (!schedule::needs_schedule(function, rest)) return {std::move(function), rest};
-  rest.level = std::min(rest.level, 1);
-  return {schedule::schedule_anew(function, context), rest};
 }
 
 codegen::Generated generate_untuned(const ir::Function& function, const codegen::Context& context,
@@ -169,11 +162,9 @@ Compiled compile(const Source& source, std::vector<ir::Function> functions, cons
   if (options.codegen.keep_launches)
     throw UsageError("tuned kernels have launches of their own, so `--records` cannot go with `--keep-launches`");
   const tune::Records records = tune::Records::load(options.records);
-  const codegen::Target& target = options.codegen.target;
   ir::Diagnostics missing;
   for_each_function(source, functions.size(), options.codegen, missing, [&](size_t i, const codegen::Context& context) {
-    const tune::Record* record = records.find(
-        functions[i], {target.driver.empty() ? "" : target.name, target.driver, recorded_options(options)});
+    const tune::Record* record = find_record(records, functions[i], options);
     if (record != nullptr) {
       winners[i] = record->tir;
     } else {
@@ -196,9 +187,8 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
     if (winners[i].empty()) return generate_untuned(result.functions[i], context, taken);
     // What could be said of a winner has no place in the user's file.
     ir::Diagnostics ignored;
-    return codegen::generate(tune::tuned_function(winners[i], result.functions[i]),
-                             {{.target = context.options.target, .tvm_memory = context.options.tvm_memory}, ignored},
-                             taken);
+    const auto [winner, rest] = with_winner(winners[i], result.functions[i], context.options);
+    return codegen::generate(winner, {rest, ignored}, taken);
   };
   std::vector<codegen::Generated> parts(result.functions.size());
   std::mutex counting;
@@ -214,7 +204,7 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
 
   std::set<std::string> taken;
   for (size_t i = 0; i < parts.size(); ++i) {
-    auto& [program, tvm_kernels] = parts[i];
+    auto& [program, tvm_kernels, origins] = parts[i];
     // Modules that were split apart may each have a `main_kernel`.
     if (std::ranges::any_of(program.kernels, [&](const auto& kernel) { return taken.contains(kernel.name); })) {
       ir::Diagnostics repeated;

@@ -55,7 +55,7 @@ graph::Graph choose_stages(graph::Graph graph, const Chooser& chooser) {
 
 /// The kernel of each stage, in order. Stages that are the same share one search, and the searches run in parallel.
 std::vector<ir::Stmt> kernels_of(const graph::Graph& graph, const std::vector<Sizes>& sizes,
-                                 const codegen::Context& context) {
+                                 const codegen::Context& context, std::vector<StageSchedule>* chosen) {
   const graph::Dataflow flow(graph);
   std::vector<size_t> leaves;
   for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
@@ -84,9 +84,14 @@ std::vector<ir::Stmt> kernels_of(const graph::Graph& graph, const std::vector<Si
   for (size_t i = 0; i < leaves.size(); ++i) {
     const graph::Stage& stage = *flow.stage(leaves[i]);
     if (!flow.is_set_up(leaves[i])) schedules[i] = schedules[first.at(texts[i])];
-    context.explain(stage.location, problems[i] ? fmt::format("`{}` is scheduled as: {}", stage.name,
-                                                              describe(problems[i]->workload(), schedules[i]))
-                                                : fmt::format("`{}` gets one work-item for each output", stage.name));
+    const std::string text =
+        problems[i] ? describe(problems[i]->workload(), schedules[i]) : "one work-item for each output";
+    if (chosen != nullptr) {
+      chosen->push_back({stage.outputs[0].tensor, stage.location.line, text});
+    } else {
+      context.explain(stage.location,
+                      fmt::format("`{}` {} {}", stage.name, problems[i] ? "is scheduled as:" : "gets", text));
+    }
   }
   std::vector<ir::Stmt> kernels(leaves.size());
   parallel_for(leaves.size(), [&](size_t i) {
@@ -119,7 +124,8 @@ bool needs_schedule(const ir::Function& function, const codegen::Options& option
   return options.level >= 3 || graph::is_unscheduled(function);
 }
 
-ir::Function schedule_anew(const ir::Function& function, const codegen::Context& context) {
+ir::Function schedule_anew(const ir::Function& function, const codegen::Context& context,
+                           std::vector<StageSchedule>* chosen) {
   if (context.options.keep_launches) {
     throw ir::ProgramError(function.location,
                            "this function is scheduled anew, so it has none of TVM's launches to keep",
@@ -127,7 +133,7 @@ ir::Function schedule_anew(const ir::Function& function, const codegen::Context&
   }
   const std::vector<Sizes> sizes = typical_sizes(function);
   const graph::Graph graph = prepare_graph(function, sizes, context);
-  const std::vector<ir::Stmt> kernels = kernels_of(graph, sizes, context);
+  const std::vector<ir::Stmt> kernels = kernels_of(graph, sizes, context, chosen);
   auto next = kernels.begin();
   return tidy(graph::to_function(graph, [&](const graph::Stage&) { return ir::Block{*next++}; }),
               context.options.target);

@@ -49,7 +49,8 @@ class KernelPrinter {
     exprs_.is_anonymous = is_anonymous;
   }
 
-  std::string run() {
+  PrintedKernel run(Location location) {
+    location_ = location;
     exprs_.names.take(kernel_.name);
     const std::string head = signature();
     std::unordered_set<Var> mentioned;
@@ -64,15 +65,27 @@ class KernelPrinter {
     std::unordered_set<Memory> declared;
     visit(kernel_.body, [&](const Stmt& stmt) {
       const auto* alloc = stmt->as<Alloc>();
+      location_ = stmt->location;
       if (alloc != nullptr && declared.insert(alloc->memory).second) declare(alloc->memory);
     });
     print(kernel_.body);
     const std::string preamble = exprs_.preamble.text();
-    return preamble + (preamble.empty() ? "" : "\n") + head + " {\n" + body_ + "}\n\n";
+    PrintedKernel whole;
+    append(whole, preamble + (preamble.empty() ? "" : "\n"), {});
+    append(whole, head + " {\n", location);
+    whole.text += body_.text;
+    whole.origins.insert(whole.origins.end(), body_.origins.begin(), body_.origins.end());
+    append(whole, "}\n\n", {});
+    return whole;
   }
 
  private:
-  void line(const std::string& text) { body_.append(2 * depth_, ' ').append(text) += '\n'; }
+  static void append(PrintedKernel& printed, std::string_view lines, Location origin) {
+    printed.text += lines;
+    printed.origins.insert(printed.origins.end(), std::ranges::count(lines, '\n'), origin.line);
+  }
+
+  void line(const std::string& text) { append(body_, std::string(2 * depth_, ' ') + text + '\n', location_); }
 
   std::string declaration(const Var& var) { return exprs_.preamble.type(var->type) + " " + exprs_.name(var); }
 
@@ -162,18 +175,21 @@ class KernelPrinter {
   void print(const If& branch, const std::string& opening) {
     nested(opening + "if (" + exprs_.print(branch.condition) + ")", branch.then_body);
     const auto* chained = branch.else_body.size() == 1 ? branch.else_body[0]->as<If>() : nullptr;
-    if (chained != nullptr && !as_sub_group_op(chained->condition)) return print(*chained, "} else ");
+    if (chained != nullptr && !as_sub_group_op(chained->condition)) {
+      location_ = branch.else_body[0]->location;
+      return print(*chained, "} else ");
+    }
     if (!branch.else_body.empty()) nested("} else", branch.else_body);
     line("}");
   }
 
   /// A choice by what the driver's compiler has, in which the side that is not chosen need not compile.
   void print_for_preprocessor(const If& branch) {
-    body_ += "#ifdef " + exprs_.print(branch.condition) + "\n";
+    append(body_, "#ifdef " + exprs_.print(branch.condition) + "\n", location_);
     print(branch.then_body);
-    body_ += "#else\n";
+    append(body_, "#else\n", location_);
     print(branch.else_body);
-    body_ += "#endif\n";
+    append(body_, "#endif\n", location_);
   }
 
   void print(const For& counted) {
@@ -201,6 +217,7 @@ class KernelPrinter {
   }
 
   void print(const Block& block) {
+    const Location outer = location_;
     for (const Stmt& stmt : block) {
       location_ = stmt->location;
       if (const auto* let = stmt->as<Let>()) {
@@ -228,6 +245,7 @@ class KernelPrinter {
                                  : "barrier(CLK_LOCAL_MEM_FENCE);");
       }
     }
+    location_ = outer;
   }
 
   const Kernel& kernel_;
@@ -235,18 +253,20 @@ class KernelPrinter {
   const std::unordered_set<Memory> written_;
   const std::unordered_set<Memory> exchanged_;
   ExprPrinter exprs_;
-  std::string body_;
+  PrintedKernel body_;
   size_t depth_ = 1;
   Location location_;
 };
 
 }  // namespace
 
-std::string print_opencl(const Kernel& kernel, const Options& options) { return KernelPrinter(kernel, options).run(); }
+PrintedKernel print_opencl(const Kernel& kernel, const Options& options, Location location) {
+  return KernelPrinter(kernel, options).run(location);
+}
 
 std::string print_anonymously(Kernel kernel, const Options& options) {
   kernel.name = "anonymous";
-  return KernelPrinter(kernel, options, /*is_anonymous=*/true).run();
+  return KernelPrinter(kernel, options, /*is_anonymous=*/true).run({}).text;
 }
 
 }  // namespace tir2cl::codegen

@@ -6,6 +6,7 @@
 
 #include "ir/build.h"
 #include "ir/print/expr_printer.h"
+#include "ir/print/listing.h"
 #include "ir/walk.h"
 
 namespace tir2cl::ir {
@@ -47,7 +48,7 @@ class Printer : ExprPrinter {
     });
   }
 
-  std::string print(const Function& function) && {
+  Listing print(const Function& function) && {
     // Parameters keep their names, whatever else wants them.
     std::vector<Memory> tensors;
     for (const Parameter& parameter : function.parameters) {
@@ -77,7 +78,7 @@ class Printer : ExprPrinter {
     }
     for (const Memory& memory : tensors) declare_aliases(memory);
     statements(function.body);
-    return std::move(out_);
+    return {std::move(out_), std::move(starts_)};
   }
 
   std::string print(const Block& block) && {
@@ -91,11 +92,15 @@ class Printer : ExprPrinter {
     out_.append(4 * depth_, ' ');
     out_ += fmt::format(format, std::forward<Args>(args)...);
     out_ += '\n';
+    ++lines_;
   }
 
   void statements(const Block& block) {
     if (block.empty()) line("pass");
-    for (const Stmt& stmt : block) std::visit([&](const auto& form) { write(form); }, stmt->form);
+    for (const Stmt& stmt : block) {
+      starts_.push_back(lines_ + 1);
+      std::visit([&](const auto& form) { write(form); }, stmt->form);
+    }
   }
 
   /// Ends a compound statement, whose own names were given after `mark`.
@@ -181,8 +186,10 @@ class Printer : ExprPrinter {
     line("{} {}:", keyword, text(branch.condition));
     body(branch.then_body);
     if (branch.else_body.empty()) return;
-    if (branch.else_body.size() == 1 && branch.else_body[0]->as<If>() != nullptr)
+    if (branch.else_body.size() == 1 && branch.else_body[0]->as<If>() != nullptr) {
+      starts_.push_back(lines_ + 1);
       return write(*branch.else_body[0]->as<If>(), "elif");
+    }
     line("else:");
     body(branch.else_body);
   }
@@ -274,13 +281,16 @@ class Printer : ExprPrinter {
   /// The element types at which each memory is accessed through a flat alias.
   std::unordered_map<Memory, std::vector<Type>> aliases_;
   std::string out_;
+  uint32_t lines_ = 0;
+  std::vector<uint32_t> starts_;
   size_t depth_ = 0;
   bool in_kernel_ = false;
 };
 
 }  // namespace
 
-std::string to_string(const Function& function) { return Printer(function.body).print(function); }
+Listing to_listing(const Function& function) { return Printer(function.body).print(function); }
+std::string to_string(const Function& function) { return to_listing(function).text; }
 std::string to_string(const Block& block) { return Printer(block).print(block); }
 std::string to_string(const Expr& expr) { return ExprPrinter().text(expr); }
 
