@@ -1,6 +1,7 @@
 # All that building and testing need, for a system whose ANTLR tool and runtime do not match. See docs/install.md.
 # antlr-cpp-runtime overwrites the files of gtest with older ones, so follow it with
-# `micromamba install --force-reinstall gtest`.
+# `micromamba install --force-reinstall gtest`. conda-forge has no Chart.js, so also run
+# `npm install --global chart.js@3.9.1`.
 name: tir2cl
 channels:
   - conda-forge
@@ -17,6 +18,7 @@ dependencies:
   - nanobind
   - ninja
   - nlohmann_json
+  - nodejs
   - numpy
   - ocl-icd
   - opencl-headers

@@ -24,7 +24,7 @@ function(tir2cl_install_completions data_dir component)
 endfunction()
 tir2cl_install_completions(${CMAKE_INSTALL_DATADIR} programs)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT docs)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT docs)
+install(FILES README.md driver/report/page/chart.js.LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT docs)
 install(DIRECTORY docs samples DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT docs REGEX "/(__pycache__|kernels)$" EXCLUDE)
 
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/tir2cl)

@@ -24,7 +24,7 @@ nanobind_add_module(tir2cl_python NB_SUPPRESS_WARNINGS NB_DOMAIN tir2cl
 set_target_properties(tir2cl_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_options(tir2cl_python PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(tir2cl_python PRIVATE TIR2CL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tir2cl_python PRIVATE tir2cl_tune)
+target_link_libraries(tir2cl_python PRIVATE tir2cl_report tir2cl_tune)
 # Nothing but the module's entry point is exported, so that no other library's symbols are mistaken for ours.
 target_link_options(tir2cl_python PRIVATE LINKER:--exclude-libs,ALL)
 add_dependencies(tir2cl_python tir2cl-runner)

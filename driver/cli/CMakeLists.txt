@@ -22,7 +22,7 @@ add_executable(tir2cl
   tune_command.cpp)
 target_compile_options(tir2cl PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(tir2cl PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
-  tir2cl_adreno tir2cl_tune tir2cl_check tir2cl_compiler tir2cl_runtime)
+  tir2cl_adreno tir2cl_report tir2cl_tune tir2cl_check tir2cl_compiler tir2cl_runtime)
 # Compiling is mostly making and dropping small nodes, and takes a third less time with mimalloc.
 # A sanitizer needs its own allocator.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "driver/check/folder_results.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/program_flags.h"
 #include "driver/cli/terminal.h"
-#include "support/file.h"
+#include "driver/destinations.h"
+#include "driver/report/report.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -36,14 +39,18 @@ class BenchCommand : public Command {
     device_.declare(options);
     options.push_back({"--json", "", "Print the results as JSON", &json_});
     options.push_back({"--trace", "FILE", "Also write a timeline that Perfetto opens", &trace_});
+    options.push_back({"--html", "FILE", "Also write a page with plots, and each kernel beside its TIR", &html_});
   }
 
   int run() override {
-    if (!trace_.empty()) refuse_overwriting({trace_}, program_.inputs(inputs_.files({path_, arguments_.path})));
+    const std::vector<std::filesystem::path> read = program_.inputs(inputs_.files({path_, arguments_.path}));
+    check_destinations({trace_, html_}, read);
     const Implementation implementation = arguments_.apply(read_implementation(program_, path_));
     const BenchOptions options{input_options(inputs_, implementation), timing_, {.timeout_seconds = device_.seconds()}};
-    const std::vector<BenchResult> results = with_own_lines(
-        bench(implementation, open_devices(device_), options, ProgressBar().monitor()), implementation.source);
+    const html::Report report({html_, read}, {&implementation});
+    const std::vector<DevicePtr> devices = open_devices(device_);
+    const std::vector<BenchResult> measured = bench(implementation, devices, options, ProgressBar().monitor());
+    const std::vector<BenchResult> results = with_own_lines(measured, implementation.source);
     if (json_) {
       fmt::print("{}", to_json(results));
     } else {
@@ -51,6 +58,9 @@ class BenchCommand : public Command {
       fmt::print("{}", describe_callers(results, implementation.arguments));
     }
     if (!trace_.empty()) save({{trace_, to_trace(results), FileKind::Json}});
+    std::fflush(stdout);
+    const std::vector<std::string> kept = report.write(measured, devices[0], options, ProgressBar().monitor());
+    std::ranges::for_each(kept, print_warning);
     return 0;
   }
 
@@ -59,6 +69,7 @@ class BenchCommand : public Command {
   tune::TimingOptions timing_;
   bool json_ = false;
   std::string trace_;
+  std::string html_;
   InputFlags inputs_;
   ArgumentFlag arguments_;
   ProgramFlags program_;

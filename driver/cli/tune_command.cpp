@@ -8,6 +8,8 @@
 #include "driver/check/report.h"
 #include "driver/cli/comparing.h"
 #include "driver/cli/terminal.h"
+#include "driver/destinations.h"
+#include "driver/report/report.h"
 #include "driver/tune.h"
 #include "runtime/json_writer.h"
 
@@ -63,21 +65,25 @@ class TuneCommand : public Command {
     options.push_back({"FILE", "", "Printed TIR: a file or a folder", &path_});
     options.push_back(
         {"-o,--output", "OUT.cl", "Write the fastest kernels here, and their plan beside them", &output_});
-    options.push_back({"--tir", "OUT.tir", "Write them as TIR too, to go on editing", &tir_});
+    options.push_back({"--tir", "OUT.tir", "Write the tuned function as TIR, which you can edit and compile", &tir_});
     options.push_back(
-        {"--budget", "SECONDS", "The time to spend on each function; in a dump, on average", &tune_.seconds});
-    options.push_back({"--trials", "N", "The most candidates to try for each function; 0 for no limit", &trials_});
-    options.push_back({"-j,--jobs", "N", "Candidates to build at once; 0 chooses by the device", &jobs_});
+        {"--budget", "SECONDS", "The time to spend on each function, on average if there are several", &tune_.seconds});
+    options.push_back({"--trials", "N", "The most schedules to try for each function; 0 means no limit", &trials_});
+    options.push_back(
+        {"-j,--jobs", "N", "How many candidate kernels to build at once; 0 picks a number for the device", &jobs_});
     inputs_.declare(options);
     arguments_.declare(options);
     program_.declare(options);
     device_.declare(options);
     options.push_back({"--json", "", "Print the results as JSON", &json_});
+    options.push_back({"--html", "FILE", "Also write a page with plots, and each kernel beside its TIR", &html_});
   }
 
   int run() override {
     const std::vector<std::filesystem::path> read = check_usage();
-    const Implementation implementation = arguments_.apply(from_tir(read_source(path_), program_.compile_options()));
+    Implementation implementation = arguments_.apply(from_tir(read_source(path_), program_.compile_options()));
+    implementation.targets_device = program_.target.empty();
+    const html::Report report({html_, read}, {&implementation});
     tune_.compile = implementation.options;
     tune_.devices = device_.all();
     tune_.trials = trials_;
@@ -87,8 +93,8 @@ class TuneCommand : public Command {
     tune_.arguments = implementation.arguments;
     tune_.records = program_.records;
     std::signal(SIGINT, on_interrupt);
-    const Tuned tuned =
-        tune(implementation.source, tune_, {ProgressBar().monitor().progress, [] { return interrupted_at != 0; }});
+    const auto is_interrupted = [] { return interrupted_at != 0; };
+    const Tuned tuned = tune(implementation.source, tune_, {ProgressBar().monitor().progress, is_interrupted});
 
     std::vector<SavedFile> files;
     if (!output_.empty()) files = output_files(tuned.compiled, output_);
@@ -109,6 +115,11 @@ class TuneCommand : public Command {
       fmt::print("  {}\n", kEmulatedHalfCaveat);
     if (tuned.was_interrupted || tuned.failure) print_warning("interrupted; the best kernels so far were kept");
     if (tuned.failure) std::rethrow_exception(tuned.failure);
+    // Last, so that nothing which befalls the page can cost a result.
+    std::fflush(stdout);
+    const std::vector<std::string> kept =
+        report.write(tuned, tune_, {.cancelled = is_interrupted, .activity = ProgressBar().monitor().activity});
+    std::ranges::for_each(kept, print_warning);
     return 0;
   }
 
@@ -122,16 +133,15 @@ class TuneCommand : public Command {
     if (trials_ < 0 || jobs_ < 0 || jobs_ > 256)
       throw UsageError("`--trials` cannot be negative, and `--jobs` is from 0 to 256");
     std::vector<std::filesystem::path> read = inputs_.files({path_, arguments_.path, program_.target});
-    std::vector<std::filesystem::path> written;
-    for (const std::string& path : {output_, tir_, program_.records}) {
-      if (path.empty()) continue;
-      const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-      if (!std::filesystem::is_directory(folder))
-        throw InputError(fmt::format("cannot write `{}`: there is no such folder", path));
-      written.emplace_back(path);
-    }
-    if (!output_.empty()) written.insert(written.end(), {runtime::plan_path(output_), runtime::tvm_meta_path(output_)});
+    std::vector<std::filesystem::path> written{output_, tir_, html_, program_.records};
+    if (!output_.empty() && !is_stream(output_))
+      written.insert(written.end(), {runtime::plan_path(output_), runtime::tvm_meta_path(output_)});
+    std::erase(written, "");
     refuse_overwriting(written, read);
+    // Records that exist may be read-only, if they hold every function already.
+    if (std::error_code ignored; std::filesystem::exists(program_.records, ignored))
+      std::erase(written, program_.records);
+    check_destinations(written, read);
     return read;
   }
 
@@ -141,6 +151,7 @@ class TuneCommand : public Command {
   int64_t trials_ = 0;
   int64_t jobs_ = 0;
   bool json_ = false;
+  std::string html_;
   TuneOptions tune_;
   InputFlags inputs_;
   ArgumentFlag arguments_;

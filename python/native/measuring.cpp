@@ -1,8 +1,10 @@
 #include <fmt/core.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 
 #include "driver/check/folder_results.h"
 #include "driver/check/request.h"
+#include "driver/report/report.h"
 #include "driver/tune.h"
 #include "ir/render.h"
 #include "python/native/binding.h"
@@ -75,14 +77,21 @@ std::string render(const ir::Diagnostics& diagnostics, const Implementation& sid
   return ir::render(diagnostics, side.source.name, side.source.text, false);
 }
 
-/// The results as JSON, and each as the lines that `describe` gives.
+std::vector<Text> as_texts(const std::vector<std::string>& notes) {
+  std::vector<Text> texts;
+  std::ranges::transform(notes, std::back_inserter(texts), [](const std::string& note) { return Text{note}; });
+  return texts;
+}
+
+/// The results as JSON, each as the lines that `describe` gives, and the notes on files that were kept.
 template <class Result, class Describe, class... Sources>
-std::pair<std::string, std::vector<Text>> report(const std::vector<Result>& results, Describe describe,
-                                                 const Sources&... sources) {
+std::tuple<std::string, std::vector<Text>, std::vector<Text>> report(const std::vector<Result>& results,
+                                                                     const std::vector<std::string>& notes,
+                                                                     Describe describe, const Sources&... sources) {
   std::vector<Text> texts;
   texts.reserve(results.size());
   for (const Result& result : results) texts.push_back({describe(result)});
-  return {to_json(with_own_lines(results, sources...)), texts};
+  return {to_json(with_own_lines(results, sources...)), texts, as_texts(notes)};
 }
 
 Job start_check(const Subject& subject, const Where& where, const verify::InputOptions& inputs,
@@ -92,7 +101,7 @@ Job start_check(const Subject& subject, const Where& where, const verify::InputO
   return Job::start([=](const Monitor& monitor) {
     const Implementation side = subject.read();
     return report(
-        check(side, open(where), options, monitor),
+        check(side, open(where), options, monitor), {},
         [&](const CheckResult& result) { return render(result.diagnostics, side) + details(result, side.source); },
         side.source);
   });
@@ -100,19 +109,22 @@ Job start_check(const Subject& subject, const Where& where, const verify::InputO
 
 Job start_diff(const Subject& old_subject, const Subject& new_subject, const Where& where,
                const verify::InputOptions& inputs, std::optional<double> rtol, std::optional<double> atol,
-               double seconds, std::optional<double> search_seconds, const std::string& witness_folder) {
+               double seconds, std::optional<double> search_seconds, const std::string& witness_folder,
+               const html::Request& request) {
   const DiffOptions options{{inputs, {rtol, atol}, interpreter_for(where)},
                             {.seconds = seconds},
                             search_seconds.value_or(verify::SearchRequest::kUsualSeconds)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation old_side = old_subject.read();
     const Implementation new_side = new_subject.read();
-    const std::vector<DiffResult> results = diff(old_side, new_side, open(where), options, monitor);
+    const html::Report page(request, {&old_side, &new_side});
+    const std::vector<DevicePtr> devices = open(where);
+    const std::vector<DiffResult> results = diff(old_side, new_side, devices, options, monitor);
     std::string kept;
     for (const std::string& note : save_files(witness_files(results, witness_folder), {}))
       kept += fmt::format("  {}\n", note);
     return report(
-        results,
+        results, page.write(results, devices[0], options, monitor),
         [&](const DiffResult& result) {
           return render(diagnostics_of(result, 0), old_side) + render(diagnostics_of(result, 1), new_side) +
                  details(result) + speed_details(result) + (result.witness ? kept : "");
@@ -122,22 +134,37 @@ Job start_diff(const Subject& old_subject, const Subject& new_subject, const Whe
 }
 
 Job start_bench(const Subject& subject, const Where& where, const verify::InputOptions& inputs, double warmup,
-                double seconds) {
+                double seconds, const html::Request& request) {
+  const BenchOptions options{inputs, {warmup, seconds}, interpreter_for(where)};
   return Job::start([=](const Monitor& monitor) {
     const Implementation side = subject.read();
+    const html::Report page(request, {&side});
+    const std::vector<DevicePtr> devices = open(where);
+    const std::vector<BenchResult> results = bench(side, devices, options, monitor);
     return report(
-        bench(side, open(where), {inputs, {warmup, seconds}, interpreter_for(where)}, monitor),
+        results, page.write(results, devices[0], options, monitor),
         [&](const BenchResult& result) { return details(with_own_lines({result}, side.source)[0]); }, side.source);
   });
 }
 
 Job start_tune(const Source& source, const CompileOptions& compile, const runtime::DeviceOptions& where,
-               const verify::InputOptions& inputs, double seconds, size_t trials, size_t jobs, bool keeps_to_target) {
+               const verify::InputOptions& inputs, double seconds, size_t trials, size_t jobs, bool keeps_to_target,
+               const html::Request& request) {
   return Job::start([=](const Monitor& monitor) {
     const TuneOptions options{
         compile,        runtime::remote::expand(where).members, seconds, trials, jobs, inputs, compile.records,
         keeps_to_target};
+    const Implementation side =
+        request.path.empty() ? Implementation() : Subject{source, {}, {}, compile, !keeps_to_target}.read();
+    const html::Report page(request, {&side});
     Tuned tuned = driver::tune(source, options, monitor);
+    std::vector<std::string> notes;
+    try {
+      if (!tuned.failure) notes = page.write(tuned, options, monitor);
+    } catch (const std::exception&) {
+      // The error then carries the results.
+      tuned.failure = std::current_exception();
+    }
     const std::function<void()> raise_failure = [failure = tuned.failure] {
       if (failure) std::rethrow_exception(failure);
     };
@@ -150,7 +177,7 @@ Job start_tune(const Source& source, const CompileOptions& compile, const runtim
                         result.errors ? Error(result.errors->plain) : Error(),
                         result.errors ? Error(result.errors->tuned) : Error());
     }
-    return std::tuple(Output(source, std::move(tuned.compiled)), tuned.tir, rows, raise_failure);
+    return std::tuple(Output(source, std::move(tuned.compiled)), tuned.tir, rows, as_texts(notes), raise_failure);
   });
 }
 
@@ -163,6 +190,8 @@ void bind_measuring(nb::module_& module) {
       .def("signatures", signatures);
   [[maybe_unused]] const nb::class_<verify::InputOptions> opaque(module, "Inputs");
   nb::class_<Signatures>(module, "Signatures").def("inputs", inputs_for);
+  nb::class_<html::Request>(module, "Page")
+      .def(nb::init<std::filesystem::path, std::vector<std::filesystem::path>, std::string>());
   module.def("check", start_check);
   module.def("diff", start_diff);
   module.def("bench", start_bench);

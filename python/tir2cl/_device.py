@@ -29,6 +29,7 @@ class Device:
 
 
 DeviceLike = Device | str | None
+RUNNER = str(Path(_native.__file__).with_name("tir2cl-runner"))
 
 
 def as_device(device: DeviceLike) -> Device:
@@ -43,7 +44,7 @@ def options_of(device: Device, *, isolated: bool) -> _native.DeviceOptions:
     """In an isolated process a driver's crash or hang is a DeviceError, at the price of copying tensors to it."""
     if is_reference(device):
         raise UsageError("the reference interpreter serves only `check` and `diff`")
-    runner = "" if device.remote else str(Path(_native.__file__).with_name("tir2cl-runner"))
+    runner = "" if device.remote else RUNNER
     return _native.DeviceOptions(device.name, device.remote, isolated, device.timeout, runner, sys.executable)
 
 

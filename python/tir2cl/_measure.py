@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
-from ._device import DeviceLike, as_device, is_reference, options_of
-from ._errors import Error, UsageError
+from ._device import RUNNER, DeviceLike, as_device, is_reference, options_of
+from ._errors import Error, TirWarning, UsageError
 from ._jobs import POLL_SECONDS, Progress, wait
 from ._module import CompiledModule, Module
 from ._results import BenchResult, CheckResult, DiffResult, FunctionTune, TuneInterrupted, TuneResult, from_json
-from ._source import Options, PathLike, Tir, Weights, choose_weights, native_options, opencl_path, read_model
+from ._source import Options, PathLike, Tir, Weights, as_path, choose_weights, native_options, opencl_path, read_model
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -82,8 +83,20 @@ def _refuse_negative(**numbers: float | None) -> None:
             raise UsageError(f"`{name}` needs a number that is not negative")
 
 
-def _report(kind: type[Result], job: _native.Job[tuple[str, list[str]]], progress: Progress | None) -> Result:
-    text, details = wait(job, progress)
+def _page(html: PathLike | None, weights: Weights | None, options: Options) -> _native.Page:
+    return _native.Page(os.fspath(html or ""), [as_path(weights) or "", options.get("target", "")], RUNNER)
+
+
+def _warn_of_kept_files(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, TirWarning, stacklevel=4)
+
+
+def _report(
+    kind: type[Result], job: _native.Job[tuple[str, list[str], list[str]]], progress: Progress | None
+) -> Result:
+    text, details, notes = wait(job, progress)
+    _warn_of_kept_files(notes)
     document = json.loads(text)
     for function, lines in zip(document["functions"], details, strict=True):
         function["details"] = lines
@@ -142,13 +155,14 @@ def diff(
     seconds: float = 0.5,
     search: float | None = None,
     save_input: PathLike | None = None,
+    html: PathLike | None = None,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> DiffResult:
     """Proves two sides the same, or looks for an input that shows a difference, and races them if they agree.
 
     The search takes about `search` seconds, and the race `seconds`. An input that is found goes to the folder
-    `save_input`.
+    `save_input`, and a report to the file `html`.
     `launches_from` is the TIR that says how to launch a `.cl` file that has no plan, such as TVM's.
     """
     _refuse_negative(seed=seed)
@@ -157,7 +171,8 @@ def diff(
         raise UsageError("the two sides have different weights, and `diff` runs both on the same")
     before.weights = before.weights or after.weights
     given, folder = before.inputs(inputs, weights, sizes, seed), os.fspath(save_input or "")
-    job = _native.diff(before.native, after.native, _where(device), given, rtol, atol, seconds, search, folder)
+    page = _page(html, weights, options)
+    job = _native.diff(before.native, after.native, _where(device), given, rtol, atol, seconds, search, folder, page)
     return _report(DiffResult, job, progress)
 
 
@@ -172,13 +187,18 @@ def bench(
     seed: int = 0,
     warmup: float = 0.1,
     seconds: float = 0.5,
+    html: PathLike | None = None,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> BenchResult:
-    """Times each kernel by the device's clock: each function for `seconds`, after `warmup` seconds of calls."""
+    """Times each kernel by the device's clock: each function for `seconds`, after `warmup` seconds of calls.
+
+    A report goes to the file `html`.
+    """
     _refuse_negative(seed=seed)
     subject = _Subject(kernels, options, args)
-    job = _native.bench(subject.native, _where(device), subject.inputs(inputs, weights, sizes, seed), warmup, seconds)
+    given = subject.inputs(inputs, weights, sizes, seed)
+    job = _native.bench(subject.native, _where(device), given, warmup, seconds, _page(html, weights, options))
     return _report(BenchResult, job, progress)
 
 
@@ -193,13 +213,14 @@ def tune(
     weights: Weights | None = None,
     sizes: Mapping[str, int] | None = None,
     seed: int = 0,
+    html: PathLike | None = None,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> TuneResult:
     """Searches equivalent kernels on the device, for up to `budget` seconds and `trials` candidates a function.
 
     With a `target`, candidates keep to its limits too. Ctrl-C raises TuneInterrupted, which holds the best so far.
-    So does an Error that comes after some function was finished, in its `result`.
+    So does an Error that comes after some function was finished, in its `result`. A report goes to the file `html`.
     """
     _refuse_negative(budget=budget, trials=trials, jobs=jobs, seed=seed)
     if opencl_path(tir):
@@ -209,13 +230,15 @@ def tune(
         raise UsageError("`tune` takes TIR, and not OpenCL")
     given = subject.inputs(inputs, weights, sizes, seed)
     where = options_of(chosen, isolated=True)
-    job = _native.tune(source, settings, where, given, budget, trials, jobs, "target" in options)
+    page = _page(html, weights, options)
+    job = _native.tune(source, settings, where, given, budget, trials, jobs, "target" in options, page)
 
     def gather(outcome: _native.Tuned) -> TuneResult:
-        output, winners, rows, raise_failure = outcome
+        output, winners, rows, notes, raise_failure = outcome
         module = CompiledModule(source, output, chosen, options)
         module._bind(subject.weights, weights)
         result = TuneResult(module, winners, tuple(FunctionTune(*row) for row in rows))
+        _warn_of_kept_files(notes)
         try:
             raise_failure()
         except Error as error:

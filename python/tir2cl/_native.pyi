@@ -6,11 +6,12 @@ from ._errors import Message
 
 _Path: TypeAlias = str | PathLike[str]
 _Result = TypeVar("_Result")
-_Report: TypeAlias = tuple[str, list[str]]
+_Report: TypeAlias = tuple[str, list[str], list[str]]
 Tuned: TypeAlias = tuple[
     Output,
     str,
     list[tuple[str, str, float, float, int, int, int, bool, bool, float | None, float | None]],
+    list[str],
     Callable[[], None],
 ]
 
@@ -109,6 +110,10 @@ def needs_own_plan(text: str, /) -> bool: ...
 def write_files(files: list[tuple[str, str]], /) -> None: ...
 def open_device(options: DeviceOptions, /) -> Job[Device]: ...
 def list_devices(options: DeviceOptions, /) -> Job[list[DeviceInfo]]: ...
+
+class Page:
+    def __init__(self, path: str, inputs: list[str], runner: str, /) -> None: ...
+
 def check(
     subject: Subject,
     where: DeviceOptions | None,
@@ -129,10 +134,11 @@ def diff(
     seconds: float,
     search_seconds: float | None,
     witness_folder: str,
+    page: Page,
     /,
 ) -> Job[_Report]: ...
 def bench(
-    subject: Subject, where: DeviceOptions | None, inputs: Inputs, warmup: float, seconds: float, /
+    subject: Subject, where: DeviceOptions | None, inputs: Inputs, warmup: float, seconds: float, page: Page, /
 ) -> Job[_Report]: ...
 def tune(
     source: Source,
@@ -143,5 +149,6 @@ def tune(
     trials: int,
     jobs: int,
     keeps_to_target: bool,
+    page: Page,
     /,
 ) -> Job[Tuned]: ...

@@ -136,3 +136,27 @@ def chunks(a: T.handle):
 """
     tir2cl.tune(chunks, trials=1, records=tmp_path / "records.jsonl")
     assert json.loads((tmp_path / "records.jsonl").read_text().splitlines()[-1])["sizes"] == {"rows": 64, "count": 64}
+
+
+def test_each_call_writes_a_page(tmp_path, monkeypatch):
+    monkeypatch.setenv("TIR2CL_MESA_DIR", str(tmp_path))
+    page = tmp_path / "page.html"
+    page.write_text("mine")
+    with pytest.warns(tir2cl.TirWarning, match="is kept as"):
+        tir2cl.bench(TWICE, seconds=0.01, html=page)
+    assert '"command":"bench"' in page.read_text()
+    tir2cl.diff(TWICE, tir2cl.compile(THRICE), seconds=0, html=page)
+    assert '"verdict":"different"' in page.read_text()
+    tir2cl.tune(TWICE, trials=1, html=page)
+    assert '"tried":1' in page.read_text()
+
+
+def test_a_page_costs_neither_an_input_nor_a_search(tmp_path, monkeypatch):
+    monkeypatch.setenv("TIR2CL_MESA_DIR", str(tmp_path))
+    source = tmp_path / "f.tir"
+    source.write_text(TWICE)
+    with pytest.raises(tir2cl.UsageError, match="would overwrite"):
+        tir2cl.tune(source, html=source)
+    with pytest.raises(tir2cl.InputError, match="cannot write") as failure:
+        tir2cl.tune(source, trials=1, html="/dev/full")
+    assert failure.value.result.functions[0].tried == 1
