@@ -16,6 +16,7 @@ tir2cl_library(frontend
     script/externs.cpp
     script/functions.cpp
     script/loops.cpp
+    script/memories.cpp
     script/operations.cpp
     script/pointers.cpp
     script/scalars.cpp

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "frontend/script/declarations.h"
 #include "frontend/script/expressions.h"
+#include "frontend/script/memories.h"
 #include "frontend/script/suggest.h"
 #include "frontend/script/textures.h"
 #include "frontend/script/typing.h"

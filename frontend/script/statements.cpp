@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "frontend/script/buffers.h"
-#include "frontend/script/declarations.h"
 #include "frontend/script/expressions.h"
 #include "frontend/script/handlers.h"
+#include "frontend/script/memories.h"
 #include "frontend/script/textures.h"
 #include "frontend/script/typing.h"
 #include "ir/build.h"

@@ -8,6 +8,7 @@
 #include "frontend/script/declarations.h"
 #include "frontend/script/expressions.h"
 #include "frontend/script/handlers.h"
+#include "frontend/script/memories.h"
 #include "frontend/script/suggest.h"
 #include "frontend/script/typing.h"
 #include "ir/build.h"
