@@ -135,7 +135,9 @@ bool is_plain(const Block& block) {
 Block promote(const Block& block, const Memory& buffer, const Context& context) {
   if (is_plain(block)) {
     if (Accesses accesses(block, buffer); accesses.choose(block.size())) {
-      context.explain(block[0]->location, fmt::format("`{}` is accumulated in registers", buffer->name));
+      const auto uses_buffer = [&](const Stmt& stmt) { return std::ranges::count(footprint({stmt}).all, buffer) > 0; };
+      context.explain((*std::ranges::find_if(block, uses_buffer))->location,
+                      fmt::format("`{}` is accumulated in registers", buffer->name));
       return accesses.promote(block);
     }
   }

@@ -95,6 +95,17 @@ TEST(Optimize, NeighbouringScalarsAreOneReadUnlessGuarded) {
   EXPECT_TRUE(is_right(source));
 }
 
+TEST(Optimize, TheNoteOnAnAccumulatorPointsAtItsFirstAccess) {
+  const auto source = function_of(R"(
+    t = T.launch_thread("threadIdx.x", 64)
+    scale = T.decl_buffer((2,), scope="local")
+    scale[t % 2] = A[t]
+    B[t] = T.float32(0)
+    for k in range(20):
+        B[t] = B[t] + A[k] * scale[t % 2])");
+  EXPECT_THAT(messages(source, {.explain = true}), HasSubstr("6: `B` is accumulated in registers"));
+}
+
 TEST(Optimize, AnOutputIsAccumulatedInARegisterOnlyWhereNothingElseCanSeeIt) {
   const auto with = [](const std::string& start, const std::string& step) {
     return function_of(R"(
