@@ -20,6 +20,7 @@
 #include "graph/rewrite/inline.h"
 #include "graph/walk.h"
 #include "ir/build.h"
+#include "ir/indexing.h"
 #include "ir/intrinsic.h"
 
 namespace tir2cl::attention {
@@ -62,7 +63,7 @@ Stage narrowed(Stage stage) {
     if (axis.var->type == kInt32) return;
     const Var var = make_var(axis.var->name);
     values[axis.var] = cast(axis.var->type, ref(var));
-    axis = {var, as_int(axis.extent) ? int32(axis.extent->int_value) : cast(kInt32, axis.extent)};
+    axis = {var, cast_integer(kInt32, axis.extent)};
   };
   std::ranges::for_each(stage.axes, narrow);
   for (Reduction& reduction : stage.reductions) std::ranges::for_each(reduction.axes, narrow);
@@ -135,11 +136,12 @@ class Matcher {
     const graph::Output& output = first_.outputs[0];
     const bool is_by_axes = read->args.size() > 1 && output.indices.size() > 1;
     Bindings point;
-    Expr rest = graph::flat_index(scores_, read->args);
+    Exprs extents;
+    for (const Axis& axis : first_.axes) extents.push_back(axis.extent);
+    const Exprs indices = unravel(graph::flat_index(scores_, read->args), extents);
     for (size_t i = first_.axes.size(); i-- > 0;) {
       const Axis& axis = first_.axes[i];
-      Expr value = i > 0 ? floor_mod(rest, axis.extent) : rest;
-      rest = floor_div(rest, axis.extent);
+      Expr value = indices[i];
       for (size_t index = 0; is_by_axes && index < output.indices.size(); ++index) {
         if (uses(output.indices[index], axis.var) && output.indices[index]->size <= 2) value = read->args[index];
       }
@@ -166,7 +168,8 @@ class Matcher {
     algebra_.declare(form_.depth);
     for (const Expr& factor : bare(sum.terms[0])->args) {
       const Expr operand = cast(kFloat32, algebra_.simplify(substitute(bare(factor), *point)));
-      (uses(operand, form_.key.var) ? form_.key_element : form_.query) = operand;
+      Expr& role = uses(operand, form_.key.var) ? form_.key_element : form_.query;
+      role = operand;
     }
     Bindings values = *point;
     values[sum.results[0]] = cast(sum.results[0]->type, ref(form_.product));

@@ -74,7 +74,8 @@ void hoist_pass_counts(const Stmt& stmt, Block& out) {
     };
     if (!is_count || contains(expr, is_inner)) return expr;
     Expr& count = counts[expr];
-    return count ? count : count = hold("passes", expr, stmt->location, out);
+    if (!count) count = hold("passes", expr, stmt->location, out);
+    return count;
   };
   kernel.body = map_exprs(kernel.body, [&](const Expr& expr) { return rewrite(expr, hoist); });
   out.push_back(make_stmt(std::move(kernel), stmt->location));

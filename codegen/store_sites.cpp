@@ -1,8 +1,8 @@
 #include "codegen/store_sites.h"
 
-#include "codegen/indexing.h"
 #include "ir/analysis/facts.h"
 #include "ir/build.h"
+#include "ir/indexing.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {

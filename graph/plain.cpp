@@ -11,6 +11,7 @@
 #include "codegen/launch.h"
 #include "graph/walk.h"
 #include "ir/build.h"
+#include "ir/indexing.h"
 
 namespace tir2cl::graph {
 namespace {
@@ -105,12 +106,10 @@ ir::Stmt plain_kernel(const Stage& stage) {
   }
   const codegen::Grid grid({points, ir::int32(1), ir::int32(1)}, {kGroupSize, 1, 1});
   Block body;
-  Expr rest = grid.position[0];
+  const Exprs indices = ir::unravel(grid.position[0], extents);
   for (size_t i = count; i-- > 0;) {
     const ir::Var& var = stage.axes[i].var;
-    const Expr position = i > 0 ? ir::floor_mod(rest, extents[i]) : rest;
-    body.push_back(ir::make_stmt(ir::Let{var, ir::cast(var->type, position)}, stage.location));
-    rest = ir::floor_div(rest, extents[i]);
+    body.push_back(ir::make_stmt(ir::Let{var, ir::cast(var->type, indices[i])}, stage.location));
   }
   ir::append(body, point_body(stage, by_texel));
   return ir::make_stmt(grid.kernel(std::move(body)), stage.location);

@@ -7,6 +7,7 @@
 #include "ir/build.h"
 #include "ir/print/expr_printer.h"
 #include "ir/print/printer.h"
+#include "ir/scopes.h"
 
 namespace tir2cl::graph {
 namespace {
@@ -92,7 +93,8 @@ class Printer {
   const ir::Memory& shown(const ir::Memory& tensor) {
     if (tensor->scope != ir::Scope::Texture) return tensor;
     ir::Memory& buffer = textures_[tensor];
-    return buffer ? buffer : buffer = ir::with_scope(tensor, ir::Scope::Global);
+    if (!buffer) buffer = ir::with_scope(tensor, ir::Scope::Global);
+    return buffer;
   }
 
   std::string name(const ir::Memory& tensor) { return exprs_.name(shown(tensor), is_anonymous_ ? "t" : ""); }
@@ -157,7 +159,7 @@ class Printer {
     const ir::Footprint used = ir::footprint({node.stmt});
     std::vector<std::string> read, written;
     for (const ir::Memory& memory : used.all) {
-      if (memory->scope == ir::Scope::Local || memory->scope == ir::Scope::Shared) continue;
+      if (is_on_chip(memory)) continue;
       if (used.read.contains(memory)) read.push_back(name(memory));
       if (used.written.contains(memory)) written.push_back(name(memory));
     }

@@ -4,6 +4,7 @@
 
 #include "graph/plain.h"
 #include "graph/walk.h"
+#include "ir/scopes.h"
 #include "ir/verify.h"
 
 namespace tir2cl::graph {
@@ -32,9 +33,7 @@ class StageVerifier {
   }
 
  private:
-  static bool is_tensor(const ir::Memory& memory) {
-    return memory->scope != ir::Scope::Local && memory->scope != ir::Scope::Shared;
-  }
+  static bool is_tensor(const ir::Memory& memory) { return !is_on_chip(memory); }
 
   void require(bool holds, std::string_view fault) const {
     if (!holds) throw ir::ProgramError(stage_.location, fmt::format("stage `{}` {}", stage_.name, fault));

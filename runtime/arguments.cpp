@@ -108,7 +108,7 @@ Arguments complete_arguments(const FunctionPlan& function, std::vector<std::opti
   for (const Variable& param : function.params) shapes.push_back(evaluate(param.shape, arguments.bindings));
   for (size_t index = 0; index < given.size(); ++index) {
     const Variable& param = function.params[index];
-    const uint64_t own_seed = seed * 1'000'003 + index;
+    const uint64_t own_seed = seed_of_parameter(seed, index);
     if (std::optional<Tensor>& tensor = given[index]) {
       arguments.tensors.push_back(std::move(*tensor));
     } else if (param.memory == MemoryKind::Scalar) {

@@ -8,6 +8,9 @@
 // Weights from -1 to 1 would multiply a model's values by ten or more in each layer, until they overflow.
 namespace tir2cl::runtime {
 
+/// The seed of one parameter's values, so that each parameter gets other values from the user's one seed.
+inline uint64_t seed_of_parameter(uint64_t seed, size_t param) { return seed * 1'000'003 + param; }
+
 /// Whether the function came from a Relax function.
 bool is_model(const FunctionPlan& function);
 

@@ -43,12 +43,12 @@ Stmt all_reduce(const KernelWriter& kernel, const graph::Reducer& reducer, const
 Block exchange(KernelWriter& kernel, const graph::Reducer& reducer, const Exprs& accumulators,
                const std::function<Block(const Exprs&)>& finish) {
   const Nest& nest = kernel.nest;
-  const Digits lanes = kernel.factors(Action::Vectorize);
-  const Digits tile = kernel.factors(Action::Tile);
+  const LoopAxes lanes = kernel.factors(Action::Vectorize);
+  const LoopAxes tile = kernel.factors(Action::Tile);
   const Var& part = kernel.items[*nest.split_dimension].var;
-  const Digit other{make_var("other_part"), nest.parts()};
+  const LoopAxis other{make_var("other_part"), nest.parts()};
   const Var slot = make_var("slot");
-  Digits layout = lanes;
+  LoopAxes layout = lanes;
   layout.insert(layout.end(), kernel.items.begin(), kernel.items.end());
   layout.push_back({slot, nest.exchanged_vectors});
 

@@ -14,6 +14,7 @@
 
 #include "ir/build.h"
 #include "ir/fold.h"
+#include "ir/indexing.h"
 
 namespace tir2cl::schedule {
 
@@ -28,31 +29,32 @@ Expr rounded_up(const Expr& extent, int64_t factor) {
 
 }  // namespace
 
-int64_t point_count(const Digits& digits) {
+int64_t point_count(const LoopAxes& loop_axes) {
   int64_t count = 1;
-  for (const Digit& digit : digits) count *= digit.extent;
+  for (const LoopAxis& loop_axis : loop_axes) count *= loop_axis.extent;
   return count;
 }
 
-Expr flatten(const Digits& digits) {
+Expr flatten(const LoopAxes& loop_axes) {
   Expr position = int32(0);
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit)
-    position = position * digit->extent + ref(digit->var);
+  for (auto loop_axis = loop_axes.rbegin(); loop_axis != loop_axes.rend(); ++loop_axis)
+    position = position * loop_axis->extent + ref(loop_axis->var);
   return position;
 }
 
 Bindings unflatten(const std::vector<graph::Axis>& axes, Expr position) {
+  Exprs extents;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) extents.push_back(axis->extent);
+  const Exprs indices = unravel(std::move(position), extents);
   Bindings values;
-  for (const auto& [var, extent] : axes) {
-    values[var] = cast(var->type, var == axes.back().var ? position : floor_mod(position, extent));
-    if (var != axes.back().var) position = floor_div(position, extent);
-  }
+  auto index = indices.rbegin();
+  for (const graph::Axis& axis : axes) values[axis.var] = cast(axis.var->type, *index++);
   return values;
 }
 
-Bindings unflatten(const Digits& digits, Expr position) {
+Bindings unflatten(const LoopAxes& loop_axes, Expr position) {
   std::vector<graph::Axis> axes;
-  for (const Digit& digit : digits) axes.push_back({digit.var, int32(digit.extent)});
+  for (const LoopAxis& loop_axis : loop_axes) axes.push_back({loop_axis.var, int32(loop_axis.extent)});
   return unflatten(axes, std::move(position));
 }
 

@@ -6,19 +6,19 @@
 namespace tir2cl::schedule {
 
 /// A variable of the kernel that counts from 0 to below a constant.
-struct Digit {
+struct LoopAxis {
   ir::Var var;
   int64_t extent = 1;
 };
 
 /// The first is the fastest.
-using Digits = std::vector<Digit>;
+using LoopAxes = std::vector<LoopAxis>;
 
-int64_t point_count(const Digits& digits);
+int64_t point_count(const LoopAxes& loop_axes);
 
-/// The position of the digits in their grid, and the reverse, for a position that lies inside the grid.
-ir::Expr flatten(const Digits& digits);
-ir::Bindings unflatten(const Digits& digits, ir::Expr position);
+/// The position of the axes in their grid, and the reverse, for a position that lies inside the grid.
+ir::Expr flatten(const LoopAxes& loop_axes);
+ir::Bindings unflatten(const LoopAxes& loop_axes, ir::Expr position);
 ir::Bindings unflatten(const std::vector<graph::Axis>& axes, ir::Expr position);
 
 /// A condition that keeps a tail from reaching past the end of some axes.
@@ -35,7 +35,7 @@ struct Counters {
   ir::Expr in_phase(size_t phase, const ir::Expr& expr) const { return substitute(expr, values_[phase]); }
 
   /// One for each of `Nest::factors`.
-  Digits factors;
+  LoopAxes factors;
   /// One for each of `Nest::remainders`.
   std::vector<graph::Axis> remainders;
   /// For each phase. A reduction skips a term unless its guards hold. The guards of the last phase say whether an

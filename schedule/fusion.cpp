@@ -164,8 +164,10 @@ class Fuser {
     };
     double packed = 0;
     double others = 0;
-    for (const ir::Memory& input : flow.footprint(flow.uses(temporary).writers[0]).read)
-      (input->type.is_integer() ? packed : others) += bytes_of(input);
+    for (const ir::Memory& input : flow.footprint(flow.uses(temporary).writers[0]).read) {
+      double& total = input->type.is_integer() ? packed : others;
+      total += bytes_of(input);
+    }
     return packed > others && bytes_of(temporary) >= 2 * packed;
   }
 

@@ -13,7 +13,7 @@ struct KernelWriter {
   const Counters counters;
   const ir::Location location = workload.stage.location;
   /// The `threadIdx` axes, from x to z.
-  Digits items = {};
+  LoopAxes items = {};
   ir::Block allocations = {};
 
   ir::Memory allocate(const std::string& name, ir::Type type, ir::Scope scope, int64_t count) {
@@ -29,8 +29,8 @@ struct KernelWriter {
   ir::Stmt barrier() const { return make_stmt(ir::Barrier{}, location); }
 
   /// Loops around `body`, the first of them innermost. A loop of one trip is left out.
-  ir::Block repeat(ir::For::Kind kind, const Digits& digits, ir::Block body) const {
-    for (const auto& [var, extent] : digits) {
+  ir::Block repeat(ir::For::Kind kind, const LoopAxes& loop_axes, ir::Block body) const {
+    for (const auto& [var, extent] : loop_axes) {
       body = extent == 1 ? substitute(body, {{var, ir::int32(0)}})
                          : ir::Block{loop(kind, var, extent, std::move(body), location)};
     }
@@ -44,8 +44,8 @@ struct KernelWriter {
   }
 
   /// The factors of one kind that belong to one phase, or without a phase those that belong to all.
-  Digits factors(Action::Kind kind, std::optional<size_t> phase = {}) const {
-    Digits found;
+  LoopAxes factors(Action::Kind kind, std::optional<size_t> phase = {}) const {
+    LoopAxes found;
     for (size_t i = 0; i < nest.factors.size(); ++i) {
       if (nest.factors[i].kind == kind && nest.factors[i].phase == phase) found.push_back(counters.factors[i]);
     }

@@ -66,17 +66,17 @@ class Lowering {
 
   Bindings place_work_items() {
     Bindings positions;
-    Digits bound;
+    LoopAxes bound;
     for (size_t i = 0; i < nest_.factors.size(); ++i) {
       if (nest_.factors[i].kind == Action::Bind) bound.push_back(kernel_.counters.factors[i]);
     }
     auto next = bound.begin();
     for (uint8_t dimension = 0; dimension < 3 && (dimension == 0 || nest_.group[dimension] > 1); ++dimension) {
       const bool is_split = dimension == nest_.split_dimension;
-      const Digit& items =
-          kernel_.items.emplace_back(Digit{make_var(is_split ? "part" : "item"), nest_.group[dimension]});
+      const LoopAxis& items =
+          kernel_.items.emplace_back(LoopAxis{make_var(is_split ? "part" : "item"), nest_.group[dimension]});
       axes_.push_back({{true, dimension}, items.var, int32(items.extent)});
-      Digits own;
+      LoopAxes own;
       while (!is_split && point_count(own) < items.extent) own.push_back(*next++);
       positions.merge(unflatten(own, ref(items.var)));
     }
@@ -93,7 +93,7 @@ class Lowering {
     Expr needed = boolean(true);
     if (works_together()) return needed;
     for (const Guard& guard : kernel_.counters.guards[last_]) {
-      const auto is_used = [&](const Digit& digit) { return uses(guard.condition, digit.var); };
+      const auto is_used = [&](const LoopAxis& loop_axis) { return uses(guard.condition, loop_axis.var); };
       if (std::ranges::none_of(kernel_.factors(Action::Tile), is_used)) needed = both(needed, guard.condition);
     }
     return needed;
@@ -101,9 +101,9 @@ class Lowering {
 
   /// The written-out counters along which an operand may be read a vector at a time. In a tensor, unlike in a cache, a
   /// vector must not span a step that a guard turns off, or an output that is stored meanwhile.
-  Digits steps_of_vectors(size_t phase, bool is_cached) const {
-    Digits digits;
-    if (!is_cached && (phase == last_ || !is_constant(stage_.reductions[phase].condition, 1))) return digits;
+  LoopAxes steps_of_vectors(size_t phase, bool is_cached) const {
+    LoopAxes loop_axes;
+    if (!is_cached && (phase == last_ || !is_constant(stage_.reductions[phase].condition, 1))) return loop_axes;
     for (size_t i = 0; i < nest_.factors.size(); ++i) {
       const Counter& factor = nest_.factors[i];
       const auto is_guarded = [&](const Guard& guard) {
@@ -111,12 +111,14 @@ class Lowering {
       };
       if (factor.is_unrolled() && factor.kind != Action::Vectorize && factor.is_in(phase) &&
           (is_cached || std::ranges::none_of(kernel_.counters.guards[phase], is_guarded)))
-        digits.push_back(kernel_.counters.factors[i]);
+        loop_axes.push_back(kernel_.counters.factors[i]);
     }
-    return digits;
+    return loop_axes;
   }
 
-  Digits sum_lanes(size_t phase) const { return phase == last_ ? Digits() : kernel_.factors(Action::Vectorize, phase); }
+  LoopAxes sum_lanes(size_t phase) const {
+    return phase == last_ ? LoopAxes() : kernel_.factors(Action::Vectorize, phase);
+  }
 
   /// What each operand of a phase becomes. With `zero_outside`, an operand is zero in the tail of a reduction.
   Operands read_operands(size_t phase, Staging& staging, Prefetching* prefetching, bool zero_outside) const {
@@ -159,8 +161,8 @@ class Lowering {
   }
 
   /// The steps that `add_scaled` runs.
-  Digits scaled_steps(size_t phase) const {
-    Digits steps = kernel_.factors(Action::Unroll, phase);
+  LoopAxes scaled_steps(size_t phase) const {
+    LoopAxes steps = kernel_.factors(Action::Unroll, phase);
     steps.resize(phase == 0 && nest_.scale ? nest_.scale->factors : 0);
     return steps;
   }
@@ -176,11 +178,12 @@ class Lowering {
     };
     for (const Action::Kind kind : {Action::Unroll, Action::Loop}) {
       if (kind == Action::Loop) body.insert(body.begin(), prefetches.begin(), prefetches.end());
-      Digits digits = kernel_.factors(kind, phase);
-      if (kind == Action::Unroll) digits.erase(digits.begin(), digits.begin() + std::ssize(scaled_steps(phase)));
-      for (const Digit& digit : digits) {
-        guard_on(digit.var);
-        body = kernel_.repeat(kind == Action::Unroll ? For::Unrolled : For::Serial, {digit}, std::move(body));
+      LoopAxes loop_axes = kernel_.factors(kind, phase);
+      if (kind == Action::Unroll)
+        loop_axes.erase(loop_axes.begin(), loop_axes.begin() + std::ssize(scaled_steps(phase)));
+      for (const LoopAxis& loop_axis : loop_axes) {
+        guard_on(loop_axis.var);
+        body = kernel_.repeat(kind == Action::Unroll ? For::Unrolled : For::Serial, {loop_axis}, std::move(body));
       }
     }
     guard_on(nullptr);
@@ -194,7 +197,7 @@ class Lowering {
   }
 
   /// A work-item's own element of a new array, which has one for each of its outputs and each of `lanes`.
-  Expr new_accumulator(const std::string& name, Type type, Digits lanes = {}) {
+  Expr new_accumulator(const std::string& name, Type type, LoopAxes lanes = {}) {
     for (const Action::Kind kind : {Action::Vectorize, Action::Tile})
       std::ranges::copy(kernel_.factors(kind), std::back_inserter(lanes));
     return read(kernel_.allocate(name, type, Scope::Local, point_count(lanes)), flatten(lanes));
@@ -217,7 +220,7 @@ class Lowering {
   }
 
   /// Combines the lanes of `partial` into the one accumulator of each output.
-  Block combine_lanes(const graph::Reducer& reducer, const Expr& partial, const Digit& lanes) {
+  Block combine_lanes(const graph::Reducer& reducer, const Expr& partial, const LoopAxis& lanes) {
     Expr value = substitute(partial, {{lanes.var, int32(0)}});
     for (int64_t lane = 1; lane < lanes.extent; ++lane)
       value = graph::combine(reducer, {value}, {substitute(partial, {{lanes.var, int32(lane)}})})[0];
@@ -227,7 +230,7 @@ class Lowering {
 
   Block reduce(size_t phase) {
     const graph::Reduction& reduction = stage_.reductions[phase];
-    const Digits lanes = sum_lanes(phase);
+    const LoopAxes lanes = sum_lanes(phase);
     const auto for_each_accumulator = [&](Block body) {
       return kernel_.for_each_output(kernel_.repeat(For::Vectorized, lanes, std::move(body)));
     };

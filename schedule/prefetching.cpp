@@ -13,7 +13,8 @@ namespace tir2cl::schedule {
 using namespace ir;
 
 Prefetching::Prefetching(KernelWriter& kernel) : kernel_(kernel) {
-  for (const Digit& digit : kernel.factors(Action::Loop, 0)) loops_.push_back({digit.var, int32(digit.extent)});
+  for (const LoopAxis& loop_axis : kernel.factors(Action::Loop, 0))
+    loops_.push_back({loop_axis.var, int32(loop_axis.extent)});
   std::ranges::copy(kernel.remainders(0), std::back_inserter(loops_));
 }
 
@@ -22,11 +23,12 @@ Expr Prefetching::prefetch(const Operand& operand, const Expr& value) {
 }
 
 Expr Prefetching::in_registers(const std::string& name, const Expr& value) {
-  Digits lanes, steps;
+  LoopAxes lanes, steps;
   for (size_t i = 0; i < kernel_.nest.factors.size(); ++i) {
     const Counter& factor = kernel_.nest.factors[i];
-    if (factor.is_unrolled() && factor.is_in(0) && uses(value, kernel_.counters.factors[i].var))
-      (factor.kind == Action::Vectorize ? lanes : steps).push_back(kernel_.counters.factors[i]);
+    if (!factor.is_unrolled() || !factor.is_in(0) || !uses(value, kernel_.counters.factors[i].var)) continue;
+    LoopAxes& destination = factor.kind == Action::Vectorize ? lanes : steps;
+    destination.push_back(kernel_.counters.factors[i]);
   }
   const Expr position = flatten(steps) * point_count(lanes) + flatten(lanes);
   const auto element = [&](const char* suffix) {

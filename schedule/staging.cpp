@@ -24,7 +24,7 @@ Expr Staging::cache(const Cache& cache, const Expr& value) {
   const std::string& name = kernel_.workload.phases[0].operands[cache.operand].reads[0].tensor->name;
   const int64_t copies = kernel_.nest.copies;
   const Memory shared = kernel_.allocate(name + "_shared", value->type, Scope::Shared, cache.padded_elements * copies);
-  Digits digits;
+  LoopAxes loop_axes;
   Bindings at_zero;
   Expr address = copies == 1 ? int32(0) : ref(copy_) * cache.padded_elements;
   for (const Dimension& dimension : cache.dimensions) {
@@ -34,26 +34,26 @@ Expr Staging::cache(const Cache& cache, const Expr& value) {
       at_zero[var] = int32(0);
     }
     // The first factor of a window fetches all of it, with the others at zero.
-    digits.push_back({kernel_.counters.factors[dimension.factors[0].first].var, dimension.counter.extent});
+    loop_axes.push_back({kernel_.counters.factors[dimension.factors[0].first].var, dimension.counter.extent});
   }
 
   const int64_t vectors = cache.elements / cache.fetch_width;
   const int64_t items = point_count(kernel_.items);
-  const Digit lane{make_var("fetch_lane"), cache.fetch_width};
-  const Digit step{make_var("fetch_step"), ceil_quotient(vectors, items)};
+  const LoopAxis lane{make_var("fetch_lane"), cache.fetch_width};
+  const LoopAxis step{make_var("fetch_step"), ceil_quotient(vectors, items)};
   const Expr vector = ref(step.var) * items + flatten(kernel_.items);
   // The lanes step only through the first dimension, so it shows which reads they have in common.
-  if (!digits.empty()) digits[0].extent /= lane.extent;
-  Bindings point = unflatten(digits, vector);
-  if (!digits.empty()) point[digits[0].var] = point[digits[0].var] * lane.extent + ref(lane.var);
+  if (!loop_axes.empty()) loop_axes[0].extent /= lane.extent;
+  Bindings point = unflatten(loop_axes, vector);
+  if (!loop_axes.empty()) point[loop_axes[0].var] = point[loop_axes[0].var] * lane.extent + ref(lane.var);
   point.merge(at_zero);
-  const auto for_each_element = [&](const Digit& lanes, const Expr& element, const Expr& source) {
+  const auto for_each_element = [&](const LoopAxis& lanes, const Expr& element, const Expr& source) {
     const Block one = kernel_.repeat(For::Vectorized, {lanes}, {kernel_.assign(element, source)});
     return kernel_.repeat(For::Unrolled, {step},
                           when(vectors % items == 0 ? boolean(true) : less(vector, vectors), one));
   };
   const auto in_registers = [&](const Expr& part) {
-    const Digit lanes{lane.var, uses(part, lane.var) ? lane.extent : 1};
+    const LoopAxis lanes{lane.var, uses(part, lane.var) ? lane.extent : 1};
     const Memory registers = kernel_.allocate(name + "_next", part->type, Scope::Local, lanes.extent * step.extent);
     Expr element = read(registers, lanes.extent > 1 ? flatten({lanes, step}) : ref(step.var));
     append(loads_, for_each_element(lanes, element, part));

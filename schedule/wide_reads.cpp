@@ -19,37 +19,37 @@ constexpr int64_t kMaxLanes = 16;
 
 /// The element of `load` as a lane of a vector, which is read only if `condition` holds. Null if there is no such
 /// vector.
-Expr widen(const Expr& load, const Expr& condition, const Digits& unrolled, const Digits& lanes) {
+Expr widen(const Expr& load, const Expr& condition, const LoopAxes& unrolled, const LoopAxes& lanes) {
   const Scope scope = load->memory->scope;
   if (scope == Scope::Texture || scope == Scope::Local || load->type.is_bool()) return nullptr;
   const Expr index = graph::flat_index(load->memory, load->args);
-  for (const Digit& digit : unrolled) {
-    Digits run;
-    std::ranges::copy_if(lanes, std::back_inserter(run), [&](const Digit& lane) { return uses(index, lane.var); });
+  for (const LoopAxis& loop_axis : unrolled) {
+    LoopAxes run;
+    std::ranges::copy_if(lanes, std::back_inserter(run), [&](const LoopAxis& lane) { return uses(index, lane.var); });
     const int64_t inner = point_count(run);
-    run.push_back(digit);
+    run.push_back(loop_axis);
     const auto depends_on_run = [&](const Expr& expr) {
-      return std::ranges::any_of(run, [&](const Digit& each) { return uses(expr, each.var); });
+      return std::ranges::any_of(run, [&](const LoopAxis& each) { return uses(expr, each.var); });
     };
-    const int64_t steps = std::gcd(digit.extent, std::min(kVectorBytes / load->type.bytes(), kMaxLanes) / inner);
-    if (steps == 1 || steps * inner > kMaxLanes || !uses(index, digit.var) || depends_on_run(condition)) continue;
+    const int64_t steps = std::gcd(loop_axis.extent, std::min(kVectorBytes / load->type.bytes(), kMaxLanes) / inner);
+    if (steps == 1 || steps * inner > kMaxLanes || !uses(index, loop_axis.var) || depends_on_run(condition)) continue;
     const Linear rest = Facts().linear(index) - Facts().linear(flatten(run));
     if (std::ranges::any_of(rest.terms, [&](const auto& term) { return depends_on_run(term.atom); })) continue;
-    const Expr step = ref(digit.var);
+    const Expr step = ref(loop_axis.var);
     Bindings start = unflatten(run, int32(0));
-    if (steps < digit.extent) start[digit.var] = floor_div(step, steps) * steps;
+    if (steps < loop_axis.extent) start[loop_axis.var] = floor_div(step, steps) * steps;
     const Expr first = substitute(index, start);
     const auto width = static_cast<int>(steps * inner);
     const Expr vector = ir::load(load->memory, {dense(first, width)}, load->type, load->location);
     return make(Op::Lane,
-                {guarded(condition, vector), steps < digit.extent ? floor_mod(flatten(run), width) : flatten(run)});
+                {guarded(condition, vector), steps < loop_axis.extent ? floor_mod(flatten(run), width) : flatten(run)});
   }
   return nullptr;
 }
 
 }  // namespace
 
-Expr with_wide_reads(const Expr& value, const Digits& unrolled, const Digits& lanes) {
+Expr with_wide_reads(const Expr& value, const LoopAxes& unrolled, const LoopAxes& lanes) {
   if (!value->reads_memory) return value;
   const bool is_padded =
       value->op == Op::IfThenElse && value->args[1]->op == Op::Load && value->args[2]->op == Op::Const;

@@ -8,6 +8,7 @@
 #include "graph/walk.h"
 #include "ir/build.h"
 #include "ir/intrinsic.h"
+#include "ir/scopes.h"
 #include "ir/walk.h"
 
 namespace tir2cl::attention {
@@ -25,10 +26,8 @@ constexpr int64_t kMaxItems = 1024;
 constexpr int64_t kMaxCells = 1 << 24;
 constexpr size_t kMaxSteps = 200'000'000;
 
-bool is_private(const Memory& memory) { return memory->scope == Scope::Local || memory->scope == Scope::Shared; }
-
 bool is_float_tensor_read(const Expr& expr) {
-  return expr->op == Op::Load && expr->type.is_float() && !is_private(expr->memory);
+  return expr->op == Op::Load && expr->type.is_float() && !is_on_chip(expr->memory);
 }
 
 }  // namespace
@@ -66,7 +65,7 @@ Group::Group(TermPool& pool, const Kernel& kernel, std::function<void(const Stmt
   std::iota(active_.begin(), active_.end(), 0);
 
   visit_accesses(kernel.body, [&](const Access& access) {
-    if (!is_private(access.memory)) return;
+    if (!is_on_chip(access.memory)) return;
     size_t& unit = storage_.try_emplace(access.memory, Storage{size_t{8}}).first->second.unit;
     unit = std::min<size_t>({unit, access.type.bits / 8U, access.memory->type.bits / 8U});
   });
@@ -137,7 +136,7 @@ Term Group::evaluate_lane(const Expr& expr, const std::vector<Terms>& operands, 
     }
     default: break;
   }
-  if (expr->op == Op::Load && is_private(expr->memory)) {
+  if (expr->op == Op::Load && is_on_chip(expr->memory)) {
     const auto cell = locate(expr->memory, operands, expr->type, item, lane);
     Term value = cell ? read(*cell) : kUnknown;
     for (const Condition& condition : conditions_) value = pool_.given(value, condition.terms[item], condition.truth);
@@ -211,7 +210,7 @@ void Group::store(const Memory& memory, const Exprs& indices, Type type, const T
       path = pool_.binary(Op::And, path, truth ? terms[item] : pool_.negate(terms[item]));
     for (size_t lane = 0; lane < type.lanes; ++lane) {
       Term value = values[item * type.lanes + lane];
-      if (!is_private(memory)) {
+      if (!is_on_chip(memory)) {
         writes_.push_back({memory, lane_operands(places, item, lane), value, path});
         continue;
       }
@@ -279,7 +278,7 @@ void Group::run(const Stmt& stmt) {
   if (const auto* let = stmt->as<Let>()) {
     variables_[let->var] = evaluate(let->value);
   } else if (const auto* alloc = stmt->as<Alloc>()) {
-    if (!is_private(alloc->memory)) throw Refusal{fmt::format("it declares the tensor `{}`", alloc->memory->name)};
+    if (!is_on_chip(alloc->memory)) throw Refusal{fmt::format("it declares the tensor `{}`", alloc->memory->name)};
     if (storage_.contains(alloc->memory)) std::ranges::fill(storage_.at(alloc->memory).cells, kUnknown);
   } else if (const auto* write = stmt->as<Store>()) {
     store(write->memory, write->indices, write->value->type, evaluate(write->value));
@@ -307,7 +306,7 @@ void Group::run(const Block& block) {
 
 void Group::forget(const Block& body) {
   for (const Memory& memory : written_memories(body)) {
-    if (is_private(memory)) std::ranges::fill(storage_.at(memory).cells, kUnknown);
+    if (is_on_chip(memory)) std::ranges::fill(storage_.at(memory).cells, kUnknown);
   }
 }
 
@@ -315,7 +314,7 @@ std::vector<Group::Carried> Group::run_trip(const Block& body) {
   has_met_keys_ = true;
   std::unordered_map<Memory, Terms> before;
   for (const Memory& memory : written_memories(body)) {
-    if (!is_private(memory)) throw Refusal{fmt::format("it writes `{}` in the loop over the keys", memory->name)};
+    if (!is_on_chip(memory)) throw Refusal{fmt::format("it writes `{}` in the loop over the keys", memory->name)};
     Terms& cells = storage_.at(memory).cells;
     before[memory] = std::exchange(cells, Terms(cells.size(), kStale));
   }

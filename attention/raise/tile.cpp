@@ -226,7 +226,8 @@ class TileReader {
       const size_t before = product.keys.size();
       for (const Term factor : factors) {
         Terms& operands = pool_.has(factor, TermPool::HasTrip) ? product.keys : product.queries;
-        (pool_.has(factor, TermPool::HasFloatLoad) ? operands : scale).push_back(factor);
+        Terms& destination = pool_.has(factor, TermPool::HasFloatLoad) ? operands : scale;
+        destination.push_back(factor);
       }
       if (before == 0) product.scale = scale;
       if (product.keys.size() != before + 1 || product.queries.size() != before + 1 || product.scale != scale)

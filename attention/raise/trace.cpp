@@ -70,9 +70,14 @@ class Tracer {
       require_walk(part->memory->scope == Scope::Local && part->type == kInt32 &&
                    std::ranges::all_of(part->args, [](const Expr& index) { return as_int(index).has_value(); }));
       const Term first = group_.uniform(part);
-      const bool is_tile = pool_.is(first, Op::Var);
-      if (is_tile) walk.groups = pool_.origin(first)->var;
-      (is_tile ? counters.tile : pool_.as_int(first) == 0 ? counters.sequence : counters.tiles) = part;
+      if (pool_.is(first, Op::Var)) {
+        walk.groups = pool_.origin(first)->var;
+        counters.tile = part;
+      } else if (pool_.as_int(first) == 0) {
+        counters.sequence = part;
+      } else {
+        counters.tiles = part;
+      }
     });
     require_walk(counters.tile && counters.sequence && counters.tiles);
     return counters;

@@ -16,6 +16,7 @@
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
+#include "ir/scopes.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {
@@ -26,8 +27,6 @@ using namespace ir;
 /// A memory of one axis that a kernel declares itself is a tile already, unless it has more elements than this.
 constexpr int64_t kLargestLocalTile = 1024;
 constexpr int64_t kLargestSharedTile = 8192;
-
-bool is_on_chip(const Memory& memory) { return memory->scope == Scope::Local || memory->scope == Scope::Shared; }
 
 /// A memory that may shrink.
 struct Candidate {

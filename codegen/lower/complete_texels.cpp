@@ -11,10 +11,10 @@
 
 #include <algorithm>
 
-#include "codegen/indexing.h"
 #include "codegen/launch.h"
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
+#include "ir/indexing.h"
 #include "ir/layer.h"
 #include "ir/mutator.h"
 

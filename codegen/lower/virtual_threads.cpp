@@ -162,7 +162,8 @@ Function expand_virtual_threads(Function function, const Context& context) {
     };
     Block body;
     const Block code = rewrite(has_any ? rewrite(kernel.body, expand) : kernel.body, [&](const Stmt& stmt, Block& out) {
-      (stmt->as<Alloc>() != nullptr ? body : out).push_back(stmt);
+      Block& destination = stmt->as<Alloc>() != nullptr ? body : out;
+      destination.push_back(stmt);
     });
     append(body, code);
     kernel.body = std::move(body);

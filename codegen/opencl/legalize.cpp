@@ -13,10 +13,10 @@
 #include <bit>
 #include <cmath>
 
-#include "codegen/indexing.h"
 #include "codegen/opencl/storage.h"
 #include "ir/build.h"
 #include "ir/fold.h"
+#include "ir/indexing.h"
 #include "ir/intrinsic.h"
 #include "ir/mutator.h"
 

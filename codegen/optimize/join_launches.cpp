@@ -9,6 +9,7 @@
 #include "codegen/launch.h"
 #include "codegen/optimize/passes.h"
 #include "ir/build.h"
+#include "ir/indexing.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {
@@ -44,17 +45,19 @@ bool may_join(const Block& run, const Stmt& next) {
          std::ranges::any_of(later.all, is_input);
 }
 
-/// Binds the work-item axes of a kernel, or else its group axes, to the digits of `position`. Gives their points.
-Expr unflatten(const Kernel& kernel, bool are_items, Expr position, Bindings& digits) {
+/// Binds the work-item axes of a kernel, or else its group axes, to their indices at `position`. Gives the number
+/// of points that those axes have.
+Expr unflatten(const Kernel& kernel, bool are_items, const Expr& position, Bindings& values) {
   std::vector<Kernel::Axis> axes = kernel.axes;
   std::erase_if(axes, [&](const auto& axis) { return axis.tag.is_item != are_items; });
-  std::ranges::sort(axes, {}, [](const auto& axis) { return axis.tag.dimension; });
+  std::ranges::sort(axes, std::greater(), [](const auto& axis) { return axis.tag.dimension; });
+  Exprs extents;
+  for (const auto& axis : axes) extents.push_back(cast_integer(kInt32, axis.extent));
+  const Exprs indices = unravel(position, extents);
   Expr count = int32(1);
-  for (const auto& axis : axes) {
-    const Expr extent = as_int(axis.extent) ? int32(axis.extent->int_value) : cast(kInt32, axis.extent);
-    digits[axis.var] = cast(axis.var->type, &axis == &axes.back() ? position : floor_mod(position, extent));
-    position = floor_div(position, extent);
-    count = count * binary(Op::Max, extent, 0);
+  for (size_t i = axes.size(); i-- > 0;) {
+    values[axes[i].var] = cast(axes[i].var->type, indices[i]);
+    count = count * binary(Op::Max, extents[i], 0);
   }
   return count;
 }
@@ -72,13 +75,13 @@ Stmt join(const Block& run) {
     const int64_t own_size = size_of(launch);
     const int64_t held = size / own_size;
     const Expr own_group = (group - groups) * held + floor_div(item, own_size);
-    Bindings digits;
-    unflatten(kernel, true, floor_mod(item, own_size), digits);
-    const Expr own_groups = unflatten(kernel, false, own_group, digits);
+    Bindings values;
+    unflatten(kernel, true, floor_mod(item, own_size), values);
+    const Expr own_groups = unflatten(kernel, false, own_group, values);
     const Expr end = groups + floor_div(own_groups + (held - 1), held);
     const Expr is_inside = both(less(item, held * own_size), less(own_group, own_groups));
     append(body,
-           when(both(both(at_least(group, groups), less(group, end)), is_inside), substitute(kernel.body, digits)));
+           when(both(both(at_least(group, groups), less(group, end)), is_inside), substitute(kernel.body, values)));
     groups = end;
   }
   return make_stmt(Kernel{.axes = {{{false, 0}, group->var, groups}, {{true, 0}, item->var, int32(size)}},

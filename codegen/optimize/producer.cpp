@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "codegen/indexing.h"
 #include "codegen/store_sites.h"
 #include "ir/analysis/simplify.h"
 #include "ir/build.h"
+#include "ir/indexing.h"
 
 namespace tir2cl::codegen {
 namespace {

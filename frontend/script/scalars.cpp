@@ -37,7 +37,8 @@ struct Survey {
     if (found == uses.end()) return;
     Use& use = found->second;
     if (access.is_write) {
-      (is_alone ? use.is_written_by_one : use.is_written_by_all) = true;
+      use.is_written_by_one |= is_alone;
+      use.is_written_by_all |= !is_alone;
       use.barriers = barriers;
     } else if (use.is_written_by_one && !is_alone) {
       use.is_then_read_by_all = true;

@@ -141,7 +141,8 @@ void read_reducer(Context& context, ir::AllReduce& reduce) {
   const NameScope scope(context.names);
   for (size_t i = 0; i < 2 * count; ++i) {
     const ir::Var var = ir::make_var(std::string(lambda[i]->text), reduce.values[i % count]->type);
-    (i < count ? reduce.left : reduce.right).push_back(var);
+    std::vector<ir::Var>& side = i < count ? reduce.left : reduce.right;
+    side.push_back(var);
     context.names.bind(lambda[i]->text, ir::ref(var));
   }
   for (size_t i = 0; i < count; ++i) {

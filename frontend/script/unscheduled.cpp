@@ -11,7 +11,9 @@
 #include <algorithm>
 
 #include "ir/build.h"
+#include "ir/indexing.h"
 #include "ir/mutator.h"
+#include "ir/scopes.h"
 #include "ir/unscheduled.h"
 
 namespace tir2cl::frontend {
@@ -99,23 +101,19 @@ Stmt launch(const std::vector<const For*>& loops, const Block& statements, Locat
   const auto has_wide_size = [](const Expr& extent) { return extent->type.bits > 32 && !as_int(extent); };
   const bool is_narrow = known ? *known < INT32_MAX - kGroupSize : std::ranges::none_of(extents, has_wide_size);
   const Type type = is_narrow ? kInt32 : kInt64;
-  const auto typed = [&](const Expr& value) {
-    return as_int(value) ? constant(type, value->int_value) : cast(type, value);
-  };
   count = constant(type, 1);
-  for (Expr& extent : extents) count = count * (extent = typed(extent));
+  for (Expr& extent : extents) {
+    extent = cast_integer(type, extent);
+    count = count * extent;
+  }
   const int64_t items = std::clamp<int64_t>(known.value_or(kGroupSize), 1, kGroupSize);
   kernel.axes = {{{false, 0}, make_var(std::string(kUnscheduledAxis), type), floor_div(count + (items - 1), items)},
                  {{true, 0}, make_var("item", type), constant(type, items)}};
   const Expr position = ref(kernel.axes[0].var) * items + ref(kernel.axes[1].var);
   Block body;
-  Expr rest = position;
-  for (size_t i = loops.size(); i-- > 0;) {
-    const Expr digit = i > 0 ? floor_mod(rest, extents[i]) : rest;
-    body.insert(body.begin(),
-                make_stmt(Let{loops[i]->var, loops[i]->min + cast(loops[i]->var->type, digit)}, location));
-    rest = floor_div(rest, extents[i]);
-  }
+  const Exprs indices = unravel(position, extents);
+  for (size_t i = 0; i < loops.size(); ++i)
+    body.push_back(make_stmt(Let{loops[i]->var, loops[i]->min + cast(loops[i]->var->type, indices[i])}, location));
   append(body, statements);
   kernel.body = when(known == items ? boolean(true) : less(position, count), std::move(body));
   return make_stmt(std::move(kernel), location);
@@ -160,7 +158,7 @@ Block launch_each(const Function& function, const Block& block, std::unordered_m
   for (auto position = block.begin(); position != block.end(); ++position) {
     const Stmt& stmt = *position;
     const auto* alloc = stmt->as<Alloc>();
-    if (alloc != nullptr && (alloc->memory->scope == Scope::Local || alloc->memory->scope == Scope::Shared))
+    if (alloc != nullptr && is_on_chip(alloc->memory))
       rehomed[alloc->memory] = with_scope(alloc->memory, Scope::Global);
     const bool is_definition = alloc != nullptr || stmt->as<Let>() != nullptr;
     if ((is_definition || stmt->as<Assert>() != nullptr || stmt->as<If>() != nullptr) && !reads_memory(stmt)) {

@@ -9,6 +9,7 @@
 
 #include "graph/raise/copies.h"
 
+#include "ir/scopes.h"
 #include "ir/walk.h"
 
 namespace tir2cl::graph::symbolic {
@@ -25,9 +26,9 @@ Stmt without_copies(const Stmt& launch) {
       if (!access.is_write) return;
       const Memory& copy = access.memory;
       const Memory source = store != nullptr && store->value->op == Op::Load ? store->value->memory : nullptr;
-      const bool is_plain = source && (copy->scope == Scope::Local || copy->scope == Scope::Shared) &&
-                            source->scope == Scope::Global && !written.contains(source) && source->type == copy->type &&
-                            equal(source->shape, copy->shape) && equal(store->indices, store->value->args);
+      const bool is_plain = source && is_on_chip(copy) && source->scope == Scope::Global && !written.contains(source) &&
+                            source->type == copy->type && equal(source->shape, copy->shape) &&
+                            equal(store->indices, store->value->args);
       Memory& known = sources.try_emplace(copy, source).first->second;
       if (!is_plain || known != source) known = nullptr;
     });

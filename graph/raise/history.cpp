@@ -11,6 +11,8 @@
 
 #include <algorithm>
 
+#include "ir/scopes.h"
+
 namespace tir2cl::graph::symbolic {
 namespace {
 
@@ -120,9 +122,7 @@ void History::allocate(const ir::Memory& memory) {
   if (const auto found = frames_.back()->logs.find(memory); found != frames_.back()->logs.end()) found->second = {};
 }
 
-bool History::is_tensor(const ir::Memory& memory) const {
-  return memory->scope != ir::Scope::Local && memory->scope != ir::Scope::Shared && !depths_.contains(memory);
-}
+bool History::is_tensor(const ir::Memory& memory) const { return !is_on_chip(memory) && !depths_.contains(memory); }
 
 void History::enter_loop(Atom counter, std::unordered_set<ir::Memory> written) {
   ++loops_seen_;

@@ -43,7 +43,8 @@ std::vector<LoopBounds::Case> LoopBounds::cases_of(const Formula& extent) {
     return cases;
   }
   if ((!extent->is(Op::Add) && !extent->is(Op::Sub)) || args[1]->kind != Node::Number) throw Refusal{kOpenBounds};
-  for (Case& one : cases = cases_of(args[0])) {
+  cases = cases_of(args[0]);
+  for (Case& one : cases) {
     one.value.add(args[1]->index, extent->is(Op::Add) ? 1 : -1);
     if (!rough_range(one.value).fits(extent->type)) throw Refusal{kOpenBounds};
   }

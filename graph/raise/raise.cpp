@@ -5,14 +5,11 @@
 #include "graph/raise/kernel.h"
 #include "graph/walk.h"
 #include "ir/build.h"
+#include "ir/scopes.h"
 #include "ir/unscheduled.h"
 
 namespace tir2cl::graph {
 namespace {
-
-bool is_private(const ir::Memory& memory) {
-  return memory->scope == ir::Scope::Local || memory->scope == ir::Scope::Shared;
-}
 
 /// As `ir::visit` for kernels, without the cost of looking into them.
 void for_each_kernel(const ir::Block& block, const std::function<void(const ir::Stmt&)>& function) {
@@ -26,12 +23,12 @@ void for_each_kernel(const ir::Block& block, const std::function<void(const ir::
 }
 
 /// Whether two kernels use one local or shared memory, so that the later one may count on what the earlier one left.
-bool shares_private_memory(const ir::Function& function) {
+bool shares_on_chip_memory(const ir::Function& function) {
   std::unordered_set<ir::Memory> seen;
   bool is_shared = false;
   for_each_kernel(function.body, [&](const ir::Stmt& stmt) {
     for (const ir::Memory& memory : ir::footprint({stmt}).all)
-      is_shared |= is_private(memory) && !seen.insert(memory).second;
+      is_shared |= is_on_chip(memory) && !seen.insert(memory).second;
   });
   return is_shared;
 }
@@ -126,7 +123,7 @@ void drop_unused_memory(Nodes& nodes, const std::unordered_set<ir::Memory>& used
     }
     const auto* opaque = std::get_if<Opaque>(&node);
     const auto* alloc = opaque != nullptr ? opaque->stmt->as<ir::Alloc>() : nullptr;
-    return alloc != nullptr && is_private(alloc->memory) && !used.contains(alloc->memory);
+    return alloc != nullptr && is_on_chip(alloc->memory) && !used.contains(alloc->memory);
   });
 }
 
@@ -134,7 +131,7 @@ void drop_unused_memory(Nodes& nodes, const std::unordered_set<ir::Memory>& used
 
 Graph raise(const ir::Function& parsed, const RaiseOptions& options) {
   // This pass reports a kernel that needs another's local memory, which would go unseen once that other is a stage.
-  if (shares_private_memory(parsed)) codegen::compact_memory(parsed);
+  if (shares_on_chip_memory(parsed)) codegen::compact_memory(parsed);
   Graph graph{ir::map_kernels(codegen::settle_size_overflow(parsed), without_mark)};
   graph.nodes = Raiser(graph.signature, options).raise(graph.signature.body);
   graph.signature.body.clear();

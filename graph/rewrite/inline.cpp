@@ -26,8 +26,10 @@ class Inliner : public Translator {
  public:
   Inliner(const Host& host, const Stage& producer, const ir::Memory& temporary)
       : Translator(host), temporary_(temporary) {
-    for (Definition& definition : to_definitions(producer, *this))
-      (definition.tensor == temporary ? sources_ : others_).push_back(std::move(definition));
+    for (Definition& definition : to_definitions(producer, *this)) {
+      Definitions& destination = definition.tensor == temporary ? sources_ : others_;
+      destination.push_back(std::move(definition));
+    }
     for (const Definition& source : sources_) {
       auto inverse = source.inverse();
       if (!inverse || !inverse->is_injective()) throw Refusal{"the producer's indices cannot be inverted"};

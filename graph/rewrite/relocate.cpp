@@ -9,6 +9,7 @@
 
 #include "graph/walk.h"
 #include "ir/build.h"
+#include "ir/indexing.h"
 
 namespace tir2cl::graph {
 namespace {
@@ -29,14 +30,7 @@ Element moved(const ir::Memory& buffer, const Exprs& indices, const Placement& p
   };
   if (std::ranges::equal(indices, buffer->shape, is_within)) return {placement.indices(indices), ir::boolean(true)};
   const Expr position = flat_index(buffer, indices);
-  Exprs digits(buffer->shape.size());
-  Expr rest = position;
-  for (size_t axis = digits.size(); axis-- > 0;) {
-    digits[axis] = axis > 0 ? ir::floor_mod(rest, buffer->shape[axis]) : rest;
-    rest = ir::floor_div(rest, buffer->shape[axis]);
-  }
-  return {placement.indices(std::move(digits)),
-          ir::both(ir::at_least(position, 0), ir::less(position, ir::element_count(buffer)))};
+  return {placement.indices(ir::unravel(position, buffer->shape)), ir::within(position, ir::element_count(buffer))};
 }
 
 bool writes_part_of_a_texel(const Stage& stage) {

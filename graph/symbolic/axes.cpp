@@ -80,10 +80,11 @@ class Normalizer {
     std::unordered_set<Index, IndexHash> seen_numbers, seen_tests;
     const auto note = [&](const Formula& part) {
       const bool is_test = part->kind == FormulaNode::Test;
-      if ((part->index.counter_mask() & mask) == 0 || !(is_test ? seen_tests : seen_numbers).insert(part->index).second)
-        return;
+      auto& seen = is_test ? seen_tests : seen_numbers;
+      if ((part->index.counter_mask() & mask) == 0 || !seen.insert(part->index).second) return;
       if (std::ranges::none_of(nest_.counters, [&](Atom counter) { return part->index.uses(counter); })) return;
-      (is_test ? tests_ : numbers_).push_back(part->index);
+      auto& destination = is_test ? tests_ : numbers_;
+      destination.push_back(part->index);
       add_quotients(part->index, quotients_);
     };
     visit(nest_.guard, note);

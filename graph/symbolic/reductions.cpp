@@ -89,8 +89,10 @@ class Builder {
     nest.body = {context_.inside(counters).assuming(nest.guard).simplify(term)};
     nest = normalize_axes(std::move(nest), context_);
     Formulas inner, outer;
-    for (const Formula& part : conjuncts(context_.inside(nest.counters).simplify(nest.guard)))
-      (uses_any(part, nest.counters) || !part->is_arithmetic_condition ? inner : outer).push_back(part);
+    for (const Formula& part : conjuncts(context_.inside(nest.counters).simplify(nest.guard))) {
+      Formulas& destination = uses_any(part, nest.counters) || !part->is_arithmetic_condition ? inner : outer;
+      destination.push_back(part);
+    }
     if (nest.counters.empty()) return choose(all_of({all_of(outer), all_of(inner)}), nest.body[0], identity_);
     const Formula reduction = make({.kind = Node::Reduce,
                                     .op = op_,

@@ -102,7 +102,7 @@ Wide Linear::factor_of(const Expr& atom) const {
 }
 
 Wide Linear::common_factor() const {
-  Wide common = gcd(constant, 0);
+  Wide common = std::max(constant, -constant);
   for (const Term& term : terms) common = gcd(common, term.factor);
   return common;
 }

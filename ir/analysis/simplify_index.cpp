@@ -214,8 +214,8 @@ Expr Simplifier::below_zero(Linear sum, Type type) {
   if (values.high < 0 || values.low >= 0) return boolean(values.high < 0);
   // Small terms that cannot change the outcome go, which often leaves a condition that loops do not change.
   for (size_t i = 0; i < sum.terms.size(); ++i) {
-    if (const auto digits = split_digits(*this, sum, gcd(sum.terms[i].factor, 0)))
-      return below_zero(digits->high, type);
+    const Wide magnitude = std::max(sum.terms[i].factor, -sum.terms[i].factor);
+    if (const auto digits = split_digits(*this, sum, magnitude)) return below_zero(digits->high, type);
   }
   const Linear left = sum.only([](const auto& term) { return term.factor > 0; });
   const Linear right = left - sum;
