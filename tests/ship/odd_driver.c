@@ -1,4 +1,4 @@
-// Stands before the real OpenCL, and does one thing that the specification allows and our test drivers never do.
+// Stands before the real OpenCL, and does one thing that our test drivers never do, but a phone's might.
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -17,6 +17,17 @@ cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void* val
 }
 
 cl_int clWaitForEvents(cl_uint count, const cl_event* events) { return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST; }
+
+#elif defined(MISCOMPILES_NEW_SUMS)
+// In a kernel that the scheduler wrote, whose accumulators are called `total`, every sum starts from 1.
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** texts, const size_t* sizes,
+                                     cl_int* status) {
+  char* text = sizes != NULL ? strndup(texts[0], sizes[0]) : strdup(texts[0]);
+  for (char* at = strstr(text, "total"); at != NULL && (at = strstr(at, "0.0f")) != NULL;) *at = '1';
+  const cl_program program = REAL(clCreateProgramWithSource)(context, 1, (const char**)&text, NULL, status);
+  free(text);
+  return program;
+}
 
 #elif defined(GIVES_NO_BINARY)
 cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t size, void* value, size_t* size_out) {

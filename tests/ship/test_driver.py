@@ -1,6 +1,6 @@
-"""The runtime and the generated C, on drivers that use the freedom which the specification gives them."""
+"""The runtime, the generated C and the tuner, on drivers that behave unlike those of our test devices."""
 
-from harness import SAXPY, Case
+from harness import SAXPY, Case, dump_of
 
 
 class OddDriver(Case):
@@ -19,6 +19,14 @@ class OddDriver(Case):
         self.use_driver("GIVES_NO_BINARY")
         self.check_saxpy()
         self.assertIn("gives no binary", self.call("precompile", SAXPY, "-o", "saxpy.bin", status=3))
+
+    def test_the_tuner_rejects_the_candidates_that_the_driver_miscompiles(self):
+        self.use_driver("MISCOMPILES_NEW_SUMS")
+        (self.folder / "f.tir").write_text(dump_of(1))
+        self.call("check", "f.tir", "-O3", status=1)
+        report = self.call("tune", "f.tir", "--trials=2", "--budget=100", "-o", "tuned.cl", "--json")
+        self.assertRegex(report, r'"wrong": ?[1-9]')
+        self.call("check", "f.tir", "--kernels=tuned.cl")
 
     def test_an_old_device_does_not_hide_the_others(self):
         self.use_driver("HAS_AN_OLD_GPU")
