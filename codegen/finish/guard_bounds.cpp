@@ -184,7 +184,7 @@ class Guard : public Mutator {
     if (trial.outside && as_int(limit) && !is_texel_read) {
       const std::string text =
           fmt::format("`{}` is {} at {} {}, but has only {}", access.memory->name, access.is_write ? "written" : "read",
-                      bound.unit, *trial.outside + (*trial.outside < 0 ? 0 : reach), limit->int_value);
+                      bound.unit, Wide{*trial.outside} + (*trial.outside < 0 ? 0 : reach), limit->int_value);
       if (warned_.insert(access.memory).second || access.is_write)
         context_.warn(access.location, text,
                       access.is_write ? "stores outside a buffer are dropped" : "reads outside a buffer give zero");
