@@ -53,7 +53,7 @@ class Facts {
 
   std::unordered_map<Var, Interval> declared_;
   std::vector<Assumption> assumed_;
-  /// How many atoms the outermost one in question has led to; 0 between questions.
+  /// How many atoms the outermost call of `range_of_atom` has visited, which bounds its recursion. It is 0 otherwise.
   mutable size_t steps_ = 0;
 };
 

@@ -75,7 +75,7 @@ inline Linear operator+(Linear a, const Linear& b) { return std::move(a.add(b));
 inline Linear operator-(Linear a, const Linear& b) { return std::move(a.add(b, -1)); }
 inline Linear operator*(const Linear& a, Wide factor) { return std::move(Linear().add(a, factor)); }
 
-/// The sum as an expression of `type`, which is right wherever the sum wraps or not.
+/// The sum as an expression of `type`. If the sum does not fit that type, the expression gives its wrapped value.
 Expr to_expr(const Linear& sum, Type type);
 
 }  // namespace tir2cl::ir
