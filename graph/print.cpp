@@ -90,7 +90,7 @@ class Printer {
   void line(std::string_view text) { out_ += fmt::format("{:{}}{}\n", "", 2 * depth_, text); }
 
   /// A texture is shown as a buffer whose axes are x, y, layer and channel.
-  const ir::Memory& shown(const ir::Memory& tensor) {
+  ir::Memory shown(const ir::Memory& tensor) {
     if (tensor->scope != ir::Scope::Texture) return tensor;
     ir::Memory& buffer = textures_[tensor];
     if (!buffer) buffer = ir::with_scope(tensor, ir::Scope::Global);

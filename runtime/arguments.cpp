@@ -105,6 +105,7 @@ Arguments complete_arguments(const FunctionPlan& function, std::vector<std::opti
 
   // Shapes come first, so that no size is ever made up.
   std::vector<Shape> shapes;
+  shapes.reserve(function.params.size());
   for (const Variable& param : function.params) shapes.push_back(evaluate(param.shape, arguments.bindings));
   for (size_t index = 0; index < given.size(); ++index) {
     const Variable& param = function.params[index];

@@ -68,6 +68,7 @@ Expr evaluate_slice(Context& context, const Node& slice, const Expr& axis_extent
 
 /// Rewrites indices into a region as indices into the buffer that is not one, and gives that buffer.
 const Buffer& leave_regions(const Buffer& buffer, Exprs& indices) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller passes a temporary.
   if (!buffer.parent) return buffer;
   Exprs outer = buffer.origin;
   const size_t skipped = outer.size() - indices.size();
