@@ -127,7 +127,7 @@ Implementation from_opencl(const std::string& path, std::optional<Source> tir, c
   CompileOptions as_tvm = options;
   as_tvm.codegen.keep_launches = true;
   implementation.kernels = {runtime::split_kernels(read_file(path)),
-                            compile(implementation.source, implementation.functions, as_tvm).program.plan};
+                            compile(implementation.source, implementation.functions, as_tvm).program.plan, path};
   return implementation;
 }
 

@@ -10,7 +10,8 @@ if(NOT chart_js MATCHES "Chart\\.js v3\\.9\\.")
     "`npm install --global chart.js@3.9.1` in the conda environment, or name the file with -DTIR2CL_CHART_JS=PATH.")
 endif()
 
-set(scripts page/text.js page/plots.js page/code.js page/main.js)
+set(scripts page/text.js page/plots.js page/code.js page/data.js page/summary.js page/times.js page/kernels.js
+  page/main.js)
 foreach(file IN LISTS scripts)
   file(READ ${file} part)
   string(APPEND script "${part}")

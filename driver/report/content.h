@@ -60,6 +60,8 @@ struct Content {
   std::vector<FunctionContent> functions;
   /// How many more functions `diff` left out, since they compile to the same kernels.
   size_t unchanged = 0;
+  /// What `bench` says of the callers of a dump's functions.
+  std::string callers;
   std::optional<Roofs> roofs;
   std::string why_no_roofs;
   Registers registers;

@@ -86,6 +86,7 @@ class DataWriter {
               {"device", content_.device},
               {"isAdreno", content_.is_adreno},
               {"unchanged", content_.unchanged},
+              {"callers", content_.callers},
               {"whyNoRoofs", content_.why_no_roofs},
               {"mesa",
                {{"version", registers.mesa_version},

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "driver/check/report.h"
+#include "driver/check/folder_results.h"
 #include "driver/destinations.h"
 #include "driver/folder.h"
 #include "driver/report/registers.h"
@@ -142,6 +142,7 @@ std::vector<std::string> Report::write(std::span<const BenchResult> results, con
       maker.take_times(result, options.inputs, side);
       writer.content.functions.push_back({result.function, {std::move(side)}});
     }
+    writer.content.callers = describe_callers(results, sides_[0]->arguments);
     writer.measure();
     return writer.save();
   });

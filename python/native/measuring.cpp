@@ -171,6 +171,7 @@ Job start_tune(const Source& source, const CompileOptions& compile, const runtim
     using Error = std::optional<double>;
     std::vector<std::tuple<std::string, std::string, double, double, size_t, size_t, size_t, bool, bool, Error, Error>>
         rows;
+    rows.reserve(tuned.results.size());
     for (const TuneResult& result : tuned.results) {
       rows.emplace_back(result.function, result.device, result.plain_time, result.tuned_time, result.tried,
                         result.wrong, result.failed, result.is_from_records, result.is_half_emulated,

@@ -94,6 +94,7 @@ class Browser:
         self.call("Page.navigate", url=Path(path).resolve().as_uri())
         while not self.is_loaded:
             self.receive()
+        self.await_frame()
 
     def use_scheme(self, scheme):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
@@ -126,6 +127,8 @@ class Browser:
         self.click_at(**self.point_at(selector, text))
 
     def click_at(self, x, y):
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+        self.await_frame()
         for kind in ["mousePressed", "mouseReleased"]:
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
         self.await_frame()

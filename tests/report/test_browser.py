@@ -88,6 +88,8 @@ class Pages(PageCase):
             self.assertCountEqual(points, {each["kernel"] for each in launches if each["gflops"] > 0})
         self.assertEqual(self.plot("roofline", "data.datasets[2].data[2].y"), report["roofs"]["gflops"])
 
+        self.click_datum("roofline", 1, 0)
+        self.assertEqual(self.text("#kernel h2"), points[0])
         self.click_datum("times", 0, labels.index("mean"))
         self.assertEqual(self.text("#kernel h2"), "mean_kernel")
         self.browser.click("#kernel button", "As written")

@@ -92,6 +92,14 @@ def product(A: T.Buffer((64, 64), "float32"), B: T.Buffer((64, 64), "float32"), 
             [side["kernels"][0]["name"] for side in function["sides"]], ["softmax_kernel", "renamed_kernel"]
         )
 
+    def test_kernels_from_tvm_stand_beside_their_tir_without_links(self):
+        tir, opencl = (ROOT / f"tests/dumps/softmax.lowered.{suffix}" for suffix in ["tir", "cl"])
+        report = self.report("diff", opencl, tir, "--launches-from", tir, "--time=0", "--search=0")
+        self.assertEqual(report["files"], [str(opencl), str(tir)])
+        theirs, ours = (side["kernels"][0] for side in report["functions"][0]["sides"])
+        self.assertEqual([len(theirs["source"]), theirs["origins"]], [1, []])
+        self.assertEqual({"T.exp" in line for line in partners(report, ours, "exp(")}, {True})
+
     def test_a_side_without_a_defined_result_is_not_run(self):
         racy = self.write("new.tir", SCALE.replace("B[i]", "B[0]"))
         (function,) = self.report("diff", self.write("old.tir", SCALE), racy, status=1)["functions"]

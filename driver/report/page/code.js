@@ -4,10 +4,7 @@
 /** Each group of a pattern is one of `TOKEN_CLASSES`. */
 const TOKEN_CLASSES = ["comment", "string", "number", "keyword", "name"];
 const syntax = (comment, keywords, names) =>
-  new RegExp(
-    `(${comment})|("(?:[^"\\\\]|\\\\.)*")|\\b(\\d[\\w.]*)|(${keywords.map((word) => `\\b${word}\\b`).join("|")})|(${names})`,
-    "g",
-  );
+  new RegExp(`(${comment})|("(?:[^"\\\\]|\\\\.)*")|\\b(\\d[\\w.]*)|(\\b(?:${keywords.join("|")})\\b)|(${names})`, "g");
 const TIR_SYNTAX = syntax(
   "#.*",
   ["def", "for", "in", "with", "as", "if", "elif", "else", "while", "and", "or", "not", "return", "assert", "lambda"],
@@ -56,11 +53,14 @@ function tirPane(excerpts, linked, marks) {
 }
 
 function openclPane(kernel, linked) {
-  const rows = kernel.opencl.trimEnd().split("\n").map((text, i) => {
-    const row = codeLine(i + 1, text, 0, OPENCL_SYNTAX);
-    if (linked.has(kernel.origins[i])) row.dataset.line = kernel.origins[i];
-    return row;
-  });
+  const rows = kernel.opencl
+    .trimEnd()
+    .split("\n")
+    .map((text, i) => {
+      const row = codeLine(i + 1, text, 0, OPENCL_SYNTAX);
+      if (linked.has(kernel.origins[i])) row.dataset.line = kernel.origins[i];
+      return row;
+    });
   return element("div.code.opencl", rows);
 }
 
@@ -95,4 +95,3 @@ function link(panes) {
     };
   }
 }
-

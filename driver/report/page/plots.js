@@ -1,15 +1,17 @@
 // The three kinds of plot, drawn by Chart.js. Their colours are the style sheet's.
 
+const LEAST_PLOT_HEIGHT = 280;
+
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const translucent = (name, alpha) => Chart.helpers.color(colour(name)).alpha(alpha).rgbString();
 
 /** Shows a plot in the section `id`, between `above` and `below`. A click on a datum calls its `open`. */
-function showPlot(id, { above, below, height, description, type, data, options }) {
+function showPlot(id, { above, below, height = LEAST_PLOT_HEIGHT, description, type, data, options }) {
   const canvas = element("canvas");
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", description);
   const frame = element("div.plot", canvas);
-  frame.style.height = `${height}px`;
+  frame.style.minHeight = `${height}px`;
   show(id, above, frame, below);
 
   Chart.defaults.color = colour("muted");
@@ -36,10 +38,10 @@ function clearPlot(id) {
 }
 
 /** `rows` have a `label`, and for each of the `sides` a bar with a `time` and an `open`, or nothing. */
-function timePlot(rows, sides, { isUpright = false, leastHeight = 0 } = {}) {
+function timePlot(rows, sides, isUpright) {
   const [along, across] = isUpright ? ["x", "y"] : ["y", "x"];
   const margins = 64;
-  const height = Math.max(leastHeight, isUpright ? 0 : margins + rows.length * (sides.length > 1 ? 24 : 20));
+  const height = Math.max(LEAST_PLOT_HEIGHT, isUpright ? 0 : margins + rows.length * (sides.length > 1 ? 24 : 20));
   const rowHeight = (height - margins) / rows.length;
   const datasets = sides.map((side, i) => ({
     label: side.label,
@@ -51,7 +53,18 @@ function timePlot(rows, sides, { isUpright = false, leastHeight = 0 } = {}) {
   }));
   const label = (at) => shorten(rows[at].label, isUpright ? 16 : 28);
   const times = (at) => sides.map((_, i) => (rows[at].bars[i] ? duration(rows[at].bars[i].time) : "–")).join(" → ");
-  const axisOfRows = (ticks) => ({ type: "category", offset: true, grid: { display: false, drawBorder: false }, ticks });
+  // Chart.js would cut off labels that take more than a quarter of the width.
+  const afterFit = (axis) => {
+    axis.ctx.font = Chart.helpers.toFont(Chart.defaults.font).string;
+    if (!isUpright) axis.width = 12 + Math.max(...axis.ticks.map((tick) => axis.ctx.measureText(tick.label).width));
+  };
+  const axisOfRows = (ticks) => ({
+    type: "category",
+    offset: true,
+    grid: { display: false, drawBorder: false },
+    ticks,
+    afterFit,
+  });
   return {
     type: "bar",
     description: "Kernel time as bars",
@@ -63,7 +76,9 @@ function timePlot(rows, sides, { isUpright = false, leastHeight = 0 } = {}) {
       scales: {
         [along]: axisOfRows({ autoSkip: isUpright, callback: label, color: colour("text") }),
         [across]: { beginAtZero: true, ticks: { callback: duration, maxTicksLimit: 5, maxRotation: 0 } },
-        ...(!isUpright && { figures: { ...axisOfRows({ autoSkip: false, callback: times }), axis: "y", position: "right" } }),
+        ...(!isUpright && {
+          figures: { ...axisOfRows({ autoSkip: false, callback: times }), axis: "y", position: "right" },
+        }),
       },
       plugins: {
         legend: { display: sides.length > 1 },
@@ -115,7 +130,10 @@ function rooflinePlot(groups, roofs) {
   const ridge = roofs && roofs.gflops / roofs.gigabytes;
   const roofAt = (x) => Math.min(roofs.gflops, x * roofs.gigabytes);
   const x = logarithmic("FLOP per byte", points.map((point) => point.x).concat(roofs ? [ridge / 2, ridge * 2] : []));
-  const y = logarithmic("GFLOP/s", points.map((point) => point.y).concat(roofs ? [roofs.gflops, roofs.gflops / 4] : []));
+  const y = logarithmic(
+    "GFLOP/s",
+    points.map((point) => point.y).concat(roofs ? [roofs.gflops, roofs.gflops / 4] : []),
+  );
   if (roofs) {
     const start = Math.max(x.min, y.min / roofs.gigabytes);
     datasets.push({
@@ -160,22 +178,39 @@ function searchPlot(search) {
   const isGain = ({ dataIndex: i }) => i === 0 || steps[i]?.y < steps[i - 1]?.y;
   const line = (label, name, more) => ({ label, borderColor: colour(name), backgroundColor: colour(name), ...more });
   const datasets = [
-    line("Best so far", "after", { data: steps, stepped: true, borderWidth: 2, radius: (at) => (isGain(at) ? 3 : 0) }),
+    line("Best so far", "after", {
+      data: steps,
+      stepped: true,
+      borderWidth: 2,
+      radius: (at) => (isGain(at) ? 4 : 1.5),
+    }),
   ];
   if (search.before > 0) {
     const data = [0, end].map((x) => ({ x, y: search.before }));
-    datasets.push(line("Plain compile", "before", { data, borderWidth: 1.5, borderDash: [6, 4], radius: 0 }));
+    datasets.push(
+      line("Plain compile", "before", { data, borderWidth: 1.5, segment: { borderDash: [6, 4] }, radius: 0 }),
+    );
   }
   return {
     type: "line",
     description: "The best time so far, as the search went on",
-    height: 240,
     data: { datasets },
     options: {
       interaction: { mode: "nearest", axis: "x", intersect: false },
       scales: {
-        x: { type: "linear", min: 0, title: { display: true, text: "Seconds of search" } },
-        y: logarithmic("", datasets.flatMap(({ data }) => data.map(({ y }) => y)), duration, 1.3),
+        x: {
+          type: "linear",
+          min: 0,
+          max: Math.ceil(end * 1.02),
+          title: { display: true, text: "Seconds of search" },
+          ticks: { includeBounds: false },
+        },
+        y: logarithmic(
+          "",
+          datasets.flatMap(({ data }) => data.map(({ y }) => y)),
+          duration,
+          1.3,
+        ),
       },
       plugins: {
         tooltip: {
@@ -189,4 +224,3 @@ function searchPlot(search) {
     },
   };
 }
-

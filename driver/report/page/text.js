@@ -1,6 +1,6 @@
 // Building elements, and writing numbers. A string only ever becomes a text node, so no name can become markup.
 
-/** `tag` may have classes, as in `td.number`. Children are nodes, strings or arrays; `false` and `null` are left out. */
+/** `tag` may have classes, as in `td.figure`. Children are nodes, strings or arrays, and empty ones are left out. */
 function element(tag, ...children) {
   const [name, ...classes] = tag.split(".");
   const node = document.createElement(name);
@@ -21,7 +21,10 @@ const show = (id, ...children) => fill(document.getElementById(id), children);
 
 /** A message of tir2cl's as a sentence, in which backticks quote code. */
 function prose(message) {
-  const sentences = message.trim().split(/\n(?:help: |note: )?/).map((line) => line.charAt(0).toUpperCase() + line.slice(1));
+  const sentences = message
+    .trim()
+    .split(/\n(?:help: |note: )?/)
+    .map((line) => line.charAt(0).toUpperCase() + line.slice(1));
   return withCode(sentences.map((line) => line.replace(/[.:]?$/, ".")).join(" "));
 }
 
@@ -60,3 +63,32 @@ function bytes(size) {
 /** `ratio` is the time before over the time after. */
 const change = (ratio) => (ratio >= 1 ? `${ratio.toFixed(2)}× faster` : `${(1 / ratio).toFixed(2)}× slower`);
 
+/** A column has a `title`, a `cell` function, and is for numbers unless it `isText`. A click opens a row's item. */
+function table(columns, items, chosen, open) {
+  const shown = columns.filter(Boolean);
+  const cell = (tag, column, content) => element(column.isText ? tag : `${tag}.figure`, content);
+  const rows = items.map((item) => {
+    const row = element(
+      "tr",
+      shown.map((column) => cell("td", column, column.cell(item) || "–")),
+    );
+    row.tabIndex = 0;
+    row.onclick = () => {
+      for (const other of rows) other.classList.toggle("chosen", other === row);
+      open(item);
+    };
+    row.onkeydown = ({ key }) => key === "Enter" && row.click();
+    row.classList.toggle("chosen", item === chosen);
+    return row;
+  });
+  const head = element(
+    "thead",
+    element(
+      "tr",
+      shown.map((column) => cell("th", column, column.title)),
+    ),
+  );
+  return element("div.table", element("table", head, element("tbody", rows)));
+}
+
+const note = (...parts) => element("p.note", parts);
