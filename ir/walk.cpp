@@ -52,6 +52,27 @@ struct Changes {
   }
 };
 
+/// The IR of a long unrolled kernel outgrows the caches, and a walk then waits for each node in turn. So a walk that
+/// has come to `stmt` asks for the top nodes of the statements that follow it in `block`, one level at a time.
+[[gnu::always_inline]] inline void prefetch_after(const Stmt& stmt, const Block& block) {
+  constexpr ptrdiff_t kLongBlock = 1000;
+  constexpr ptrdiff_t kStep = 3;
+  if (std::ssize(block) < kLongBlock || &block.back() - &stmt < 4 * kStep) return;
+  const auto value_at = [&](ptrdiff_t steps) -> const ExprNode* {
+    const StmtNode& later = *(&stmt)[steps * kStep];
+    if (const auto* store = later.as<Store>()) return store->value.get();
+    return later.as<Let>() != nullptr ? later.as<Let>()->value.get() : nullptr;
+  };
+  const StmtNode* farthest = (&stmt)[4 * kStep].get();
+  __builtin_prefetch(farthest);
+  __builtin_prefetch(farthest + 1);
+  __builtin_prefetch(value_at(3));
+  if (const ExprNode* value = value_at(2)) __builtin_prefetch(value->args.data());
+  if (const ExprNode* value = value_at(1)) {
+    for (const Expr& arg : value->args) __builtin_prefetch(arg.get());
+  }
+}
+
 void report_reads(const Expr& expr, const std::function<void(const Access&)>& function) {
   if (!expr->reads_memory) return;
   for (const Expr& arg : expr->args) report_reads(arg, function);
@@ -95,6 +116,7 @@ void for_each_block(const Stmt& stmt, const std::function<void(const Block&)>& f
 
 void visit(const Block& block, const std::function<void(const Stmt&)>& function) {
   for (const Stmt& stmt : block) {
+    prefetch_after(stmt, block);
     function(stmt);
     for_each_block(stmt, [&](const Block& inner) { visit(inner, function); });
   }
@@ -134,7 +156,10 @@ Block map_exprs(const Block& block, const ExprMap& function) {
   Block result;
   result.reserve(block.size());
   const BlockMap inner = [&](const Block& body) { return map_exprs(body, function); };
-  for (const Stmt& stmt : block) result.push_back(map_parts(stmt, function, inner));
+  for (const Stmt& stmt : block) {
+    prefetch_after(stmt, block);
+    result.push_back(map_parts(stmt, function, inner));
+  }
   return result;
 }
 
