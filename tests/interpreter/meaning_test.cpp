@@ -30,6 +30,8 @@ TEST(Meaning, DivisionFloorsOrTruncates) {
     EXPECT_THAT(each(dtype, "a % b", {7, -7, 7, -7}, {2, 2, -2, -2}), ElementsAre(1, 1, -1, -1));
     EXPECT_THAT(each(dtype, "T.Div(a, b)", {7, -7, 7, -7}, {2, 2, -2, -2}), ElementsAre(3, -3, -3, 3));
     EXPECT_THAT(each(dtype, "T.truncmod(a, b)", {7, -7, 7, -7}, {2, 2, -2, -2}), ElementsAre(1, -1, 1, -1));
+    EXPECT_THAT(each(dtype, "a // 4", {7, -7, -8, -1}), ElementsAre(1, -2, -2, -1));
+    EXPECT_THAT(each(dtype, "a % 4", {7, -7, -8, -1}), ElementsAre(3, 1, 0, 3));
   }
 }
 

@@ -297,13 +297,42 @@ bool try_accumulators(const Instruction& instruction, const Machine& machine, F 
   return true;
 }
 
+/// Scheduled TensorIR accumulates in sparse local memory, which needs no traces. This calls `access` with each active
+/// lane and its cell as long as that lies inside and has a value, and says whether that held for all.
+template <class Cell, class F>
+bool try_sparse_locals(const Instruction& instruction, Machine& machine, F access) {
+  const uint32_t position = machine.site(instruction).region;
+  const Region& region = machine.launch.regions[position];
+  if (!region.is_sparse || region.sharing != Region::Item || machine.launch.grid.replicas > 1) return false;
+  machine.banks[position].sparse->reserve(machine.lanes, machine.banks[position]);
+  const Bank bank = machine.banks[position];
+  const int64_t size = region.layout.cells;
+  const uint32_t* mask = machine.column<uint32_t>(instruction.operands[0]);
+  const uint32_t* indices = machine.column<uint32_t>(instruction.operands[1]);
+  const uint32_t* copies = machine.column<uint32_t>(instruction.operands[2]);
+  for (size_t lane = 0, lanes = machine.lanes; lane < lanes; ++lane) {
+    if (mask[lane] == 0) continue;
+    if (indices[lane] >= size) return false;
+    const size_t cell = bank.sparse->find(copies[lane], indices[lane]);
+    if (bank.written[cell] == 0) return false;
+    access(lane, reinterpret_cast<Cell*>(bank.data)[cell]);
+  }
+  return true;
+}
+
+/// Where this fails, the checked access repeats the lanes that were done, to the same effect.
+template <class Cell, class F>
+bool try_unchecked(const Instruction& instruction, Machine& machine, F access) {
+  return try_accumulators<Cell>(instruction, machine, access) || try_sparse_locals<Cell>(instruction, machine, access);
+}
+
 template <class Cell>
 void general_load(const Instruction& instruction, Frame& frame) {
   auto& machine = static_cast<Machine&>(frame);
   auto* result = frame.column<Register<Cell>>(instruction.result);
   if (try_plain_load<Cell>(instruction, machine, result)) return;
   std::fill_n(result, frame.lanes, 0);
-  if (!try_accumulators<Cell>(instruction, machine, [result](size_t lane, Cell cell) { result[lane] = cell; }))
+  if (!try_unchecked<Cell>(instruction, machine, [result](size_t lane, Cell cell) { result[lane] = cell; }))
     checked_load<Cell>(instruction, frame, Addressing::General);
 }
 
@@ -311,7 +340,7 @@ template <class Cell>
 void general_store(const Instruction& instruction, Frame& frame) {
   const auto* values = frame.column<Register<Cell>>(instruction.operands[3]);
   const auto store = [values](size_t lane, Cell& cell) { cell = static_cast<Cell>(values[lane]); };
-  if (!try_accumulators<Cell>(instruction, static_cast<Machine&>(frame), store))
+  if (!try_unchecked<Cell>(instruction, static_cast<Machine&>(frame), store))
     checked_store<Cell>(instruction, frame, Addressing::General);
 }
 

@@ -58,6 +58,11 @@ Value Arithmetic::integer_binary(Op op, Type type, Value a, Value b) {
   const std::optional<uint64_t> right = builder_.constant_bits(b);
   if ((op == Op::Add && right == 0) || ((op == Op::Mul || op == Op::FloorDiv) && right == 1)) return a;
   if (op == Op::Add && builder_.constant_bits(a) == 0) return b;
+  // No processor has a quick division of 64-bit lanes, and TVM's indices are full of these.
+  if (type.bits == 64 && right && std::has_single_bit(*right) && *right <= INT64_MAX) {
+    if (op == Op::FloorDiv) return binary(Op::ShiftRight, type, a, integer(type, std::countr_zero(*right)));
+    if (op == Op::FloorMod) return binary(Op::BitAnd, type, a, builder_.constant(*right - 1, true));
+  }
   if ((op == Op::ShiftLeft || op == Op::ShiftRight) && type.bits < 32) b = binary(Op::BitAnd, b, type.bits - 1);
   const Value result = builder_.pure(operations::binary(op, type), {a, b});
   return op >= Op::BitAnd && op <= Op::BitXor ? result : wrap(type, result);
