@@ -120,6 +120,11 @@ size_t Index::hash() const {
 Index& Index::add(const Index& other, int64_t factor) {
   constant = multiply_add(constant, other.constant, factor);
   if (other.terms.empty() || factor == 0) return *this;
+  if (terms.empty()) {
+    terms = other.terms;
+    for (Term& term : terms) term.factor = multiply_add(0, term.factor, factor);
+    return *this;
+  }
   std::vector<Term> merged;
   merged.reserve(terms.size() + other.terms.size());
   auto ours = terms.begin();

@@ -23,6 +23,16 @@ Wide largest_number(const Index& index) {
   return largest;
 }
 
+/// `stride_of` for an atom that is no product. Most indices hold no product either, and then it takes no division.
+Index quick_stride_of(const Index& index, Atom atom) {
+  int64_t stride = 0;
+  for (const Index::Term& term : index.terms) {
+    if (term.atom->kind == AtomNode::Product) return stride_of(index, atom);
+    if (term.atom == atom) stride = term.factor;
+  }
+  return stride;
+}
+
 /// One search for a lower bound.
 class Search {
  public:
@@ -37,14 +47,14 @@ class Search {
     if (best >= goal || !settle_free_counters(index) || index.is_constant() || ++steps_ > kMaxEliminations) return best;
     Workspace::spend();
     const Atom pivot = newest_atom(index);
-    const Index stride = stride_of(index, pivot);
+    const Index stride = quick_stride_of(index, pivot);
     const int sign = lower(stride, 0, used) >= 0 ? 1 : lower(-stride, 0, used) >= 0 ? -1 : 0;
     if (sign == 0) return best;
 
     // Subtracts the multiple of an inequality that cancels the pivot.
     const auto eliminate = [&](const Index& inequality, uint64_t now_used) {
       if (best >= goal) return;
-      const Index unit = stride_of(inequality, pivot) * sign;
+      const Index unit = quick_stride_of(inequality, pivot) * sign;
       Index weight = stride * sign;
       int64_t scale = 1;
       if (unit.is_constant()) {
@@ -61,7 +71,9 @@ class Search {
           largest_number(weight) * largest_number(inequality) > kMaxProduct)
         return;
       const Wide scaled_goal = std::max(goal, -goal) > kMaxProduct ? goal : (goal - 1) * scale + 1;
-      const Wide bound = lower(index * scale - weight * inequality, scaled_goal, now_used);
+      Index rest = index * scale;
+      weight.is_constant() ? rest.add(inequality, -weight.constant) : rest.add(weight * inequality, -1);
+      const Wide bound = lower(std::move(rest), scaled_goal, now_used);
       if (bound > -kUnbounded) best = std::max(best, ir::ceil_quotient<Wide>(bound, scale));
     };
     for (size_t i = 0; i < std::min(facts_.size(), kMaxFacts); ++i) {
