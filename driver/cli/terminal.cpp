@@ -54,12 +54,14 @@ class ProgressBar::Ticker {
   void count(size_t done, size_t total, std::string_view label) {
     const std::lock_guard lock(mutex_);
     if (total > 1) percent_ = 100 * done / total;
-    label_ = printable(label);
+    forget(label);
+    counted_ = label;
   }
 
-  void describe(std::string_view label) {
+  void begin(std::string_view name, std::string_view step) {
     const std::lock_guard lock(mutex_);
-    label_ = printable(label);
+    forget(name);
+    unfinished_.emplace_back(name, step);
   }
 
   void interject(const std::function<void()>& print) {
@@ -71,6 +73,16 @@ class ProgressBar::Ticker {
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  void forget(std::string_view name) {
+    std::erase_if(unfinished_, [&](const auto& each) { return each.first == name; });
+  }
+
+  /// The latest step of what is still being worked on.
+  std::string label() const {
+    if (unfinished_.empty()) return printable(counted_);
+    return printable(fmt::format("{}: {}", unfinished_.back().first, unfinished_.back().second));
+  }
 
   void tick(const std::stop_token& stop) {
     const std::chrono::milliseconds interval(is_terminal_ ? 250 : 5000);
@@ -89,14 +101,14 @@ class ProgressBar::Ticker {
         percent_ ? fmt::format("[{:<{}}] {}% ", std::string(kWidth * *percent_ / 100, '#'), kWidth, *percent_) : "";
     erase();
     // A line that wraps could not be erased.
-    std::fputs(fmt::format("{:.79}", fmt::format("{}{} s  {}", bar, seconds, label_)).c_str(), stderr);
+    std::fputs(fmt::format("{:.79}", fmt::format("{}{} s  {}", bar, seconds, label())).c_str(), stderr);
     is_drawn_ = true;
   }
 
   void log(int64_t seconds) const {
     const std::string share = percent_ ? fmt::format(", {}%", *percent_) : "";
     std::fputs(
-        fmt::format("tir2cl: progress: {} s{}{}{}\n", seconds, share, label_.empty() ? "" : ", ", label_).c_str(),
+        fmt::format("tir2cl: progress: {} s{}{}{}\n", seconds, share, label().empty() ? "" : ", ", label()).c_str(),
         stderr);
   }
 
@@ -108,7 +120,9 @@ class ProgressBar::Ticker {
   std::mutex mutex_;
   /// Nothing while the work has only one part.
   std::optional<size_t> percent_;
-  std::string label_;
+  std::string counted_;
+  /// Names, each with its step.
+  std::vector<std::pair<std::string, std::string>> unfinished_;
   bool is_drawn_ = false;
   std::jthread thread_{[this](const std::stop_token& stop) { tick(stop); }};
 };
@@ -116,9 +130,7 @@ class ProgressBar::Ticker {
 ProgressBar::ProgressBar()
     : ticker_(std::make_unique<Ticker>()),
       monitor_{.progress = std::bind_front(&Ticker::count, ticker_.get()),
-               .activity = [this](std::string_view name, std::string_view step) {
-                 ticker_->describe(fmt::format("{}: {}", name, step));
-               }} {}
+               .activity = std::bind_front(&Ticker::begin, ticker_.get())} {}
 
 ProgressBar::~ProgressBar() = default;
 
