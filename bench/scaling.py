@@ -80,10 +80,11 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
 
 # The kind of layer, whether the layers differ, and how many the smaller model has.
 MODELS = {
-    "identical convolutions": (stacks.convolution, False, 300),
-    "distinct convolutions": (stacks.convolution, True, 20),
-    "identical attention": (stacks.attention, False, 50),
-    "distinct attention": (stacks.attention, True, 5),
+    "identical dense layers": (stacks.dense, False, 200),
+    "identical convolutions": (stacks.convolution, False, 30),
+    "distinct convolutions": (stacks.convolution, True, 5),
+    "identical attention layers": (stacks.attention, False, 30),
+    "distinct attention layers": (stacks.attention, True, 3),
 }
 
 ABSURD = {
@@ -187,7 +188,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program", type=Path)
     parser.add_argument("--only", default="", metavar="REGEX", help="measure only the rows that match")
-    parser.add_argument("--repeats", type=int, default=5, help="how often each command runs")
+    parser.add_argument("--repeats", type=int, default=3, help="how often each command runs")
     args = parser.parse_args()
     program = str(args.program.resolve())
     cases: dict[str, Case] = {f"text: {name}": partial(text_case, name) for name in SHAPES}

@@ -40,6 +40,13 @@ def stage(target: str, shape: Shape, value: str, summed: Shape = ()) -> str:
     return "".join(f"        {line}\n" for line in lines)
 
 
+def dense(scale: float) -> Layer:
+    """A product and a bias. It is quick to compile, so any work that grows faster than the model stands out."""
+    body = stage("total", (1, 8), "A[i, r] * B[r, j]", (8,))
+    body += stage("Y", (1, 8), f"total[i, j] * T.float32({scale}) + C[j]")
+    return Layer({"matrix": (8, 8), "bias": (8,)}, [Call("dense", ["x", "matrix", "bias"], (1, 8), body)])
+
+
 def convolution(scale: float) -> Layer:
     """A padded 3 x 3 convolution with a bias, a residual connection and a ReLU."""
     image = (1, 16, 8, 8)
