@@ -154,7 +154,7 @@ def model_case(name: str, level: str, scale: int) -> list[str]:
 def load_case(program: str, name: str, scale: int) -> list[str]:
     layer, is_distinct, depth = MODELS[name]
     text, shapes = stacks.stack(layer, depth * scale, is_distinct)
-    subprocess.run([program, *compiling(text, scale, "-O3")], check=True)
+    subprocess.run([program, *compiling(text, scale, "-O3")], capture_output=True, check=True)
     weights: dict[str, Any] = {name: np.full(shape, -0.001, np.float32) for name, shape in shapes.items()}
     np.savez(f"{scale}.npz", **weights)
     arguments = ["run", f"{scale}.cl", "--weights", f"{scale}.npz"]
