@@ -1,5 +1,14 @@
 // Chooses how each stage with constant weights does its sums: directly or by Winograd's algorithm, and with the weights
-// in which layout. Whatever that takes of work on the weights is set-up, and costs a call nothing.
+// in which layout. The work on the weights becomes set-up, and so costs a call nothing. Here they become texels.
+//
+// Before:
+//   stage C(m: 8, n: 32):
+//     total = sum(k: 16) of A[m, k] * W[n, k]
+// After:
+//   stage W_packed(y: 8, x: 16, channel: 4):
+//     W_packed[x, y, 0, channel] = W[y * 4 + channel, x]
+//   stage C(b: 8, m: 8, n: 4):
+//     total = sum(k: 16) of A[b, k] * W_packed[k, m, 0, n]
 
 #include <fmt/core.h>
 

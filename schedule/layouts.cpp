@@ -1,7 +1,19 @@
-// Chooses the layout of each temporary. The whole graph is laid out in each way in turn, and every stage is estimated
-// so. If buffers win, each shape of temporary gets the order in which its stages were quickest, unless one for all
-// turns out better than that mixture. Going by shapes keeps identical layers identical, and a residual in step with its
-// sum.
+// Chooses the layout of each temporary that has an axis of channels. Here an Adreno gets a texture.
+//
+// Before:
+//   temporary P: float32[16, 12] global
+//   stage P(m: 16, n: 12):
+//     total = sum(k: 8) of A[k, n] * U[m, k]
+//     P[m, n] = total
+// After:
+//   temporary P: float32[4, 12, 4] texture of (12, 4, 1) x 4
+//   stage P(y: 4, x: 12, channel: 4):
+//     total = sum(k: 8) of A[k, x] * U[y * 4 + channel, k]
+//     P[x, y, 0, channel] = total
+//
+// The pass lays the whole graph out in each way in turn, and estimates every stage under each layout. If buffers win,
+// each shape of temporary gets the order in which its stages were quickest, unless one order for all is better than
+// that mixture. Choosing by shape keeps identical layers identical, and gives a residual the layout of its sum.
 
 #include <fmt/core.h>
 

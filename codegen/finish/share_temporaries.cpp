@@ -1,8 +1,17 @@
-// Lets a temporary use the memory of an earlier one that is no longer live:
+// Lets a temporary use the memory of an earlier one that is no longer live. Each store here is in a kernel of its own.
 //
-//   kernel: first = f(A)              kernel: first = f(A)
-//   kernel: second = g(first)   =>    kernel: second = g(first)
-//   kernel: third = h(second)         kernel: first = h(second)
+// Before:
+//   first[t] = A[63 - t]
+//   ...
+//   second[t] = first[63 - t]
+//   ...
+//   third[t] = second[63 - t]
+// After:
+//   first[t] = A[63 - t]
+//   ...
+//   second[t] = first[63 - t]
+//   ...
+//   first[t] = second[63 - t]
 
 #include <fmt/core.h>
 
