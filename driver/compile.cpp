@@ -188,7 +188,16 @@ Compiled compile_tuned(const Source& source, std::vector<ir::Function> functions
     // What could be said of a winner has no place in the user's file.
     ir::Diagnostics ignored;
     const auto [winner, rest] = with_winner(winners[i], result.functions[i], context.options);
-    return codegen::generate(winner, {rest, ignored}, taken);
+    try {
+      return codegen::generate(winner, {rest, ignored}, taken);
+    } catch (const ir::ProgramError& error) {
+      // The winner kept to the limits of the device that it was tuned on, and the target's may be lower.
+      context.warn(result.functions[i].location,
+                   fmt::format("`{}` is compiled plainly, since its tuned version does not fit: {}",
+                               result.functions[i].name, error.diagnostic.text),
+                   "give `tir2cl tune` the same `--target`");
+      return generate_untuned(result.functions[i], context, taken);
+    }
   };
   std::vector<codegen::Generated> parts(result.functions.size());
   std::mutex counting;

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import Case
+from harness import ROOT, Case
 
 SHARED = """
 @T.prim_func
@@ -40,6 +40,17 @@ class Targets(Case):
             self.call("shared.tir", "--target", name)
         self.assertIn("adreno-610 allows 16384", self.call("shared.tir", "--target=adreno-610", status=1))
         self.assertIn("adreno-740, ", self.call("shared.tir", "--target=adreno-74", status=2))
+
+    def test_a_tuned_version_past_the_limits_gives_way_to_the_plain_compile(self):
+        # The recorded kernel needs 1024 bytes of local memory, and the function's own needs 256.
+        stored = ROOT / "tests/ship/stored/1"
+        words = stored / "matmul.tir", "--records", stored / "matmul.jsonl", "--target=gpu.json"
+        self.save_profile(local_memory_bytes=1024)
+        self.assertIn("column_group", self.call(*words))
+        self.save_profile(local_memory_bytes=512)
+        output = self.call(*words)
+        self.assertIn("its tuned version does not fit: kernel `matmul_kernel` needs 1024 bytes", output)
+        self.assertIn("A_shared[64]", output)
 
     def test_a_profile_gives_its_devices_limits(self):
         self.save_profile(name="ARM Platform: Mali-G78", local_memory_bytes=8192)
