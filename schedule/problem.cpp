@@ -110,6 +110,7 @@ std::vector<Ranked> Problem::search(double effort) const {
   const double steps = effort * (workload().reductions() > 0 ? kStepsWithReduction : kStepsWithoutReduction);
   Random random;
   std::vector<Ranked> ends;
+  ends.reserve(kSearches + kSearches / 2);
   for (size_t i = 0; i < kSearches; ++i)
     ends.push_back(anneal(plain(i % 4, 1 + static_cast<int64_t>(i / 4)), static_cast<size_t>(steps), random));
   // With pairs of terms, the best tiles are far from the best without.
