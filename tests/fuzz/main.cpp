@@ -21,12 +21,6 @@ extern char coverage_end[] asm("__stop___sancov_cntrs");
 
 namespace {
 
-#ifdef TIR2CL_MUTATES_TEXT
-constexpr bool kMutatesText = true;
-#else
-constexpr bool kMutatesText = false;
-#endif
-
 size_t runs = 0;
 size_t accepted = 0;
 std::clock_t total_time = 0;
@@ -46,9 +40,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   accepted += is_accepted ? 1 : 0;
   total_time += time;
   const bool is_slow = ++runs > kSeedRuns && time * runs > kSlowRatio * total_time;
-  // The mutants of a refused text are refused too, and those of a slow one are slow. Erasing the coverage of such a
-  // text keeps it out of the corpus, which libFuzzer has no other way to do before version 15.
-  if (kMutatesText && (!is_accepted || is_slow)) std::fill(coverage_begin, coverage_end, 0);
+  // The mutants of a refused input are refused too, and those of a slow one are slow. Erasing the coverage of such
+  // an input keeps it out of the corpus, which libFuzzer has no other way to do before version 15.
+  if (!is_accepted || is_slow) std::fill(coverage_begin, coverage_end, 0);
   return 0;
 }
 

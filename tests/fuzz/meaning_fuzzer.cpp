@@ -16,9 +16,10 @@ namespace {
 bool may_be_undefined(const ir::Function& function) {
   bool found = false;
   ir::visit(function.body, [&](const ir::Stmt& stmt) {
-    if (const auto* reduce = stmt->as<ir::AllReduce>()) {
-      const ir::Expr sum = ir::make(ir::Op::Add, {ref(reduce->left[0]), ref(reduce->right[0])});
-      found |= !equal(reduce->combined, {sum}) || !is_constant(reduce->identities[0], 0);
+    const auto* reduce = stmt->as<ir::AllReduce>();
+    for (size_t i = 0; reduce != nullptr && i < reduce->values.size(); ++i) {
+      const ir::Expr sum = ir::make(ir::Op::Add, {ref(reduce->left[i]), ref(reduce->right[i])});
+      found |= !equal(reduce->combined[i], sum) || !is_constant(reduce->identities[i], 0);
     }
     const auto* loop = stmt->as<ir::For>();
     if (loop == nullptr || loop->kind != ir::For::VirtualThread) return;
