@@ -14,6 +14,14 @@ TEST(Bounds, AReadPastTheEndWarnsAndGivesZero) {
   EXPECT_TRUE(is_right(source));
 }
 
+TEST(Bounds, TheWarningNamesALanePastTheLargestInteger) {
+  EXPECT_EQ(messages(function_of("A: T.Buffer((6,)), B: T.Buffer((6,))", R"(
+    tx = T.launch_thread("threadIdx.x", 2)
+    for i in T.vectorized(3):
+        B[tx * 9223372036854775806 + i] = A[i])")),
+            "5: `B` is written at index 9223372036854775808, but has only 6\n");
+}
+
 TEST(Bounds, OnlyTheLanesOutsideGiveZero) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 16)
