@@ -37,9 +37,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::clock_t start = std::clock();
   const bool is_accepted = tir2cl::fuzz::accepts([&] { tir2cl::fuzz::TIR2CL_FUZZER({data, size}); });
   const std::clock_t time = std::clock() - start;
+  ++runs;
   accepted += is_accepted ? 1 : 0;
   total_time += time;
-  const bool is_slow = ++runs > kSeedRuns && time * runs > kSlowRatio * total_time;
+  const bool is_slow = runs > kSeedRuns && time * runs > kSlowRatio * total_time;
   // The mutants of a refused input are refused too, and those of a slow one are slow. Erasing the coverage of such
   // an input keeps it out of the corpus, which libFuzzer has no other way to do before version 15.
   if (!is_accepted || is_slow) std::fill(coverage_begin, coverage_end, 0);

@@ -49,6 +49,7 @@ void tir2cl::fuzz::plan(std::string_view bytes) {
       const Shape shape{6, 5, 4, 3, 2};
       uint64_t value = 1;
       std::vector<std::optional<TensorView>> args;
+      args.reserve(function.params.size());
       for (const Variable& param : function.params) {
         args.emplace_back(
             TensorView{param.dtype, std::span(shape).first(std::min(param.shape.size(), shape.size())), &value});
