@@ -47,7 +47,7 @@ class Tuner {
       : source_(source),
         options_(options),
         monitor_(monitor),
-        arguments_(options.arguments ? *options.arguments : ArgumentFile::beside(source.name)) {
+        arguments_(options.arguments ? *options.arguments : ArgumentFile::of_source(source.name, source.text)) {
     if (options.compile.codegen.keep_launches) throw UsageError("`--keep-launches` leaves nothing to tune");
     if (!(options.seconds > 0)) throw UsageError("the time budget must be a positive number of seconds");
     functions_ = parse(source, options.compile, warnings_);

@@ -89,15 +89,15 @@ ArgumentFile ArgumentFile::load(const std::filesystem::path& path) {
 }
 
 ArgumentFile ArgumentFile::beside(const std::filesystem::path& source) {
-  if (is_folder(source)) return of_folder(source);
   const std::filesystem::path path = argument_path(source);
   std::error_code unreadable;
   return std::filesystem::exists(path, unreadable) ? load(path) : ArgumentFile();
 }
 
-ArgumentFile ArgumentFile::of_folder(const std::filesystem::path& folder) {
+ArgumentFile ArgumentFile::of_source(const std::string& name, std::string_view text) {
+  if (!is_folder(name)) return beside(name);
   ArgumentFile whole;
-  const JoinedText files(folder.string(), read_folder(folder));
+  const JoinedText files(name, text);
   std::map<std::string, int> repeats;
   for (const auto& [file, offset] : files.parts()) {
     // A dump's second function of one name is in `NAME-2.tir`, and the front end calls it `NAME_v2`.
@@ -105,9 +105,9 @@ ArgumentFile ArgumentFile::of_folder(const std::filesystem::path& folder) {
     const int number = ++repeats[stem.substr(0, stem.find('-'))];
     ArgumentFile part = beside(file);
     if (part.path_.empty()) continue;
-    whole.path_ = folder / "*.args.json";
+    whole.path_ = std::filesystem::path(name) / "*.args.json";
     if (part.functions_.empty()) part.functions_[stem] = {};
-    for (auto& [name, entry] : part.functions_) {
+    for (auto& [function, entry] : part.functions_) {
       std::set<uint32_t> lines;
       for (const uint32_t line : entry.waived_races) lines.insert(line + offset);
       entry.waived_races = lines;
@@ -115,8 +115,8 @@ ArgumentFile ArgumentFile::of_folder(const std::filesystem::path& folder) {
       for (auto& [param, value] : entry.inputs) {
         if (value.ends_with(".npy")) value = std::filesystem::absolute(part.path_.parent_path() / value);
       }
-      const bool is_repeat = number > 1 && stem.starts_with(name + "-");
-      whole.functions_[is_repeat ? fmt::format("{}_v{}", name, number) : name] = entry;
+      const bool is_repeat = number > 1 && stem.starts_with(function + "-");
+      whole.functions_[is_repeat ? fmt::format("{}_v{}", function, number) : function] = entry;
     }
   }
   return whole;

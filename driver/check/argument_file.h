@@ -18,8 +18,10 @@ class ArgumentFile {
   ArgumentFile() = default;
   /// Throws InputError, which names the file and the key at fault.
   static ArgumentFile load(const std::filesystem::path& path);
-  /// Loads `NAME.args.json` for the file `NAME.tir` or `NAME.cl`, if there is one. For a folder, it loads every file's.
+  /// Loads `NAME.args.json` for the file `NAME.tir` or `NAME.cl`, if there is one.
   static ArgumentFile beside(const std::filesystem::path& source);
+  /// The same for a source that has been read. If its `name` is a folder, this loads that of each file in its `text`.
+  static ArgumentFile of_source(const std::string& name, std::string_view text);
 
   /// Empty if there is no file.
   const std::filesystem::path& path() const { return path_; }
@@ -45,8 +47,6 @@ class ArgumentFile {
     /// In a folder, the sizes that the function's own file has for every function.
     std::map<std::string, int64_t> common_sizes;
   };
-
-  static ArgumentFile of_folder(const std::filesystem::path& folder);
 
   std::filesystem::path path_;
   std::map<std::string, int64_t> sizes_;

@@ -110,7 +110,7 @@ bool Implementation::emulates_half(const runtime::FunctionPlan& function, const 
 Implementation from_tir(Source source, const CompileOptions& options) {
   Implementation implementation{.source = std::move(source), .options = options};
   implementation.functions = parse(implementation.source, options, implementation.warnings);
-  implementation.arguments = ArgumentFile::beside(implementation.source.name);
+  implementation.arguments = ArgumentFile::of_source(implementation.source.name, implementation.source.text);
   if (options.function.empty())
     std::ranges::move(implementation.arguments.unused_entries(implementation.names()),
                       std::back_inserter(implementation.warnings));
