@@ -54,8 +54,9 @@ class Choices {
   /// Also cuts each factor down to what is left of its axis, and notes what was left for the next change.
   Schedule write() {
     Schedule schedule;
-    std::vector<int64_t> left;
-    for (const Axis& axis : workload_.axes) left.push_back(axis.extent);
+    schedule.reserve(3 * axes_.size());
+    std::vector<int64_t> left(axes_.size());
+    std::ranges::transform(workload_.axes, left.begin(), &Axis::extent);
     const auto take = [&](size_t axis, Level level) {
       int64_t& factor = axes_[axis].factors[level];
       if (level == Inner && is_read_channel(axis)) factor = left[axis];
