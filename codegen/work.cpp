@@ -18,6 +18,15 @@ constexpr double kMostPerItem = 1e9;
 // A condition over more points than this is sampled.
 constexpr int64_t kMaxPoints = 1024;
 
+/// How often a statement runs in one work-item: the product of the extents of the loops around it.
+struct Trips {
+  double fixed = 1;
+  /// The product of the extents that only the host knows. It is null if the host does not know one either.
+  Expr symbolic = constant(kInt64, 1);
+
+  bool is_fixed() const { return symbolic && as_int(symbolic); }
+};
+
 /// Adds up the work of one average work-item.
 class Counter {
  public:
@@ -25,18 +34,22 @@ class Counter {
     for (const auto& axis : kernel.axes) {
       if (as_int(axis.extent) > 0) extents_[axis.var] = axis.extent->int_value;
     }
-    count(kernel.body, boolean(true), 1);
+    for (const Parameter& argument : kernel.arguments) {
+      if (const auto* var = std::get_if<Var>(&argument)) scalars_.insert(*var);
+    }
+    count(kernel.body, boolean(true), {});
   }
 
-  double flops = 0;
+  /// A count for each distinct `Trips::symbolic`, by which that count is to be multiplied.
+  std::vector<Trips> flops;
   /// Of each memory. Infinite if a loop of unknown length touches it.
   std::unordered_map<Memory, double> bytes;
 
  private:
-  /// `trips` is the product of the enclosing loops' extents, and `reached` holds the enclosing conditions.
-  void count(const Block& block, Expr reached, double trips, bool is_unbounded = false) {
+  /// `reached` holds the enclosing conditions.
+  void count(const Block& block, Expr reached, const Trips& trips) {
     for (const Stmt& stmt : block) {
-      count_own(stmt, reached, trips, is_unbounded);
+      count_own(stmt, reached, trips);
       const auto* counted = stmt->as<For>();
       if (const auto* let = stmt->as<Let>()) {
         const Expr value = let->value->type.is_float() ? let->value : substitute(let->value, lets_);
@@ -44,21 +57,43 @@ class Counter {
       } else if (const auto* branch = stmt->as<If>()) {
         const Expr condition = substitute(branch->condition, lets_);
         const Expr otherwise = both(reached, known_part(negate(condition)));
-        count(branch->then_body, both(reached, known_part(condition)), trips, is_unbounded);
-        count(branch->else_body, otherwise, trips, is_unbounded);
+        count(branch->then_body, both(reached, known_part(condition)), trips);
+        count(branch->else_body, otherwise, trips);
         if (!branch->then_body.empty() && branch->then_body.back()->as<Jump>() != nullptr) reached = otherwise;
       } else if (counted != nullptr && as_int(counted->extent)) {
         const int64_t extent = std::max<int64_t>(counted->extent->int_value, 0);
         if (is_constant(counted->min, 0) && extent > 0) extents_[counted->var] = extent;
-        count(counted->body, reached, trips * static_cast<double>(extent), is_unbounded);
+        count(counted->body, reached, {trips.fixed * static_cast<double>(extent), trips.symbolic});
       } else {
-        for_each_block(stmt, [&](const Block& body) { count(body, reached, trips, true); });
+        const Expr extent = counted != nullptr && trips.symbolic ? on_the_host(counted->extent) : Expr();
+        const Trips inside{trips.fixed, extent ? trips.symbolic * extent : extent};
+        for_each_block(stmt, [&](const Block& body) { count(body, reached, inside); });
       }
     }
   }
 
-  void count_own(const Stmt& stmt, const Expr& reached, double trips, bool is_unbounded) {
-    const auto times = [&] { return trips * share(reached); };
+  /// A loop's extent for the middle work-item and the middle trip of the loops around it. Null if data decides it.
+  Expr on_the_host(const Expr& extent) const {
+    const Expr middle = rewrite(substitute(extent, lets_), [&](const Expr& part) {
+      const auto known = part->var ? extents_.find(part->var) : extents_.end();
+      return known != extents_.end() ? constant(part->type, known->second / 2) : part;
+    });
+    const auto is_unknown = [&](const Expr& leaf) {
+      return leaf->memory || (leaf->var && !scalars_.contains(leaf->var));
+    };
+    return contains(middle, is_unknown) ? Expr() : binary(Op::Max, cast(kInt64, middle), 0);
+  }
+
+  void add_flops(double amount, const Expr& symbolic) {
+    const auto is_same = [&](const Trips& term) {
+      return term.symbolic && symbolic ? equal(term.symbolic, symbolic) : !term.symbolic && !symbolic;
+    };
+    const auto term = std::ranges::find_if(flops, is_same);
+    (term != flops.end() ? *term : flops.emplace_back(Trips{0, symbolic})).fixed += amount;
+  }
+
+  void count_own(const Stmt& stmt, const Expr& reached, const Trips& trips) {
+    const auto times = [&] { return trips.fixed * share(reached); };
     int operations = 0;
     for_each_expr(stmt, [&](const Expr& expr) {
       visit(expr, [&](const Expr& part) {
@@ -66,10 +101,11 @@ class Counter {
           operations += part->type.lanes;
       });
     });
-    if (operations > 0) flops += operations * times();
+    if (operations > 0) add_flops(operations * times(), trips.symbolic);
     for_each_access(stmt, [&](const Access& access) {
       if (access.memory->scope != Scope::Global && access.memory->scope != Scope::Texture) return;
-      bytes[access.memory] += is_unbounded ? HUGE_VAL : access.type.bytes() * times();
+      bytes[access.memory] +=
+          trips.is_fixed() ? access.type.bytes() * times() * static_cast<double>(trips.symbolic->int_value) : HUGE_VAL;
     });
   }
 
@@ -120,6 +156,8 @@ class Counter {
 
   /// The variables that count from 0 to a constant.
   std::unordered_map<Var, int64_t> extents_;
+  /// The kernel's scalar arguments, whose values the host knows.
+  std::unordered_set<Var> scalars_;
   Bindings lets_;
   std::unordered_map<Expr, double, ExprHash, ExprEqual> shares_;
 };
@@ -142,7 +180,10 @@ Expr for_all_items(double amount, const Kernel& kernel) {
 
 Work estimate_work(const Kernel& kernel) {
   const Counter counter(kernel);
-  Work work{for_all_items(counter.flops, kernel), constant(kInt64, 0)};
+  Work work{constant(kInt64, 0), constant(kInt64, 0)};
+  if (std::ranges::all_of(counter.flops, [](const Trips& term) { return term.symbolic != nullptr; })) {
+    for (const Trips& term : counter.flops) work.flops = work.flops + for_all_items(term.fixed, kernel) * term.symbolic;
+  }
   for (const Parameter& argument : kernel.arguments) {
     const auto* memory = std::get_if<Memory>(&argument);
     const auto touched = memory != nullptr ? counter.bytes.find(*memory) : counter.bytes.end();

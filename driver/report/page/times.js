@@ -110,8 +110,7 @@ function showRoofline() {
             `and by a copy of ${roofs.copiedBytes / 2 ** 20} MiB. ` +
             "Float16, or data that stays in a cache, can beat them. "
         : ["The roofs were not measured. ", prose(report.whyNoRoofs), " "],
-      "A kernel's FLOPs and bytes are the compiler's estimates",
-      Object.keys(fn.sides[0].sizes).length > 0 ? ", which count one trip of a loop of symbolic length." : ".",
+      "A kernel's FLOPs and bytes are the compiler's estimates.",
       omission,
     ),
   });
