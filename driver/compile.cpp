@@ -19,6 +19,7 @@
 #include "ir/print/printer.h"
 #include "ir/render.h"
 #include "ir/walk.h"
+#include "runtime/json.h"
 #include "schedule/planner.h"
 #include "support/file.h"
 #include "support/parallel.h"
@@ -260,7 +261,13 @@ std::vector<SavedFile> output_files(const Compiled& compiled, const std::filesys
   std::vector<SavedFile> files{{path, runtime::source_text(compiled.program), FileKind::Sealed}};
   // A pipe or a device such as /dev/null has nothing beside it.
   if (is_stream(path)) return files;
-  files.push_back({runtime::plan_path(path), runtime::to_json(compiled.program.plan), FileKind::Json, true});
+  std::string plan = runtime::to_json(compiled.program.plan);
+  try {
+    runtime::check_json_limits(plan);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("the plan could not be read back, so it is not saved: {}", error.what()));
+  }
+  files.push_back({runtime::plan_path(path), std::move(plan), FileKind::Json, true});
   files.push_back(
       {runtime::tvm_meta_path(path), runtime::to_tvm_meta_json(compiled.tvm_kernels), FileKind::Sealed, true});
   return files;
