@@ -59,8 +59,9 @@ double kernel_time(const CallTimes& call) {
 }
 
 double warm_up(runtime::Function& function, double seconds, const Monitor& monitor) {
-  // Some drivers finish building at the first launch.
-  function.launch();
+  // Some drivers finish building at the first launch, so the wall clock starts after it.
+  const double once = kernel_time(function.time(1)[0]);
+  if (once > std::max(seconds * 1e6, kLongCall)) return 1e6 / once;
   const Clock::time_point start = Clock::now();
   double rate = 0;
   do {
