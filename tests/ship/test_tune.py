@@ -191,8 +191,11 @@ class Tune(Case):
         self.assertRegex(self.call("diff", "f.tir", "t.cl", "--function=product", "--time=0"), "identical|within")
 
     def test_records_that_cannot_be_written_do_not_cost_the_winner(self):
-        errors = self.call("tune", "f.tir", "--trials=1", "--records=/proc/self/none", "-o", "t.cl", status=1)
-        self.assertIn("cannot write", errors)
+        (self.folder / "drive").mkdir()
+        process = self.start("tune", "f.tir", "--trials=4", "--budget=100", "--records=drive/r", "-o", "t.cl")
+        wait_until(lambda: children(process))
+        (self.folder / "drive").rename(self.folder / "unplugged")
+        self.assertIn("cannot write", self.finish(process, 1))
         self.assertRegex(self.call("diff", "f.tir", "t.cl", "--time=0"), "identical|within")
 
     def test_a_crash_costs_one_candidate_and_an_interrupt_keeps_the_best(self):
