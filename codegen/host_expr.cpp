@@ -1,13 +1,25 @@
-// A host evaluates only the integer arithmetic that a plan can hold. Two passes divide the work between it and the
-// kernels accordingly. `count_passes_on_host` takes out the one use of float64 that TVM's sorts and scans have:
+// Divides scalar work between the host and the kernels. The host can evaluate only the arithmetic that a plan can hold.
 //
-//   kernel: if T.ceil(T.log2(T.float64(n))) > 3: ...    =>    passes = T.ceil(T.log2(T.float64(n)))
-//                                                             kernel: if passes > 3: ...
+// `count_passes_on_host` moves to the host the one use of float64 that TVM's sorts and scans have, which counts their
+// passes. Many devices have no float64.
 //
-// `inline_host_values` moves in what the host cannot compute:
+// Before:
+//   with T.launch_thread("blockIdx.x", n) as i:
+//       B[i] = T.Cast("int32", T.ceil(T.log2(T.Cast("float64", n))))
+// After:
+//   passes: T.int32 = T.Cast("int32", T.ceil(T.log2(T.Cast("float64", n))))
+//   with T.launch_thread("blockIdx.x", n) as i:
+//       B[i] = passes
 //
-//   scale = T.float32(1) / T.float32(n)
-//   kernel: B[t] = A[t] * scale                         =>    kernel: B[t] = A[t] * (T.float32(1) / T.float32(n))
+// `inline_host_values` moves into the kernels each value that the host cannot compute.
+//
+// Before:
+//   scale: T.float32 = T.Cast("float32", n) * T.float32(0.5)
+//   with T.launch_thread("threadIdx.x", 64) as t:
+//       B[t] = A[t] * scale
+// After:
+//   with T.launch_thread("threadIdx.x", 64) as t:
+//       B[t] = A[t] * (T.Cast("float32", n) * T.float32(0.5))
 
 #include "codegen/host_expr.h"
 

@@ -1,10 +1,18 @@
-// Writes a stage as a kernel with no tiling:
+// Writes a stage as a kernel with no tiling, in which each work-item computes one point.
 //
-//   for i in 100:                         if blockIdx.x * 64 + threadIdx.x < 100:
-//     total = sum(k in 8: A[i, k])   =>       i = blockIdx.x * 64 + threadIdx.x
-//     B[i] = total                            partial[0] = 0
-//                                             for k in range(8): partial[0] = partial[0] + A[i, k]
-//                                             B[i] = partial[0]
+// Before:
+//   stage B(i: 100):
+//     total = sum(k: 8) of A[i, k]
+//     B[i] = total
+// After:
+//   if blockIdx_x * 64 + threadIdx_x < 100:
+//       i: T.int32 = blockIdx_x * 64 + threadIdx_x
+//       partial[0] = T.float32(0.0)
+//       for k in range(8):
+//           term: T.float32 = A[i, k]
+//           partial[0] = partial[0] + term
+//       total: T.float32 = partial[0]
+//       B[i] = total
 
 #include "graph/plain.h"
 

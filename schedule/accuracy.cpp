@@ -1,9 +1,14 @@
-// A sum of halves stops growing once it is 2,048 times its terms. TVM's schedules for a mean, a norm or a matrix-vector
-// product escape that by sharing the sum among many work-items, and a new schedule may give it to one. Such kernels
-// wait for memory, so they can afford to add in `float32`:
+// Makes long `float16` sums add in `float32`. A sum of halves stops growing once it is 2,048 times as large as its
+// terms. TVM's schedules for a mean, a norm or a matrix-vector product escape that by sharing the sum among many
+// work-items, but a new schedule may give it to one. Such kernels wait for memory, so the wider arithmetic costs them
+// little.
 //
-//   total = sum(k: 4096) of x[k] * w[k]    =>    total = sum(k: 4096) of float32(x[k]) * float32(w[k])
-//                                                and float16(total) where the total was used
+// Before:
+//   total = sum(k: ...) of A[k] * X[k]
+//   B[0] = total
+// After:
+//   total = sum(k: ...) of T.Cast("float32", A[k]) * T.Cast("float32", X[k])
+//   B[0] = T.Cast("float16", total)
 //
 // A matrix product is limited by its arithmetic, so it stays in halves if the original gave each of its sums to one
 // accumulator. No schedule adds in a worse order than that.

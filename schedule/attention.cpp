@@ -1,4 +1,21 @@
 // Decides where a product, a softmax and a product become one kernel of attention, which never stores its scores.
+// attention/stages.cpp finds the candidates, and this pass replaces those whose kernel is estimated to be quicker.
+//
+// Before:
+//   stage S(m: 16, n: 16):
+//     total = sum(k: 8) of Q[m, k] * K[n, k]
+//     S[m, n] = total
+//   stage O(m: 16, n: 8):
+//     highest = max(k: 16) of S[m, k]
+//     total = sum(k_1: 16) of T.exp(S[m, k_1] - highest)
+//     total_1 = sum(k_2: 16) of T.exp(S[m, k_2] - highest) / total * V[k_2, n]
+// After:
+//   opaque (Q, K, V) -> (O), since it is attention
+//   attention:
+//     ...
+//     query = Q[row, depth]
+//     key element = K[key, depth]
+//     value = V[key, column]
 
 #include <fmt/core.h>
 

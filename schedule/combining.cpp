@@ -1,3 +1,7 @@
+// Writes the code that combines a reduction's partial results: within one work-item, and across the work-items that
+// share the reduction. Across work-items it either emits an AllReduce, which codegen/finish/all_reduce.cpp lowers, or
+// exchanges whole tiles through shared memory, so that each work-item finishes some of the outputs.
+
 #include "schedule/combining.h"
 
 #include "graph/walk.h"

@@ -1,5 +1,29 @@
-// Decides which producers are computed where they are read. Some always are, since that saves a launch and adds no
-// work. For the others, the estimator compares the stages with and without the change.
+// Decides which producers are inlined into the stages that read them. Some always are, since that saves a launch and
+// adds no work. For the others, the estimator compares the stages with and without the change. Here `fuse` makes an
+// activation the epilogue of a product.
+//
+// Before:
+//   stage P(m: 4, n: 8):
+//     total = sum(k: 16) of A[m, k] * W[k, n]
+//     P[m, n] = total
+//   stage B(i: 32):
+//     B_flat[i] = T.tanh(P_flat[i])
+// After:
+//   stage B(m: 4, n: 8):
+//     total = sum(k: 16) of A[m, k] * W[k, n]
+//     B[m, n] = T.tanh(total)
+//
+// `fuse_windows` also unrolls a short reduction, such as a pool, so that it can go inside another reduction.
+//
+// Before:
+//   stage P(i: 128):
+//     total = sum(k: 2) of A_flat[i * 2 + k]
+//     P_flat[i] = total
+//   stage B(m: 8, n: 4):
+//     total = sum(k: 16) of P[k, m] * W[k, n]
+// After:
+//   stage B(m: 8, n: 4):
+//     total = sum(k: 16) of (A[k, m, 0] + A[k, m, 1]) * W[k, n]
 //
 // The work goes in rounds. A round takes temporaries that have no stage in common, so its edits can be made and weighed
 // in parallel. A temporary that stays is looked at again only after one of its stages has changed.

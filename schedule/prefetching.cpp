@@ -1,5 +1,6 @@
-// A driver starts a loop's reads early, but never in the trip before. With few waves, each trip then begins with a
-// wait.
+// Reads an operand one iteration before its use, which is a software pipeline of depth one. A driver starts a loop's
+// reads early, but never in the iteration before. With few waves to switch to, each iteration would then begin with a
+// wait. In outline:
 //
 //   for k:                        next = a[0]
 //     sum += a[k] * b[k]    =>    for k:

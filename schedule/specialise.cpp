@@ -1,11 +1,22 @@
-// A product of one row waits for its weights, and a product of 500 rows for its arithmetic. No one kernel suits both,
-// so the host picks by the number of rows:
+// Copies a product with a symbolic number of rows, so that each copy can be scheduled for one range of that number. A
+// product of one row is limited by reading its weights, and a product of 500 rows by its arithmetic, so no one kernel
+// suits both. The host picks a copy in each call. Every copy but the first is right for any number of rows.
 //
-//   stage C(m: tokens, n: 4096)    =>    if tokens == 1:    stage C(n: 4096)
-//                                        elif tokens <= 8:  stage C(m: tokens, n: 4096), scheduled for 4 rows
-//                                        ...
-//
-// Every copy but the first is right for any number of rows.
+// Before:
+//   stage c(m: rows, n: 256):
+//     total = sum(k: 256) of a[m, k] * W[k, n]
+// After:
+//   if rows == 1:
+//     stage c(n: 256):
+//       total = sum(k: 256) of a[0, k] * W[k, n]
+//       ...
+//   else:
+//     if rows <= 8:
+//       stage c(m: rows, n: 256):
+//         ...
+//     else:
+//       if rows <= 64:
+//         ...
 
 #include "schedule/specialise.h"
 

@@ -1,5 +1,15 @@
-// Decides which reductions are split over work-groups. That takes a second launch, so it is tried only where a stage
-// has too few outputs to fill the device.
+// Decides which reductions are split over work-groups, and into how many parts. A split takes a second launch, so it is
+// tried only where a stage has too few outputs to fill the device.
+//
+// Before:
+//   stage B():
+//     total = sum(k: 262144) of A[k]
+// After:
+//   stage B_partial(part: 32):
+//     total = sum(k: 8192) of A[part * 8192 + k]
+//     B_partial[part] = total
+//   stage B():
+//     total = sum(part: 32) of B_partial[part]
 
 #include <fmt/core.h>
 

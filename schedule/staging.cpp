@@ -1,5 +1,6 @@
-// With one copy in shared memory, the group waits twice in each trip, and nothing hides the wait for global memory.
-// With two, the reads for the next trip are under way while this trip computes, and one barrier is enough:
+// Writes the code by which a group fetches a cached operand into shared memory. With one copy there, the group passes
+// two barriers in each trip of the loop, and nothing hides the wait for global memory. With a double buffer, the reads
+// for the next trip are under way while this trip computes, and one barrier is enough. The two forms are, in outline:
 //
 //   for trip:                        shared[0] = operand(0); barrier
 //     shared = operand(trip)         for trip:

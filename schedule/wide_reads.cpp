@@ -1,5 +1,6 @@
-//   for k in unroll(4):                        for k in unroll(4):
-//     sum += a[row * 64 + k] * b[k]     =>       sum += a[row * 64 : row * 64 + 4][k] * b[0:4][k]
+// Makes the steps of an unrolled loop share one vector read where they read neighbouring elements. In a loop over four
+// values of `k`, `A[row * 64 + k]` becomes lane `k` of `A[row * 64:row * 64 + 4]`. Once the loop is unrolled, common
+// subexpression elimination leaves one read of that vector.
 
 #include "schedule/wide_reads.h"
 

@@ -1,8 +1,25 @@
-// From a kernel to its attention. trace.cpp runs one group on terms, tile.cpp sorts what it stores into tables, and
-// generalise.cpp finds each table's formula. This file joins the tiles and the trips into whole axes, and then takes
-// off the padding of the old schedule:
+// Raises a hand-scheduled attention kernel of TVM's to the formula of form.h, which has no tiles and no running
+// maximum. This is a decoding step over a paged cache.
 //
-//   key below (n + 31) // 32 * 32;  value = V[key] if key < n else 0    =>    key below n;  value = V[key]
+// Before:
+//   for iterator in range((kv_chunk_len[0] + 14) // 15):
+//       ...
+//       st_m[0] = T.max(st_m[0], S_local[j])
+//       o_scale: T.float32 = T.exp2(m_prev[0] - st_m[0])
+// After:
+//   attention:
+//     ...
+//     depth below 64
+//     column below 64
+//     ...
+//     value = T.Cast("float32",
+//         pages[page_table_values[page_table_indptr[bx] + key // 16], 1, fused_by_bz, key % 16, column])
+//     score = product * sm_scale * T.float32(1.442695)
+//
+// trace.cpp runs one work-group symbolically, tile.cpp sorts what the group stores into tables, and generalise.cpp
+// finds each table's formula. This file joins the tiles and the loop's trips into whole axes, and then removes the
+// padding of the old schedule. For example, an axis of `(n + 31) // 32 * 32` keys whose values are zero from `n` on
+// becomes an axis of `n` keys.
 
 #include "attention/raise/raise.h"
 

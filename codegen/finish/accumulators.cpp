@@ -1,13 +1,20 @@
-// Keeps an element of a global buffer in a register while a work-item builds it up. Many of TVM's default schedules
-// accumulate in their output, and a driver's compiler seldom dares to change that.
+// Keeps an element of a global buffer in a register while a work-item accumulates into it, which is also called scalar
+// replacement. Many of TVM's default schedules accumulate in their output, and a driver's compiler seldom changes that.
 //
-//   B[t] = 0                             B_running[0] = 0
-//   for k in range(64):           =>     for k in range(64):
-//       B[t] = B[t] + A[t, k]                B_running[0] = B_running[0] + A[t, k]
-//                                        B[t] = B_running[0]
+// Before:
+//   B[t * 2] = T.float32(0.0)
+//   ...
+//   for k in range(8):
+//       B[t * 2] = B[t * 2] + A[t * 8 + k] * ...
+// After:
+//   B_running[0] = T.float32(0.0)
+//   ...
+//   for k in range(8):
+//       B_running[0] = B_running[0] + A[t * 8 + k] * ...
+//   B[t * 2] = B_running[0]
 //
-// All of a block's accesses to the buffer must lie at constant distances from each other, so that it is known which of
-// them meet.
+// All of a block's accesses to the buffer must lie at constant distances from each other, so that the pass knows which
+// of them alias.
 
 #include <fmt/core.h>
 

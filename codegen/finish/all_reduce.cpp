@@ -1,15 +1,22 @@
-// Lowers each all-reduce by what the target has. On any target it can be a tree in shared memory. For a sum over 32
-// work-items:
+// Lowers each all-reduce to the operations that the target has. On any target it can be a tree in shared memory, as
+// here for a maximum over 16 work-items.
 //
-//                                 partials[t] = value
-//                                 barrier
-//   result = all_reduce(value) => if t < 4: partials[t] = partials[t] + partials[t + 4] + ... + partials[t + 28]
-//                                 barrier
-//                                 result = partials[0] + partials[1] + partials[2] + partials[3]
+// Before:
+//   with T.attr(T.comm_reducer(lambda x, y: T.max(x, y), ...), "reduce_scope", 0):
+//       T.tvm_thread_allreduce(T.uint32(1), A[t], T.bool(True), B[t], t)
+// After:
+//   partials[t] = A[t]
+//   T.tvm_storage_sync("shared")
+//   if t < 4:
+//       total: T.float32 = partials[t]
+//       partials[t] = T.max(T.max(T.max(total, partials[t + 4]), partials[t + 8]), partials[t + 12])
+//   T.tvm_storage_sync("shared")
+//   total: T.float32 = partials[0]
+//   B[t] = T.max(T.max(T.max(total, partials[1]), partials[2]), partials[3])
 //
 // On NVIDIA's GPUs, where a work-item's place in its warp is known, shuffles come first and leave the tree one value
-// for each warp. OpenCL's own sub-groups may hold any of a group's work-items, so they serve only where the whole
-// group is reduced. The tree then stays under `#else`, since the driver's options decide whether they exist.
+// for each warp. OpenCL's own sub-groups may hold any of a group's work-items, so they serve only where the whole group
+// is reduced. The tree then stays under `#else`, since the driver's options decide whether sub-groups exist.
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,11 @@
 // Evaluates both sides of an `and` or an `or` whose second side only compares registers. C's `&&` and `||` would
-// branch, which costs more than the comparison:
+// branch, which costs more than the comparison. A second side that reads a buffer stays lazy, since the first may guard
+// it.
 //
-//   best[0] > x or best[0] == x and at[0] < i    =>    (best[0] > x) | ((best[0] == x) & (at[0] < i))
+// Before:
+//   B[t] = T.Select(t > 3 and own[0] > T.float32(0.0), own[0], T.Select(t > 0 and A[t - 1] > ...))
+// After:
+//   B[t] = T.Select(T.bitwise_and(t > 3, own[0] > T.float32(0.0)), own[0], T.Select(t > 0 and A[t - 1] > ...))
 
 #include "codegen/finish/passes.h"
 #include "ir/walk.h"

@@ -1,13 +1,22 @@
-// PoCL 3.1 miscompiles a loop with barriers if work-items part ways after the last of them: its optimiser copies the
-// loop's exit into both branches, and only one work-item then takes the right one. A barrier at the end of the body
-// prevents that. Where the body starts with a barrier, rotating the loop costs nothing per iteration:
+// Ends a loop that has barriers with a barrier, if work-items may diverge after its last one. PoCL 3.1 miscompiles such
+// a loop: its optimiser copies the loop's exit into both branches, and only one work-item then takes the right one.
+// Where the body starts with a barrier, rotating the loop costs nothing per iteration.
 //
-//   for step in range(4):            barrier
-//       barrier                      for step in range(4):
-//       tile[t] = ...                    tile[t] = ...
-//       barrier                =>        barrier
-//       if t < 5: ...                    if t < 5: ...
-//                                        barrier
+// Before:
+//   for k in range(4):
+//       T.tvm_storage_sync("shared")
+//       tile[t] = A[k * 16 + t]
+//       T.tvm_storage_sync("shared")
+//       if t < 5:
+//           B[k * 5 + t] = tile[15 - t]
+// After:
+//   T.tvm_storage_sync("shared")
+//   for k in range(4):
+//       tile[t] = A[k * 16 + t]
+//       T.tvm_storage_sync("shared")
+//       if t < 5:
+//           B[k * 5 + t] = tile[15 - t]
+//       T.tvm_storage_sync("shared")
 
 #include <algorithm>
 

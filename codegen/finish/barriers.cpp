@@ -1,13 +1,19 @@
 // Inserts barriers. In the IR the work-items of a group move in step, and on a GPU they do not. So a barrier must stand
-// between two accesses to shared memory wherever hazards.cpp cannot show that they belong to one work-item, or to
-// different addresses:
+// between two accesses to shared memory, one of which is a store, wherever hazards.cpp cannot show that they belong to
+// one work-item or to different addresses. The double buffer here needs only one barrier for each iteration.
 //
-//   tile[t] = A[t]                 tile[t] = A[t]
-//   B[t] = tile[63 - t]      =>    barrier
-//                                  B[t] = tile[63 - t]
+// Before:
+//   for k in range(4):
+//       tile[k % 2 * 16 + t] = A[k * 16 + t]
+//       B[k * 16 + t] = tile[k % 2 * 16 + 15 - t]
+// After:
+//   for k in range(4):
+//       tile[k % 2 * 16 + t] = A[k * 16 + t]
+//       T.tvm_storage_sync("shared")
+//       B[k * 16 + t] = tile[k % 2 * 16 + 15 - t]
 //
 // Each barrier goes as late as it can. A condition that differs between work-items is split around a barrier inside it,
-// so that the whole group reaches the barrier. A double buffer gets one barrier for each trip of its loop.
+// so that the whole group reaches the barrier.
 
 #include <fmt/core.h>
 

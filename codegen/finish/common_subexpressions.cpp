@@ -1,9 +1,16 @@
-// Common subexpression elimination and loop-invariant code motion. Each value gets a name that says what it is for:
+// Eliminates common subexpressions, and moves loop-invariant code out of its loops. Each value gets a name that says
+// what it is for.
 //
-//                                               A_index = row * 64
-//   for k in range(64):                   =>    for k in range(64):
-//       total += A[row * 64 + k] *                  A_value = A[A_index + k]
-//                A[row * 64 + k]                    total += A_value * A_value
+// Before:
+//   for k in range(8):
+//       B[row * 16 + t * 8 + k] = A[row * 16 + t * 8 + k] * A[row * 16 + t * 8 + k] + A[row]
+// After:
+//   B_index: T.int32 = row * 16 + t * 8
+//   A_value: T.float32 = A[row]
+//   for k in range(8):
+//       B_index_at_k: T.int32 = B_index + k
+//       A_value_1: T.float32 = A[B_index_at_k]
+//       B[B_index_at_k] = A_value_1 * A_value_1 + A_value
 //
 // A read moves only if the kernel never writes its memory, and never out of a condition that may be protecting it. The
 // pass also splits expressions that are too deep for a driver's parser, which is all that it does at level 0.

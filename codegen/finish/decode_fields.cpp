@@ -1,7 +1,12 @@
-// Turns a bit field into a float without a shift or a conversion. The field stays where it is in its word, and gets the
-// exponent at which its lowest bit is worth 1. The subtraction that centres a quantised weight takes the rest away:
+// Turns a bit field of a quantised weight into a float without a shift or a conversion. The field stays where it is in
+// its word, and an `or` adds the exponent at which the field's lowest bit is worth 1. Here the mask is 0xF0000 and the
+// exponent 0x43000000, so the float is 128 plus the field. The subtraction that centres the weight removes the 128 too.
 //
-//   x * (float32((w >> 8) & 15) - 7)    =>    x * (reinterpret_float32((w & 0xF00) | 0x47000000) - 32775)
+// Before:
+//   T.Cast("float32", T.bitwise_and(T.shift_right(W[t], T.uint32(16)), T.uint32(15))) - T.float32(7.0)
+// After:
+//   T.reinterpret("float32", T.bitwise_or(T.bitwise_and(W[t], T.uint32(983040)), T.uint32(1124073472))) -
+//       T.float32(135.0)
 //
 // Every step is exact. A GPU does the `and` and the `or` in one instruction, so a weight takes two in place of four.
 

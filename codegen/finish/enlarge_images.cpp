@@ -1,9 +1,17 @@
-// Gives the textures that are to share a block of the arena one size of image. A texture keeps its shape, and
-// lies in a corner of the image. It then no longer ends where its image does, so a read that may pass its far edges
-// gets a guard:
+// Gives one size of image to the textures that are to share a block of the arena. A smaller texture lies in a corner of
+// its image. The image's zero border no longer follows the texture's far edges, so a read that may pass those edges
+// gets a guard.
 //
-//   small = image(8, 8)               small = image(16, 16)
-//   ... small[x + 1, y] ...     =>    ... small[x + 1, y] if x + 1 < 8 else 0 ...
+// Before:
+//   small: ... T.tvm_stack_make_shape(8, 1))
+//   large: ... T.tvm_stack_make_shape(16, 1))
+//   ...
+//   B[t] = T.texture2d_load(small.data, t + 1, 0, 2)
+// After:
+//   small: ... T.tvm_stack_make_shape(16, 1))
+//   large: ... T.tvm_stack_make_shape(16, 1))
+//   ...
+//   B[t] = T.if_then_else(t + 1 < 8, T.texture2d_load(small.data, t + 1, 0, 2), T.float32(0.0))
 
 #include "codegen/arena.h"
 #include "codegen/finish/passes.h"

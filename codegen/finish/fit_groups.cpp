@@ -1,12 +1,20 @@
 // Cuts up the work-groups that an Adreno would refuse. A compute unit has one register file for a whole group, so a
-// kernel with many registers is allowed only a small group. Where each work-item below reads 30 vectors at once:
+// kernel with many registers is allowed only a small group. Each work-item here reads 30 vectors at once.
 //
-//   t = T.launch_thread("threadIdx.x", 512)         b = T.launch_thread("blockIdx.x", 2)
-//   B[t] = ...                                =>    t = T.launch_thread("threadIdx.x", 256)
-//                                                   B[b * 256 + t] = ...
+// Before:
+//   with T.launch_thread("threadIdx.x", 512) as t:
+//       ...
+//       for k in range(30):
+//           B[t * 4:t * 4 + 4] = ...
+// After:
+//   with T.launch_thread("blockIdx.x", 2) as blockIdx_x:
+//       threadIdx_x = T.launch_thread("threadIdx.x", 256)
+//       ...
+//       for k in range(30):
+//           B[blockIdx_x * 1024 + threadIdx_x * 4:blockIdx_x * 1024 + threadIdx_x * 4 + 4] = ...
 //
-// The driver's compiler unrolls short loops and issues their reads as early as it can. So the estimate of the
-// registers is the private arrays, plus all that the longest stretch of straight code reads.
+// The driver's compiler unrolls short loops and issues their reads as early as it can. So the pass estimates the
+// registers as the private arrays, plus all that the longest stretch of straight-line code reads.
 
 #include <fmt/core.h>
 

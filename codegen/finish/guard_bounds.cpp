@@ -1,7 +1,12 @@
-// Guards each access that may fall outside its memory, so that a read there gives zero and a store is dropped. With 64
-// elements in `A` and in `B`, and `t` below 64:
+// Guards each access that may fall outside its memory, so that a read there gives zero and a store is dropped. Here `A`
+// has 64 elements.
 //
-//   B[t] = A[t + 1]    =>    B[t] = A[t + 1] if t < 63 else 0
+// Before:
+//   with T.launch_thread("threadIdx.x", 64) as t:
+//       B[t] = A[t] + A[t + 1]
+// After:
+//   with T.launch_thread("threadIdx.x", 64) as t:
+//       B[t] = A[t] + T.if_then_else(t < 63, A[t + 1], T.float32(0.0))
 //
 // Range analysis proves most accesses safe. Where it cannot, the index is evaluated at every point if there are few,
 // and at a sample otherwise. A point outside gives a warning.

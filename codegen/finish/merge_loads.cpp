@@ -1,7 +1,11 @@
 // Reads a whole aligned vector where a block reads at least three of its four elements. Common subexpression
-// elimination then makes one read of it:
+// elimination later makes one read of the copies.
 //
-//   A[t * 4] + A[t * 4 + 1] + A[t * 4 + 2]    =>    v.s0 + v.s1 + v.s2, where v stands for A[t * 4:t * 4 + 4]
+// Before:
+//   B[t] = A[t * 4] + A[t * 4 + 1] + A[t * 4 + 2]
+// After:
+//   B[t] = T.Shuffle([A[t * 4:t * 4 + 4]], [0]) + T.Shuffle([A[t * 4:t * 4 + 4]], [1]) +
+//       T.Shuffle([A[t * 4:t * 4 + 4]], [2])
 
 #include <fmt/core.h>
 

@@ -1,9 +1,15 @@
-// Reads shared memory once where a run of statements needs the same elements several times. A driver would find that
-// too, but takes long over the hundreds of reads of an unrolled tile.
+// Reads shared memory once where a run of statements needs the same element several times, with no store to that memory
+// in between. A driver would find that too, but takes long over the hundreds of reads of an unrolled tile.
 //
-//   total[0] += A[i] * B[j]                  A_value = A[i]
-//   total[1] += A[i] * B[j + 1]       =>     total[0] += A_value * B[j]
-//                                            total[1] += A_value * B[j + 1]
+// Before:
+//   total[0] = S[t] * S[t]
+//   S[t] = total[0]
+//   total[0] = total[0] + S[t]
+// After:
+//   S_value: T.float32 = S[t]
+//   total[0] = S_value * S_value
+//   S[t] = total[0]
+//   total[0] = total[0] + S[t]
 
 #include <span>
 

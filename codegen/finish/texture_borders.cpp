@@ -1,9 +1,11 @@
-// A sampler gives zero outside its image. This pass lets that border do the work of the guards around a padded read:
-//
-//   image[x - 1, y] if x >= 1 and row < 7 else 0    =>    image[x - 1, y if row < 7 else -1]
-//
+// Lets a texture's border do the work of the guards around a padded read, since a sampler gives zero outside its image.
 // A guard is dropped if the read is outside whenever the guard fails. Any other guard sends the read to row -1, which
 // needs no branch.
+//
+// Before:
+//   T.if_then_else(t >= 1 and row < 7, T.texture2d_load(A_1.data, t - 1, row, 2), T.float32(0.0))
+// After:
+//   T.texture2d_load(A_1.data, t - 1, T.Select(row < 7, row, -1), 2)
 
 #include <fmt/core.h>
 

@@ -1,8 +1,16 @@
-// A device cannot report a failed assertion. So one that needs only what the host knows moves in front of its launch,
-// where it refuses the call:
+// Removes the assertions from kernels, since a device cannot report a failure. An assertion that needs only values
+// which the host knows moves in front of its launch, where it refuses the call. An assertion that range analysis proves
+// is dropped, and any other is dropped with a warning.
 //
-//   t = T.launch_thread("threadIdx.x", 64)         assert n <= 64, "too long"
-//   assert n <= 64, "too long"               =>    t = T.launch_thread("threadIdx.x", 64)
+// Before:
+//   with T.launch_thread("blockIdx.x", n) as i:
+//       assert n <= 640, "too long"
+//       assert i < n, "always true"
+//       B[i] = i
+// After:
+//   assert not (n >= 1) or n < 641, "too long"
+//   with T.launch_thread("blockIdx.x", n) as i:
+//       B[i] = i
 
 #include <algorithm>
 

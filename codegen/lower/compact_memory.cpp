@@ -1,12 +1,20 @@
-// Scheduled TensorIR declares a local or shared memory with the shape of the whole tensor that it caches. This pass
-// shrinks it to the tile that is in use at a time:
+// Shrinks a local or shared memory to the tile that is in use at one time. Scheduled TensorIR declares such a memory
+// with the shape of the whole tensor that it caches.
 //
-//   tile = T.alloc_buffer((64, 1024), scope="shared")          tile = T.alloc_buffer((1, 16), scope="shared")
-//   for step in range(64):                               =>    for step in range(64):
-//       tile[group, step * 16 + item] = ...                        tile[0, item] = ...
+// Before:
+//   tile = T.alloc_buffer((4, 16), "float32", scope="shared")
+//   with T.launch_thread("threadIdx.x", 16) as t:
+//       for step in range(4):
+//           tile[step, t] = A[step * 16 + t]
+// After:
+//   with T.launch_thread("threadIdx.x", 16) as t:
+//       tile_1 = T.alloc_buffer((1, 16), "float32", scope="shared")
+//       for step in range(4):
+//           tile_1[step - step, t] = A[step * 16 + t]
 //
-// It starts with a tile that moves with every loop around all the accesses. While that might lose a value which a
-// later iteration reads, it takes in the innermost of those loops.
+// The pass starts with the smallest tile, which moves with every loop that encloses all the accesses. If that tile
+// might lose a value which a later iteration reads, the tile grows to cover the innermost of those loops, and the test
+// is repeated.
 
 #include <fmt/core.h>
 

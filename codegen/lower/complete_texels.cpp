@@ -1,9 +1,22 @@
-// OpenCL writes an image only by whole texels, and a kernel cannot read an image that it writes. This pass gives a
-// kernel that needs either a copy of the texture in a buffer, between two launches that copy it:
+// Makes every store to a texture write a whole texel, and keeps a kernel from reading a texture that it writes, since
+// OpenCL allows neither. A kernel that breaks either rule works on a copy of the texture in a buffer, between two new
+// launches that copy it there and back.
 //
-//                                     kernel: B_copy = B
-//   kernel: B[x, y].s2 = A[x]   =>    kernel: B_copy[(y * width + x) * 4 + 2] = A[x]
-//                                     kernel: B = B_copy
+// Before:
+//   with T.launch_thread("threadIdx.x", 16) as t:
+//       ...
+//       T.texture2d_store(B_1.data, t, 0, A[t], channel=2)
+// After:
+//   B_copy = T.alloc_buffer((64,), "float32")
+//   with T.launch_thread("blockIdx.x", 2) as blockIdx_x:
+//       ...
+//       B_copy[...] = T.texture2d_load(B_1.data, ...)
+//   with T.launch_thread("threadIdx.x", 16) as t:
+//       ...
+//       B_copy[T.Select(t >= 0 and t < 16, t * 4 + 2, -1)] = A[t]
+//   with T.launch_thread("blockIdx.x", 2) as blockIdx_x:
+//       ...
+//       T.texture2d_store(B_1.data, ..., B_copy[...])
 //
 // A temporary of which only channel 0 is ever used needs no copy, since its stores may fill the whole texel.
 

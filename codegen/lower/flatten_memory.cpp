@@ -1,9 +1,14 @@
-// Gives every access to a buffer one row-major index. It also moves each local, shared and constant memory into the
-// kernels that use it, with one axis of a constant size:
+// Gives every access to a buffer one row-major index. The pass also moves each local, shared and constant memory into
+// the kernels that use it, with one axis of a constant size.
 //
-//   tile = T.alloc_buffer((4, 16), scope="shared")         t = T.launch_thread("threadIdx.x", 16)
-//   t = T.launch_thread("threadIdx.x", 16)           =>    tile = T.alloc_buffer((64,), scope="shared")
-//   tile[2, t] = A[1, t]                                   tile[32 + t] = A[16 + t]
+// Before:
+//   tile = T.alloc_buffer((4, 16), "float32", scope="shared")
+//   with T.launch_thread("threadIdx.x", 16) as t:
+//       tile[2, t] = A[1, t]
+// After:
+//   with T.launch_thread("threadIdx.x", 16) as t:
+//       tile = T.alloc_buffer((64,), "float32", scope="shared")
+//       tile[32 + t] = A_flat[16 + t]
 
 #include <fmt/core.h>
 

@@ -1,9 +1,15 @@
-// Turns a TensorIR block with reduce axes into plain statements:
+// Turns a TensorIR block with reduce axes into plain statements. The block's `init` runs where all of those axes are 0.
 //
-//   k = T.axis.reduce(8, j)
-//   with T.init():                 if j == 0:
-//       B[i] = 0             =>        B[i] = 0
-//   B[i] = B[i] + A[i, k]          B[i] = B[i] + A[i, j]
+// Before:
+//   with T.block("reduction"):
+//       T.axis.reduce(None, k)
+//       with T.init():
+//           B[i] = T.float32(0.0)
+//       B[i] = B[i] + A[i, k]
+// After:
+//   if k == 0:
+//       B[i] = T.float32(0.0)
+//   B[i] = B[i] + A[i, k]
 
 #include "codegen/lower/passes.h"
 #include "ir/build.h"

@@ -1,9 +1,16 @@
 // Turns a private scalar that is assigned once into a let. TVM's sorts and scans keep their indices in such scalars,
 // where neither range analysis nor common subexpression elimination can see them.
 //
-//   start = T.alloc_buffer((1,), "int32", scope="local")
-//   start[0] = t * 4                                        =>    start = t * 4
-//   B[start[0]] = A[start[0]]                                     B[start] = A[start]
+// Before:
+//   once = T.alloc_buffer((1,), "int32", scope="local")
+//   ...
+//   once[0] = t * 4 + k
+//   ...
+//   B[once[0]] = twice[0]
+// After:
+//   once: T.int32 = t * 4 + k
+//   ...
+//   B[once] = twice[0]
 
 #include "codegen/lower/passes.h"
 #include "ir/build.h"

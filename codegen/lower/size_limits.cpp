@@ -1,9 +1,14 @@
-// TVM gives symbolic sizes 64 bits, and a GPU takes several instructions for each operation on those. No tensor may be
-// larger than 4 GiB, though, so the shapes of the parameters bound their sizes. This pass has the host assert those
-// bounds, from which later passes narrow indices to 32 bits:
+// Has the host assert an upper bound on each 64-bit symbolic size, from which later passes narrow indices to 32 bits.
+// TVM gives sizes 64 bits, and a GPU takes several instructions for each operation on those. The bounds follow from the
+// shapes of the parameters, since no tensor may be larger than 4 GiB.
 //
-//   A = T.match_buffer(a, (n, 1024), "float32")    =>    A = T.match_buffer(a, (n, 1024), "float32")
-//                                                        assert n <= 1048576, "`A` is too large: ..."
+// Before:
+//   B = T.match_buffer(b, (n * T.int64(12), n), "float32")
+//   with T.launch_thread(...
+// After:
+//   B = T.match_buffer(b, (n * T.int64(12), n), "float32")
+//   assert n <= T.int64(9459), "`b` is too large: `n` may be at most 9459"
+//   with T.launch_thread(...
 
 #include <fmt/core.h>
 

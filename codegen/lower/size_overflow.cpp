@@ -1,8 +1,16 @@
-// Range analysis takes signed arithmetic on a symbolic size to fit its type, or it could prove nothing about an index.
-// This pass makes that true. It bounds the magnitude of each such expression by a polynomial in the sizes, and then:
+// Makes sure that signed arithmetic on symbolic sizes never overflows. Range analysis assumes that, or it could prove
+// nothing about an index.
 //
-//   B[i] = (n * 1103515245 + i) % 1000    overflows at ordinary sizes, so the product is computed unsigned and wraps;
-//   B[b * 256 + i] = 0, for b below n     overflows only at huge sizes, so the host asserts that n * 256 fits.
+// The pass bounds the magnitude of each such expression by a polynomial in the sizes. An expression that overflows at
+// ordinary sizes, like `n * 1103515245`, is computed unsigned so that it wraps. For an expression that overflows only
+// at huge sizes, like `row * 64` with `row` below `n`, the host asserts that the bound fits.
+//
+// Before:
+//   B[row, t] = (n * 1103515245 + row * 64 + t) % 1000
+// After:
+//   assert T.Cast("int64", n) * T.int64(64) <= T.int64(2147483647), "the sizes are too large ..."
+//   ...
+//   B[row, t] = (...T.Cast("uint32", n) * T.Cast("uint32", 1103515245)... + t) % 1000
 
 #include <fmt/core.h>
 

@@ -1,10 +1,16 @@
-// Turns a vectorised loop, or a loop over the channels of a texel, into vector statements:
+// Turns a vectorised loop, or a loop over the channels of a texel, into vector statements. That keeps the loop's
+// meaning only if no iteration touches what another writes. Otherwise, or if OpenCL has no vector of that length, the
+// loop is marked for unrolling.
 //
-//   for i in T.vectorized(4):                  =>    B[t * 4:t * 4 + 4] = A[t * 4:t * 4 + 4] * T.Broadcast(s[0], 4)
-//       B[t * 4 + i] = A[t * 4 + i] * s[0]
-//
-// That keeps the loop's meaning only if no iteration touches what another writes. Otherwise, or if OpenCL has no vector
-// of that length, the loop is unrolled.
+// Before:
+//   for i in T.vectorized(4):
+//       B[t * 4 + i] = A[t * 4 + i] * A[0]
+//   for i in T.vectorized(3):
+//       B[t * 4 + i + 1] = B[t * 4 + i] + T.float32(1.0)
+// After:
+//   B[t * 4:t * 4 + 4] = A[t * 4:t * 4 + 4] * T.Broadcast(A[0], 4)
+//   for i in T.unroll(3):
+//       B[t * 4 + i + 1] = B[t * 4 + i] + T.float32(1.0)
 
 #include <algorithm>
 

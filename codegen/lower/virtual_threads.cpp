@@ -1,13 +1,18 @@
 // Expands virtual threads. They advance together as work-items do, so each statement gets a loop over them, and each
-// gets its own part of every local memory:
+// virtual thread gets its own part of every local memory. A statement that is the same for all of them, such as a
+// barrier, runs once.
 //
-//   v = T.launch_thread("vthread", 2)             own = T.alloc_buffer((2,), scope="local")
-//   own = T.alloc_buffer((1,), scope="local")     for v in T.unroll(2):
-//   own[0] = A[v * 8 + t]                    =>       own[v] = A[v * 8 + t]
-//   B[v * 8 + t] = own[0]                         for v in T.unroll(2):
-//                                                     B[v * 8 + t] = own[v]
-//
-// A statement that is the same for all of them, such as a barrier, runs once.
+// Before:
+//   with T.launch_thread("vthread", 2) as v:
+//       own = T.alloc_buffer((1,), "float32", scope="local")
+//       own[0] = A[v * 32 + t]
+//       B[v * 32 + t] = own[0]
+// After:
+//   own = T.alloc_buffer((2,), "float32", scope="local")
+//   for v in T.unroll(2):
+//       own[v] = A[v * 32 + t]
+//   for v in T.unroll(2):
+//       B[v * 32 + t] = own[v]
 
 #include <fmt/core.h>
 

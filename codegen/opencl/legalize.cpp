@@ -1,10 +1,12 @@
-// Rewrites what OpenCL C cannot say, or would give another meaning, so that the printer has nothing to decide:
+// Rewrites what OpenCL C cannot express, or would give another meaning, so that the printer has nothing to decide. Here
+// a floor division and a remainder become C's own operators where the dividend cannot be negative, and signed
+// arithmetic that may wrap is done unsigned. legalize.h lists all that holds afterwards.
 //
-//   i // 8                               =>    i >> 3
-//   i * 1103515245, which may wrap       =>    T.Cast("int32", T.Cast("uint32", i) * T.uint32(1103515245))
-//   channel 2 of a texel                 =>    lane 2 of a read of the whole texel
-//
-// legalize.h lists all that holds afterwards.
+// Before:
+//   B[t] = A[t // 8] * 1103515245 + A[t % 3] // 5
+// After:
+//   B[t] = T.Cast("int32", T.Cast("uint32", A[T.shift_right(t, 3)]) * T.uint32(1103515245) +
+//       T.Cast("uint32", A[T.truncmod(t, 3)] // 5))
 
 #include "codegen/opencl/legalize.h"
 

@@ -1,9 +1,16 @@
-// Fuses an element-wise kernel into the kernels that read its output, which saves a launch and a temporary:
+// Fuses an element-wise kernel into the kernels that read its output, which saves a launch and a temporary. The readers
+// then repeat the producer's work for each read, so a cost model weighs that work against the launch. Each read keeps a
+// test of the temporary's bounds, which the simplifier later removes where it can.
 //
-//   kernel: padded[i] = A[i - 1] if i > 0 else 0
-//   kernel: B[i] = padded[i] + padded[i + 1]       =>    kernel: B[i] = (A[i - 1] if i > 0 else 0) + A[i]
-//
-// The readers then repeat the producer's work for each read, so a cost model weighs that against the launch.
+// Before:
+//   with T.launch_thread("threadIdx.x", 65) as t:
+//       padded[t] = T.if_then_else(t > 0, A[t - 1], T.float32(0.0))
+//   with T.launch_thread("threadIdx.x", 64) as t:
+//       B[t] = padded[t] + padded[t + 1]
+// After:
+//   with T.launch_thread("threadIdx.x", 64) as t:
+//       B[t] = T.if_then_else(t >= 0 and t < 65, T.if_then_else(t % 65 >= 1, A[-1 + t % 65], ...)) +
+//           T.if_then_else(t + 1 >= 0 and t + 1 < 65, ...)
 
 #include <fmt/core.h>
 

@@ -1,10 +1,19 @@
-// Makes one launch again of the kernels that came from one. Raising gives a stage to each output that has extents of
-// its own, such as the queries, keys and values of a rotary embedding, and a launch for each would cost more than their
-// schedules gain. The groups of the joint launch are dealt out in ranges:
+// Joins the kernels that came from one launch of the text into one launch again. Raising gives a stage to each output
+// that has extents of its own, such as the queries, keys and values of a rotary embedding, and a launch for each would
+// cost more than their schedules gain. Each kernel gets a range of the joint launch's groups.
 //
-//   launch 6 groups: q[...] = ...            launch 8 groups:
-//   launch 2 groups: k[...] = ...     =>         if group < 6: q[...] = ...
-//                                                else: k[...] = ...
+// Before:
+//   with T.launch_thread("threadIdx.x", 48) as t:
+//       Q[t] = A[t]
+//   with T.launch_thread("threadIdx.x", 16) as t:
+//       K[t] = A[t + 48]
+// After:
+//   with T.launch_thread("blockIdx.x", 2) as group:
+//       item = T.launch_thread("threadIdx.x", 48)
+//       if group >= 0 and group < 1 and ...:
+//           Q[item % 48] = A[item % 48]
+//       if group >= 1 and group < 2 and ...:
+//           K[item % 16] = A[item % 16 + 48]
 
 #include "codegen/launch.h"
 #include "codegen/optimize/passes.h"

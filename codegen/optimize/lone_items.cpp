@@ -1,8 +1,19 @@
-// A group of one work-item has nothing to synchronise, but TVM's schedules for pooling give it an all-reduce anyway.
-// This pass takes out what such a kernel has of barriers, all-reduces and shared memory, so that it can be regrouped:
+// Takes the barriers, all-reduces and shared memory out of a kernel whose groups have one work-item, so that the kernel
+// can be regrouped. Such a group has nothing to synchronise, but TVM's schedules for pooling give it an all-reduce
+// anyway.
 //
+// Before:
 //   t = T.launch_thread("threadIdx.x", 1)
-//   total[0] = all_reduce(own[0], t)          =>    total[0] = own[0]
+//   total = T.alloc_buffer((1,), "float32", scope="shared")
+//   with T.attr(T.comm_reducer(lambda x, y: x + y, [T.float32(0.0)]), "reduce_scope", 0):
+//       T.tvm_thread_allreduce(T.uint32(1), A[i], i != 5, total[0], t)
+//   T.tvm_storage_sync("shared")
+//   B[i] = total[0]
+// After:
+//   t = T.launch_thread("threadIdx.x", 1)
+//   total = T.alloc_buffer((1,), "float32", scope="local")
+//   total[0] = T.if_then_else(i != 5, A[i], T.float32(0.0))
+//   B[i] = total[0]
 
 #include "codegen/launch.h"
 #include "codegen/optimize/passes.h"

@@ -1,3 +1,7 @@
+// Turns an element-wise kernel into a formula for each element of its output, which fuse.cpp can put in place of a
+// read. The kernel's indices are functions of its thread indices. This file tabulates each of them over all work-items,
+// and fits the table with a function of the position that the work-item stores to.
+
 #include "codegen/optimize/producer.h"
 
 #include <algorithm>

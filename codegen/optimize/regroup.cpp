@@ -1,9 +1,14 @@
-// Forms new work-groups where the text's are too large for the target, or leave most of the GPU idle. That is possible
-// for a kernel without barriers or shared memory, since the old indices follow from a work-item's place in the grid:
+// Forms new work-groups where those of the text are too large for the target, or leave most of the GPU idle. That is
+// possible for a kernel without barriers or shared memory, since the old indices follow from a work-item's place in the
+// grid.
 //
-//   i = T.launch_thread("blockIdx.x", 4096)         b = T.launch_thread("blockIdx.x", 32)
-//   B[i] = A[i]                               =>    t = T.launch_thread("threadIdx.x", 128)
-//                                                   B[b * 128 + t] = A[b * 128 + t]
+// Before:
+//   with T.launch_thread("blockIdx.x", 4096) as i:
+//       B[i] = A[i]
+// After:
+//   with T.launch_thread("blockIdx.x", 32) as blockIdx_x:
+//       threadIdx_x = T.launch_thread("threadIdx.x", 128)
+//       B[blockIdx_x * 128 + threadIdx_x] = A[blockIdx_x * 128 + threadIdx_x]
 
 #include "codegen/optimize/regroup.h"
 

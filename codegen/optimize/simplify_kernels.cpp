@@ -1,10 +1,16 @@
-// Simplifies each kernel by the ranges of its variables. It inlines integer lets, folds conditions, narrows counters
-// and indices to 32 bits, writes out the loops that unrolling.cpp chooses, and eliminates dead code:
+// Simplifies each kernel by the ranges of its variables. The pass inlines integer lets, folds conditions, narrows loop
+// variables and indices to 32 bits, unrolls the loops that unrolling.cpp chooses, and eliminates dead code.
 //
-//   t = T.launch_thread("threadIdx.x", T.int64(16))         t = T.launch_thread("threadIdx.x", 16)
-//   for i in T.unroll(2):                                   B[t * 2] = A[t]
-//       if t * 2 + i < 32:                            =>    B[t * 2 + 1] = A[t]
-//           B[t * 2 + i] = A[(t * 2 + i) // 2]
+// Before:
+//   with T.launch_thread("threadIdx.x", T.int64(32)) as t:
+//       unused: T.float32 = A[t]
+//       for i in T.unroll(T.int64(2)):
+//           if t * T.int64(2) + i < T.int64(64):
+//               B[t * T.int64(2) + i] = A[(t * T.int64(2) + i) // T.int64(2)]
+// After:
+//   with T.launch_thread("threadIdx.x", 32) as t:
+//       B[t * 2] = A[t]
+//       B[t * 2 + 1] = A[t]
 
 #include <fmt/core.h>
 

@@ -1,11 +1,18 @@
-// TensorIR gives a cached tensor the whole shape of its source, and copies elements to the same places. Each element of
-// such a copy is either undefined or equal to the source's, so a read may go to the source, whatever the loops were:
+// Replaces a local or shared copy of a tensor by the tensor itself. TensorIR gives a cached tensor the whole shape of
+// its source, and copies elements to the same places. Each element of such a copy is either undefined or equal to the
+// source's, so a read may go to the source, whatever the loops were.
 //
-//   for j in range((k % 10 + 7) // 10 + 1):
-//       W_local[k // 10 + j] = W[k // 10 + j]    =>    total += f(W[(k + i) // 10])
-//   total += f(W_local[(k + i) // 10])
+// Before:
+//   for j in range((t * 3 % 10 + 2) // 10 + 1):
+//       W_local[t * 3 // 10 + j] = W[t * 3 // 10 + j]
+//   B[t] = W_local[(t * 3 + 2) // 10]
+// After:
+//   for j in range((t * 3 % 10 + 2) // 10 + 1):
+//       pass
+//   B[t] = W[(t * 3 + 2) // 10]
 //
-// That raises kernels whose copies follow no pattern that could be inverted, as those of 3-bit weights do.
+// A kernel can then be raised although its copies follow no pattern that could be inverted, as those of 3-bit weights
+// do.
 
 #include "graph/raise/copies.h"
 

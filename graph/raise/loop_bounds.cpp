@@ -1,3 +1,7 @@
+// Raising needs every loop to have an extent that is the same for all work-items. A loop whose extent depends on outer
+// variables gets an upper bound of that extent, and a guard. With `i` below 8, `for j in range(i + 1)` is read as `for
+// j in range(8): if j <= i`.
+
 #include "graph/raise/loop_bounds.h"
 
 #include <algorithm>

@@ -1,3 +1,22 @@
+// Raises each kernel of a function to stages, which say what it computes without its threads, tiles or order of
+// summing.
+//
+// Before:
+//   with T.launch_thread("blockIdx.x", 2) as b:
+//       t = T.launch_thread("threadIdx.x", 16)
+//       tile = T.alloc_buffer((16,), "float32", scope="shared")
+//       tile[t] = X[t]
+//       B[b * 16 + t] = T.float32(0.0)
+//       for j in range(16):
+//           B[b * 16 + t] = B[b * 16 + t] + A[b * 16 + t, j] * tile[j]
+// After:
+//   stage B(i: 32):
+//     total = sum(k: 16) of A[i, k] * X[k]
+//     B[i] = total
+//
+// This file walks the host's code, and keeps each kernel that cannot be raised as an Opaque. kernel.cpp raises one
+// kernel, and docs/graph.md lists its steps.
+
 #include "graph/raise/raise.h"
 
 #include "codegen/lower/passes.h"

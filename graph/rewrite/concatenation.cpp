@@ -1,8 +1,17 @@
-// Drops a concatenation by making each of its pieces a part of the result:
+// Removes a concatenation, by having the producer of each piece write straight into the result.
 //
-//   stage P(i: 4):   P[i] = f(i)                                         stage C(i: 4):   C[i] = f(i)
-//   stage Q(i: 6):   Q[i] = g(i)                                    =>   stage C(i: 6):   C[i + 4] = g(i)
-//   stage C(i: 10):  C[i] = if_then_else(i < 4, P[i], Q[i - 4])
+// Before:
+//   stage P(i: 4):
+//     P[i] = T.exp(A[i])
+//   stage Q(i: 6):
+//     Q[i] = T.sin(A[i])
+//   stage C(i: 10):
+//     C[i] = T.if_then_else(i < 4, P[i], Q[i - 4])
+// After:
+//   stage C(i: 4):
+//     C[i] = T.exp(A[i])
+//   stage C(i: 6):
+//     C[i + 4] = T.sin(A[i])
 //
 // The shapes suggest where each piece belongs. The guess is right if the concatenation, once its pieces are moved
 // there, only copies each element onto itself.

@@ -1,9 +1,20 @@
-// Stores temporaries and multiplies in half precision. Here `P` and `Q` are temporaries, and `W` is a parameter:
+// Stores temporaries, and computes matrix products and convolutions, in half precision. Parameters keep their types. If
+// the weights are constant, pack_constants.cpp later moves their cast into the set-up.
 //
-//   total = sum(k) of P[m, k] * W[k, n]          total = sum(k) of P[m, k] * float16(W[k, n])
-//   Q[m, n] = exp(total)                   =>    Q[m, n] = float16(exp(float32(total)))
-//
-// pack_constants.h later moves the cast of constant weights into the set-up.
+// Before:
+//   temporary P: float32[4, 16] global
+//   stage P(i: 64):
+//     P_flat[i] = T.tanh(A_flat[i])
+//   stage B(m: 4, n: 8):
+//     total = sum(k: 16) of P[m, k] * W[k, n]
+//     B[m, n] = total
+// After:
+//   temporary P: float16[4, 16] global
+//   stage P(i: 64):
+//     P_flat[i] = T.Cast("float16", T.tanh(A_flat[i]))
+//   stage B(m: 4, n: 8):
+//     total = sum(k: 16) of P[m, k] * T.Cast("float16", W[k, n])
+//     B[m, n] = T.Cast("float32", total)
 
 #include "graph/rewrite/float16.h"
 

@@ -1,12 +1,16 @@
-// Computes a temporary where it is read:
+// Inlines the stage that produces a temporary into the stages that read it.
 //
-//   stage pad(i: 10):   pad[i] = if_then_else(i >= 1 and i < 9, A[i - 1], 0)
-//   stage B(i: 8):      B[i] = sum(r: 3) of pad[i + r]
-//     =>
-//   stage B(i: 8):      B[i] = sum(r: 3) of if_then_else(i + r >= 1 and i + r < 9, A[i + r - 1], 0)
+// Before:
+//   stage P(i: 10):
+//     P[i] = T.if_then_else(i >= 1 and i < 9, A[i - 1], T.float32(0.0))
+//   stage B(i: 8):
+//     total = sum(ri: 3) of P[i + ri]
+// After:
+//   stage B(i: 8):
+//     total = sum(ri: 3) of A[i + ri - 1] where i + ri >= 1 and i + ri < 9
 //
-// Each read is matched with the producer's point that wrote the element. An element that has none gives zero, as one
-// outside the temporary must, and one that was never written may.
+// Each read is matched with the point of the producer that wrote the element. A read with no such point gives zero.
+// That is required outside the temporary, and allowed for an element that was never written.
 
 #include "graph/rewrite/inline.h"
 

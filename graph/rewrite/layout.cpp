@@ -1,8 +1,15 @@
-// Gives a temporary another layout. For `P[n, c, y, x]` with the channels `c`, the element is then at:
+// Gives a temporary another layout. With its channels last, `P[c, y, x]` becomes `P[y, x, c]`. As a texture, it has
+// four channels to a texel, as in the example. If no texture can hold it, it becomes the buffer `P[c // 4, y, x, c %
+// 4]`.
 //
-//   channels last    P[n, y, x, c]
-//   texture          column x, row (c // 4, n, y), channel c % 4
-//   or, if no texture can hold it, P[c // 4, n, y, x, c % 4]
+// Before:
+//   temporary P: float32[8, 3, 5] global
+//   stage P(i: 120):
+//     P_flat[i] = T.exp(A_flat[i])
+// After:
+//   temporary P: float32[6, 5, 4] texture of (5, 6, 1) x 4
+//   stage P(plane: 2, y: 3, x: 5, channel: 4):
+//     P[x, plane * 3 + y, 0, channel] = T.exp(A[plane * 4 + channel, y, x])
 
 #include "graph/rewrite/layout.h"
 

@@ -1,10 +1,14 @@
-// Lays weights out once, in the order in which a reduction steps through them. Neighbouring outputs then find their
-// weights side by side, and can read them as vectors or as texels:
+// Lays constant weights out once, in the order in which a reduction steps through them. Neighbouring outputs then find
+// their weights side by side, and can read them as vectors or as texels.
 //
-//   stage C(m: 8, n: 32):                             stage W_packed(k: 16, n: 32):
-//     C[m, n] = sum(k: 16) of A[m, k] * W[n, k]   =>    W_packed[k, n] = W[n, k]
-//                                                     stage C(m: 8, n: 32):
-//                                                       C[m, n] = sum(k: 16) of A[m, k] * W_packed[k, n]
+// Before:
+//   stage C(m: 8, n: 32):
+//     total = sum(k: 16) of A[m, k] * W[n, k]
+// After:
+//   stage W_packed(m: 16, n: 32):
+//     W_packed[m, n] = W[n, m]
+//   stage C(m: 8, n: 32):
+//     total = sum(k: 16) of A[m, k] * W_packed[k, n]
 //
 // Arithmetic on the weights, such as a cast, moves into the first stage too, unless its result would take much more
 // memory.

@@ -1,9 +1,12 @@
-// Weights of 3 bits come ten to a word and forty to a scale, and forty seldom divides the length of the sum:
+// Pads a sum over packed weights to whole groups, so that its indices need no division. Weights of 3 bits come ten to a
+// word and forty to a scale, and forty seldom divides the length of the sum. The other factor is zero in the new terms.
 //
-//   sum(k: 4096) of x[k] * decode(W[k // 10], k % 10, scale[k // 40])
-//     =>
-//   sum(g: 103, w: 4, i: 10) of (x[g * 40 + w * 10 + i] if g * 40 + w * 10 + i < 4096 else 0) *
-//                               decode(W[g * 4 + w], i, scale[g])
+// Before:
+//   total = sum(k: 96) of X[k] * (...W[k // 10], T.Cast("uint32", k % 10 * 3)... * S[k // 40])
+// After:
+//   total = sum(k: 3, k_1: 4, k_2: 10) of
+//       T.if_then_else(k * 40 + k_1 * 10 + k_2 < 96, X[k * 40 + k_1 * 10 + k_2], T.float32(0.0)) *
+//       (...W[k * 4 + k_1], T.Cast("uint32", k_2 * 3)... * S[k])
 //
 // Any bits decode to a finite number, and the last scale is one that real terms use too, so the new terms add nothing.
 

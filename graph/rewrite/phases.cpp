@@ -1,9 +1,14 @@
-// Takes the zeros out of a transposed convolution. Outputs that are a stride apart meet their inputs at the same taps,
-// and form one phase. Each phase is an ordinary convolution with a shorter window:
+// Takes the multiplications by zero out of a transposed convolution. Outputs that are a stride apart meet their inputs
+// at the same taps, and form one phase, which is `n` here. Each phase is an ordinary convolution with a shorter window.
 //
-//   stage B(y: 16):                                                    stage B(a: 8, phase: 2):
-//     B[y] = sum(r: 4) of (A[(y + r) // 2] if (y + r) % 2 == 0    =>     B[2 * a + phase] = sum(q: 2) of
-//                          else 0) * W[r]                                    A[a + q + phase] * W[2 * q + phase]
+// Before:
+//   stage B(i: 16):
+//     total = sum(k: 4) of T.if_then_else((i + k) % 2 < 1, A[(i + k) // 2], T.float32(0.0)) * W[k]
+//     B[i] = total
+// After:
+//   stage B(m: 8, n: 2):
+//     total = sum(rm: 2) of A[m + n + rm] * W[rm * 2 + n]
+//     B[m * 2 + n] = total
 
 #include "graph/rewrite/phases.h"
 

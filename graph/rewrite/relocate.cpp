@@ -1,9 +1,17 @@
 // Moves the elements of a buffer to other places, which is how a layout changes, and how one buffer becomes a part of
-// another. Normalising then splits the stage's axes so that the new indices need no division. With `P[c, i]` moved to
-// `Q[c // 4, i, c % 4]`:
+// another. Normalising then splits each stage's axes so that the new indices need no division. Here the element `P[c,
+// x]` of an 8 by 10 buffer moves to `Q[x, c]`.
 //
-//   stage P(j: 80):                stage Q(b: 2, m: 10, n: 4):
-//     P_flat[j] = A_flat[j]   =>     Q[b, m, n] = A[b * 4 + n, m]
+// Before:
+//   stage P(i: 80):
+//     P_flat[i] = T.exp(A_flat[i])
+//   stage B(i: 8):
+//     total = sum(k: 10) of P[i, k]
+// After:
+//   stage Q(m: 10, n: 8):
+//     Q[m, n] = T.exp(A[n, m])
+//   stage B(i: 8):
+//     total = sum(k: 10) of Q[k, i]
 
 #include "graph/rewrite/relocate.h"
 

@@ -1,9 +1,16 @@
-// Splits a reduction across work-groups, which is also known as split-K or rfactor:
+// Splits a reduction across work-groups, which is also known as split-K or rfactor.
 //
-//   stage B(i: 2):                            stage B_partial(part: 8, i: 2):
-//     B[i] = sum(k: 4096) of A[i, k]    =>      B_partial[part, i] = sum(k: 512) of A[i, part * 512 + k]
-//                                             stage B(i: 2):
-//                                               B[i] = sum(part: 8) of B_partial[part, i]
+// Before:
+//   stage B(i: 2):
+//     total = sum(k: 4096) of A[i, k]
+//     B[i] = total
+// After:
+//   stage B_partial(part: 8, i: 2):
+//     total = sum(k: 512) of A[i, part * 512 + k]
+//     B_partial[part, i] = total
+//   stage B(i: 2):
+//     total = sum(part: 8) of B_partial[part, i]
+//     B[i] = total
 
 #include "graph/rewrite/split_reduction.h"
 

@@ -1,9 +1,20 @@
 // Makes one stage of several that differ only in their weights, as the three projections before attention do. A set-up
-// stage stacks the weights, and the results become the slices of one temporary:
+// stage stacks the weights, and the results become the slices of one temporary.
 //
-//   stage Q(m, n):  Q[m, n] = sum(k) of X[m, k] * U[k, n]        stage S(s: 2, k, n):  S[s, k, n] = U[k, n] or V[k, n]
-//   stage K(m, n):  K[m, n] = sum(k) of X[m, k] * V[k, n]   =>   stage Q(s: 2, m, n):
-//                                                                  Q[s, m, n] = sum(k) of X[m, k] * S[s, k, n]
+// Before:
+//   stage Q(m: 4, n: 8):
+//     total = sum(k: 16) of X[m, k] * U[k, n]
+//     Q[m, n] = total
+//   stage K(m: 4, n: 8):
+//     total = sum(k: 16) of X[m, k] * V[k, n]
+//     K[m, n] = total
+// After:
+//   stage U_stacked(slice: 2, ...):
+//     U_stacked_flat[...] = T.if_then_else(slice < 1, U_flat[i], V_flat[i])
+//   ...
+//   stage Q_stacked(b: 2, m: 4, n: 8):
+//     total = sum(k: 16) of X[m, k] * U_stacked[b, k, n]
+//     Q_stacked[b, m, n] = total
 
 #include "graph/rewrite/stack.h"
 

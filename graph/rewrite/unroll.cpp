@@ -1,7 +1,11 @@
-// Writes a short reduction out, such as that of a pool or of a depthwise convolution. Its result is then an ordinary
-// expression, which can stand inside the terms of another reduction:
+// Unrolls a short reduction, such as that of a pool or of a depthwise convolution. Its result is then an ordinary
+// expression, which can be inlined into another reduction.
 //
-//   B[i] = sum(r: 3) of A[i + r] * W[r]    =>    B[i] = A[i] * W[0] + A[i + 1] * W[1] + A[i + 2] * W[2]
+// Before:
+//   total = sum(ri: 3) of A[i + ri] * W[ri]
+//   B[i] = total
+// After:
+//   B[i] = A[i + 0] * W[0] + A[i + 1] * W[1] + A[i + 2] * W[2]
 
 #include "graph/rewrite/unroll.h"
 

@@ -1,16 +1,29 @@
-// Winograd's algorithm for a convolution. With the matrices of toom_cook.h, a tile `d` of the image and a window `g` of
-// weights give a tile of outputs as A (sum over the channels of (G g G') .* (B d B')) A'. For 3 by 3 weights and tiles
-// of 6 by 6, that takes 36 multiplications for 16 outputs, where the direct sum takes 144:
+// Rewrites a convolution by Winograd's algorithm. With the matrices of toom_cook.h, a tile `d` of the image and a
+// window `g` of weights give a tile of outputs as A (sum over the channels of (G g G') .* (B d B')) A'. For 3 by 3
+// weights and tiles of 6 by 6, that takes 36 multiplications for 16 outputs, where the direct sum takes 144.
 //
-//   stage U(u, v, k, c):         U[u, v, k, c] = sum(ry, rx) of G[u, ry] * G[v, rx] * W[c, k, ry, rx]
-//   stage V(k, ty, tx, u):       t0, ..., t5 = sum(r: 6) of B[u, r] * image[k, 4 ty + r, 4 tx + 0, ..., 5]
-//                                V[u, v, k, ty, tx] = B[v, 0] * t0 + ... + B[v, 5] * t5, for each v
-//   stage M(uv, c, ty, tx):      M[uv, c, ty, tx] = sum(k) of V[uv, k, ty, tx] * U[uv, k, c]
-//   stage out(c, ty, i, tx):     t0, ..., t5 = sum(u: 6) of A[i, u] * M[u, 0, ..., 5, c, ty, tx]
-//                                out[c, 4 ty + i, 4 tx + j] = f(A[j, 0] * t0 + ... + A[j, 5] * t5), for each j
+// The four new stages transform the weights, transform the image, multiply, and transform back. Here tiles are 4 by 4.
 //
-// Along the columns a transform is written out. Along the rows it is a reduction, so that a schedule may give a
-// work-item a whole tile, or only one row of it. The transforms compute in `float32`, whatever is stored.
+// Before:
+//   stage B(b: 8, m: 4, n: 4):
+//     total = sum(k: 16, rm: 3, rn: 3) of A[k, m + rm, n + rn] * W[b, k, rm, rn]
+// After:
+//   stage B_filter(u: 4, v: 4, k: 16, b: 8):
+//     t = sum(rm: 3, rn: 3) of filter_rows[u * 3 + rm] * filter_columns[v * 3 + rn] * W[b, k, rm, rn]
+//     ...
+//   stage B_tiles(k: 16, ty: 2, u: 4, tx: 2):
+//     t, t_1, t_2, t_3 = reduce(r: 4) of input_rows[u * 4 + r] * A[k, ty * 2 + r + 0, tx * 2 + 0], ...
+//     B_tiles[u * 4 + 1, (k * 2 + ty) * 2 + tx] = t_1 + t_2
+//     ...
+//   stage B_products(b: 16, m: 8, n: 4):
+//     total = sum(k: 16) of B_tiles[b, k * 4 + n] * B_filter[b, k * 8 + m]
+//     ...
+//   stage B(b: 8, ty: 2, row: 2, tx: 2):
+//     t, t_4, t_5, t_6 = reduce(u: 4) of output_rows[row * 4 + u] * B_products[u * 4, (b * 2 + ty) * 2 + tx], ...
+//     B[b, ty * 2 + row, tx * 2] = t + t_4 + t_5
+//
+// Along the columns a transform is unrolled. Along the rows it is a reduction, so that a schedule may give a work-item
+// a whole tile, or only one row of it. The transforms compute in `float32`, whatever is stored.
 
 #include "graph/rewrite/winograd.h"
 

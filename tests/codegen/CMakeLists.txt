@@ -1,5 +1,5 @@
 find_package(rapidcheck REQUIRED)
-add_library(tir2cl_compiling STATIC compiling.cpp)
+add_library(tir2cl_compiling STATIC compiling.cpp examples.cpp)
 target_compile_options(tir2cl_compiling PRIVATE -O0)
 target_link_libraries(tir2cl_compiling PUBLIC tir2cl_check GTest::gmock)
 
@@ -19,8 +19,10 @@ tir2cl_test(codegen
   LINKS tir2cl_compiling rapidcheck)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/seed.cmake)
 
+set(renew ${CMAKE_COMMAND} -E env TIR2CL_RENEW_GOLDEN=1)
 add_custom_target(renew-golden
-  COMMAND ${CMAKE_COMMAND} -E env TIR2CL_RENEW_GOLDEN=1 $<TARGET_FILE:codegen_test> --gtest_filter=*Golden*
+  COMMAND ${renew} $<TARGET_FILE:codegen_test> --gtest_filter=*Golden*
+  COMMAND ${renew} $<TARGET_FILE:schedule_test> --gtest_filter=*Golden*
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS codegen_test
+  DEPENDS codegen_test schedule_test
   VERBATIM)

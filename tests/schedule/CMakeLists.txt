@@ -1,4 +1,6 @@
-tir2cl_test(schedule SOURCES models_test.cpp networks.cpp schedule_test.cpp LINKS tir2cl_compiling tir2cl_graph_agreement tir2cl_search)
+tir2cl_test(schedule
+  SOURCES models_test.cpp networks.cpp passes_test.cpp schedule_test.cpp
+  LINKS tir2cl_compiling tir2cl_graph_agreement tir2cl_search)
 
 add_executable(random_schedules main.cpp random_graphs.cpp)
 set_target_properties(random_schedules PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
