@@ -19,6 +19,12 @@ tir2cl_test(codegen
   LINKS tir2cl_compiling rapidcheck)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/seed.cmake)
 
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME codegen.passes_page COMMAND Python3::Interpreter -B -m unittest test_passes_page
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(codegen.passes_page PROPERTIES
+  ENVIRONMENT "TIR2CL=$<TARGET_FILE:tir2cl>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/ship")
+
 set(renew ${CMAKE_COMMAND} -E env TIR2CL_RENEW_GOLDEN=1)
 add_custom_target(renew-golden
   COMMAND ${renew} $<TARGET_FILE:codegen_test> --gtest_filter=*Golden*
