@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "driver/check/model_run.h"
+#include "verify/comparison/interpret.h"
 
 namespace tir2cl::driver {
 namespace {
@@ -16,13 +17,7 @@ using runtime::Tensor;
 constexpr double kSingleTolerance = 0x1p-12;
 constexpr double kHalfTolerance = 0x1p-4;
 /// A run with other rounding errors shows a typical error, and among many elements some lie this many further out.
-constexpr double kSpreadMargin = 6;
-
-Tensor converted(const Tensor& tensor, DType dtype) {
-  Tensor result(dtype, tensor.shape);
-  for (size_t i = 0, size = tensor.size(); i < size; ++i) result.set(i, tensor.get(i));
-  return result;
-}
+constexpr double kOutlierFactor = 6;
 
 /// Leaves out the filler that memory starts with, which stays where a layout has gaps.
 std::vector<double> written_values(const Tensor& tensor) {
@@ -73,7 +68,7 @@ verify::ParamComparison compare_values(const std::string& name, const Tensor& ex
   std::vector<double> slack;
   if (disturbed != nullptr && !is_sorted) verify::widen_slack(slack, expected, *disturbed, verify::kSpreadMargin);
   if (disturbed != nullptr && is_float(expected.dtype)) {
-    const double spread = kSpreadMargin * typical * deviation(name, expected, *disturbed).relative;
+    const double spread = kOutlierFactor * typical * deviation(name, expected, *disturbed).relative;
     tolerance.atol += std::isfinite(spread) ? spread : 0;
   }
   const verify::Comparison comparison = verify::compare(expected, actual, tolerance, slack);
@@ -99,7 +94,7 @@ std::optional<Match> match(const LayerValue& expected, const Tensor& found, cons
   };
   std::optional<verify::ParamComparison> in_place;
   if (is_alike) {
-    const Tensor actual = found.dtype == wanted.dtype ? found : converted(found, wanted.dtype);
+    const Tensor actual = found.dtype == wanted.dtype ? found : verify::converted(found, wanted.dtype);
     in_place = compare_values(expected.name, wanted, actual, disturbed, false, options);
     if (in_place->passed() || !are_floats) return Match{*in_place, {}, error_of(wanted, actual)};
   }

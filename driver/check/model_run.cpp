@@ -148,7 +148,8 @@ runtime::Arguments make_model_arguments(const verify::InputMaker& inputs, runtim
     runtime::Arguments scaled = arguments;
     for (const size_t param : weights) {
       Tensor& tensor = scaled.tensors[param];
-      tensor = random_weights(tensor.dtype, tensor.shape, inputs.options().seed * 1'000'003 + param, gain);
+      tensor =
+          random_weights(tensor.dtype, tensor.shape, runtime::seed_of_parameter(inputs.options().seed, param), gain);
     }
     ModelRun run = run_on_device(*kernels, scaled);
     keep_only_layers(run, kernels->plan());

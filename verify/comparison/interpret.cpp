@@ -23,6 +23,12 @@ runtime::FunctionPlan signature_of(const ir::Function& function) {
   return signature;
 }
 
+runtime::Tensor converted(const runtime::Tensor& tensor, runtime::DType dtype) {
+  runtime::Tensor result(dtype, tensor.shape);
+  for (size_t i = 0, size = tensor.size(); i < size; ++i) result.set(i, tensor.get(i));
+  return result;
+}
+
 ir::interpreter::Options with_sizes(ir::interpreter::Options options, const ir::Function& function,
                                     const runtime::Arguments& arguments) {
   for (const ir::Var& size : function.sizes) {
@@ -48,9 +54,7 @@ std::vector<runtime::Tensor> interpret_widened(const ir::Function& widened, runt
     const auto* memory = std::get_if<ir::Memory>(&widened.parameters[i]);
     runtime::Tensor& tensor = arguments.tensors[i];
     if (memory == nullptr || (*memory)->type != ir::kFloat64) continue;
-    runtime::Tensor wide(runtime::DType::Float64, tensor.shape);
-    for (size_t at = 0, size = tensor.size(); at < size; ++at) wide.set(at, tensor.get(at));
-    tensor = std::move(wide);
+    tensor = converted(tensor, runtime::DType::Float64);
   }
   interpret(widened, arguments, std::vector<bool>(arguments.tensors.size()), options);
   return std::move(arguments.tensors);

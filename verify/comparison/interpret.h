@@ -14,6 +14,9 @@ runtime::FunctionPlan signature_of(const ir::Function& function);
 /// The position of the parameter that is this memory, if one is.
 std::optional<size_t> find_param(const ir::Function& function, const ir::Memory& memory);
 
+/// The same values in another type.
+runtime::Tensor converted(const runtime::Tensor& tensor, runtime::DType dtype);
+
 /// `options`, with the function's symbolic sizes from `arguments.bindings`. Throws InputError if one is missing.
 ir::interpreter::Options with_sizes(ir::interpreter::Options options, const ir::Function& function,
                                     const runtime::Arguments& arguments);

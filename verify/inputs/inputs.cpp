@@ -136,7 +136,7 @@ bool InputMaker::draws_floats() const {
 Tensor InputMaker::draw(size_t param, FloatInputs floats) const {
   const runtime::Variable& variable = signature_.params[param];
   const DType dtype = variable.dtype;
-  const uint64_t seed = options_.seed * 1'000'003 + param;
+  const uint64_t seed = runtime::seed_of_parameter(options_.seed, param);
   if (const std::optional<Tensor>& given = options_.given[param]) return *given;
   if (is_blank_[param]) return poisoned_tensor(dtype, shape(param));
   if (!is_drawn(param)) return Tensor(options_.sizes.at(variable.name).cast(dtype));
@@ -152,6 +152,7 @@ Tensor InputMaker::draw(size_t param, FloatInputs floats) const {
 
 runtime::Arguments InputMaker::make(FloatInputs floats) const {
   std::vector<std::optional<Tensor>> tensors;
+  tensors.reserve(signature_.params.size());
   for (size_t i = 0; i < signature_.params.size(); ++i) tensors.emplace_back(draw(i, floats));
   return complete_arguments(signature_, std::move(tensors), options_.sizes);
 }

@@ -36,10 +36,10 @@ struct Trace {
   uint32_t item;
   /// The barriers that its group had passed.
   uint32_t epoch : 28;
-  /// Others did the same in that epoch; or, for reads, at any time in another group.
+  /// Whether another work-item made such an access in that epoch, and whether another group ever read the cell.
   uint32_t is_plural : 1;
   uint32_t is_widespread : 1;
-  /// For stores.
+  /// For a store: whether it changed the cell's value, and whether it was an atomic one.
   uint32_t changed_value : 1;
   uint32_t is_atomic : 1;
 };
