@@ -185,6 +185,7 @@ class Coverage {
     for (size_t row = 0; row < static_cast<size_t>(count); ++row) {
       if ((*values.back())[row] == 0) continue;
       for (size_t i = 0; i < point.size(); ++i) point[i] = (*values[i])[row];
+      if (point.back() > INT64_MAX - access.lanes) return false;
       for (int lane = 0; lane < access.lanes; ++lane, ++point.back()) points.insert(point);
     }
     return true;

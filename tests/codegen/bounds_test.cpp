@@ -22,6 +22,18 @@ TEST(Bounds, TheWarningNamesALanePastTheLargestInteger) {
             "5: `B` is written at index 9223372036854775808, but has only 6\n");
 }
 
+// Listing the points of this read must not overflow, which the preset `asan` would report.
+TEST(Bounds, ATileMayBeReadAtTheLargestInteger) {
+  EXPECT_THAT(opencl(function_of(R"(
+    t = T.launch_thread("threadIdx.x", 5)
+    tile = T.decl_buffer((T.max(32, t),), scope="shared")
+    for k in range(4):
+        if k % 2 == 0:
+            for again in range(t + 1):
+                B[k * 16 + t] = tile[k % 2 * 16 + T.max(9223372036854775807, t) - t])")),
+              HasSubstr("__kernel void main_kernel("));
+}
+
 TEST(Bounds, OnlyTheLanesOutsideGiveZero) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 16)
