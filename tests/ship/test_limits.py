@@ -82,6 +82,13 @@ class Plans(Case):
             self.call("run", "f.cl", "--in=n=2", "--out=A=a.npy")
             self.assertEqual(np.load(self.folder / "a.npy"), [399])
 
+    def test_a_plan_that_would_not_read_back_is_not_saved(self):
+        depth = 140
+        size = "(" * depth + "n" + " * 3 % 7)" * depth
+        (self.folder / "f.tir").write_text(COPY.replace("(n + 63) // 64", size))
+        self.assertIn("could not be read back", self.call("f.tir", "-o", "f.cl", status=1))
+        self.assertFalse((self.folder / "f.cl").exists())
+
 
 class Time(Case):
     def test_the_interpreter_keeps_to_the_timeout(self):
