@@ -17,6 +17,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/finish/passes.h"
 #include "codegen/lower/passes.h"
@@ -94,11 +95,33 @@ class Expander {
         make_stmt(For{For::Unrolled, loop_.var, loop_.min, loop_.extent, when(condition, std::move(body))}, location));
   }
 
+  /// How far a scalar index moves from one virtual thread to the next. Nothing unless it plainly moves in equal steps.
+  std::optional<double> stride_of(const Expr& index) const {
+    if (!uses(index, loop_.var)) return 0;
+    if (index->var) return 1;
+    if (index->op == Op::Cast && index->type.bits >= index->args[0]->type.bits) return stride_of(index->args[0]);
+    if (index->op != Op::Add && index->op != Op::Sub && index->op != Op::Mul) return std::nullopt;
+    const std::optional<double> left = stride_of(index->args[0]);
+    const std::optional<double> right = stride_of(index->args[1]);
+    if (!left || !right) return std::nullopt;
+    if (index->op != Op::Mul) return index->op == Op::Add ? *left + *right : *left - *right;
+    const std::optional<int64_t> factor = as_int(index->args[*left != 0 ? 1 : 0]);
+    return factor ? std::optional((*left + *right) * static_cast<double>(*factor)) : std::nullopt;
+  }
+
+  /// Whether no two virtual threads store to one element.
+  bool keeps_threads_apart(const Store& store) const {
+    return std::ranges::any_of(store.indices, [&](const Expr& index) {
+      const Expr first = dense_base(index);
+      return first && std::abs(stride_of(first).value_or(0)) >= index->type.lanes;
+    });
+  }
+
   /// Whether a virtual thread could see, through this store, what another has just written.
   bool reads_what_others_write(const Store& store) const {
     return std::ranges::none_of(copies_, [&](const auto& entry) { return entry.second == store.memory; }) &&
            contains(store.value, [&](const Expr& part) {
-             return part->memory == store.memory && !equal(part->args, store.indices);
+             return part->memory == store.memory && !(equal(part->args, store.indices) && keeps_threads_apart(store));
            });
   }
 

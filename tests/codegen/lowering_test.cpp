@@ -44,6 +44,14 @@ TEST(VirtualThreads, ExchangeSharedMemoryStatementByStatement) {
     B[vt * 16 + tx] = s[(vt * 16 + tx + 5) % 64])")));
 }
 
+TEST(VirtualThreads, AllReadAnElementBeforeAnyUpdatesIt) {
+  EXPECT_TRUE(gives(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 1)
+    vt = T.launch_thread("vthread", 4)
+    B[vt // 2] = B[vt // 2] + A[5])"),
+                    {5, 6, 2}));
+}
+
 const std::string kTextureOut =
     R"(A: T.Buffer((64,), "float32"), B: T.Buffer((1, 16, 4), "float32", scope="global.texture"))";
 
