@@ -61,7 +61,7 @@ Function lower(Function function, const Context& context) {
   passes.run(lower_reductions);
   passes.run(inline_host_values);
   passes.run(count_passes_on_host, /*may_add_arguments=*/!context.options.keep_launches);
-  passes.run(flatten_memory);
+  passes.run(flatten_memory, context);
   passes.run(settle_arguments, context);
   // After the arguments, which TVM counts with those of the assertions.
   passes.run(lower_assertions, context);

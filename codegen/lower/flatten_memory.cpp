@@ -12,6 +12,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "codegen/finish/passes.h"
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
@@ -91,10 +94,29 @@ class Allocator : public StatementMutator {
   std::unordered_map<Memory, Memory> sized_;
 };
 
+/// The scopes of the kernels' memories that will get more elements than they state, as their size is symbolic or zero.
+std::set<Scope> scopes_that_grow(const Block& body) {
+  std::set<Scope> scopes;
+  const auto note = [&](const Stmt& stmt, bool is_in_kernel) {
+    const auto* alloc = stmt->as<Alloc>();
+    if (alloc != nullptr && (is_in_kernel || belongs_in_kernel(alloc->memory)) &&
+        as_int(element_count(alloc->memory)).value_or(0) == 0)
+      scopes.insert(alloc->memory->scope);
+  };
+  visit(body, [&](const Stmt& stmt) {
+    note(stmt, false);
+    if (const auto* kernel = stmt->as<Kernel>()) visit(kernel->body, [&](const Stmt& inner) { note(inner, true); });
+  });
+  return scopes;
+}
+
 }  // namespace
 
-Function flatten_memory(Function function) {
+Function flatten_memory(Function function, const Context& context) {
   if (holds(function.body, Contents::ManyIndices)) function.body = map_accesses(function.body, flatten_index);
+  // Later guards would know only the fixed size, and not the stated one.
+  for (const Scope scope : scopes_that_grow(function.body))
+    function = guard_bounds(std::move(function), context, scope);
   return Allocator().mutate(std::move(function));
 }
 

@@ -29,7 +29,7 @@ ir::Function lower_assertions(ir::Function function, const Context& context);
 
 /// Gives every access to a buffer one flat index, and every kernel its own allocations of local, shared and constant
 /// memory, each of a constant size.
-ir::Function flatten_memory(ir::Function function);
+ir::Function flatten_memory(ir::Function function, const Context& context);
 
 /// Throws for a store that stands under no condition and is never inside its memory. Needs flat indices.
 void refuse_stores_outside(const ir::Function& function);

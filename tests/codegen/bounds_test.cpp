@@ -113,6 +113,21 @@ TEST(Bounds, OneStrayIterationOfAnUnrolledLoopIsOnlyDropped) {
   EXPECT_EQ(occurrences(opencl(source), "B["), 2);
 }
 
+TEST(Bounds, MemoryOfASymbolicSizeEndsWhereItSays) {
+  for (const std::string scope : {"local", "shared"}) {
+    EXPECT_TRUE(gives(function_of(R"(
+    for g in range(4):
+        t = T.launch_thread("threadIdx.x", 1)
+        r = T.decl_buffer((g + 1,), scope=")" +
+                                  scope + R"(")
+        for i in range(3):
+            if i <= g:
+                r[i] = A[i + 7]
+        B[g] = r[2])"),
+                      {0, 0, 9, 9}));
+  }
+}
+
 TEST(Bounds, AVirtualThreadDoesNotReadItsNeighboursCopy) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 16)

@@ -53,7 +53,7 @@ constexpr Pass kPasses[] = {
     {"inline_host_values", "host_expr.cpp", alone<inline_host_values>},
     {"count_passes_on_host", "host_expr.cpp",
      [](Function f, const Context&) { return count_passes_on_host(std::move(f), true); }},
-    {"flatten_memory", "lower/flatten_memory.cpp", alone<flatten_memory>},
+    {"flatten_memory", "lower/flatten_memory.cpp", flatten_memory},
     {"lower_assertions", "lower/assertions.cpp", lower_assertions},
     {"vectorize", "lower/vectorize.cpp", vectorize},
     {"complete_texels", "lower/complete_texels.cpp", complete_texels},

@@ -11,8 +11,8 @@
 namespace tir2cl::fuzz {
 namespace {
 
-/// Whether a function may be undefined in a way that the sanitiser does not see. Either it has an all-reduce other than
-/// a plain sum, whose step need not be associative, or virtual threads update a tensor, and may race on an element.
+/// Whether a function may be undefined in a way that the sanitiser does not see. It has an all-reduce other than a
+/// plain sum, whose step need not be associative.
 bool may_be_undefined(const ir::Function& function) {
   bool found = false;
   ir::visit(function.body, [&](const ir::Stmt& stmt) {
@@ -21,20 +21,8 @@ bool may_be_undefined(const ir::Function& function) {
       const ir::Expr sum = ir::make(ir::Op::Add, {ref(reduce->left[i]), ref(reduce->right[i])});
       found |= !equal(reduce->combined[i], sum) || !is_constant(reduce->identities[i], 0);
     }
-    const auto* loop = stmt->as<ir::For>();
-    if (loop == nullptr || loop->kind != ir::For::VirtualThread) return;
-    const ir::Footprint used = ir::footprint(loop->body);
-    for (const ir::Memory& memory : used.written)
-      found |= memory->scope != ir::Scope::Local && used.read.contains(memory);
   });
   return found;
-}
-
-/// Shared and local memory of a symbolic or empty size is given a fixed one, so a store past its end may be kept.
-bool stores_outside_kernel_memory(const random::SmallRun& run) {
-  return std::ranges::any_of(run.outcome.findings, [](const ir::interpreter::Finding& finding) {
-    return finding.kind == finding.StoreOutside && as_int(element_count(finding.memory)).value_or(0) == 0;
-  });
 }
 
 }  // namespace
@@ -48,8 +36,7 @@ void tir2cl::fuzz::meaning(std::string_view bytes) try {
   const auto size = static_cast<int64_t>(bytes.size() % 7);
   constexpr double kSeconds = 0.25;
   const random::SmallRun expected(function, size, kSeconds);
-  if ((expected.outcome.failed() && !expected.only_strays()) || may_be_undefined(function) ||
-      stores_outside_kernel_memory(expected))
+  if ((expected.outcome.failed() && !expected.only_strays()) || may_be_undefined(function))
     throw InputError("the function has no defined result");
   const auto agrees = [&](const ir::Function& other) {
     return random::SmallRun(other, size, kSeconds).has_values_of(expected);
