@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include <algorithm>
 
 #include "driver/check/folder_results.h"
@@ -15,13 +17,18 @@ namespace {
 void print(const std::vector<BenchResult>& results) {
   double total = 0;
   for (const BenchResult& result : results) total += result.time.median;
-  for (const BenchResult& result : results) {
+  bool is_half_emulated = false;
+  for (size_t i = 0; i < results.size(); ++i) {
+    BenchResult result = results[i];
+    // The caveat is said once for each device, and not for each function.
+    is_half_emulated |= std::exchange(result.is_half_emulated, false);
     const std::string share =
         results.size() > 1 && total > 0 ? fmt::format(", {:.1f}% of all", result.time.median / total * 100) : "";
     fmt::print("{}: {}{} (median of {} calls)\n{}", styled(stdout, Style::Bold, result.function),
                describe_time(result.time.median), share, result.calls, details(result));
-    if (&result == &results.back() || (&result + 1)->device.name != result.device.name)
-      fmt::print("  on {}\n", describe(result.device));
+    if (i + 1 < results.size() && results[i + 1].device.name == result.device.name) continue;
+    if (std::exchange(is_half_emulated, false)) fmt::print("  {}\n", kEmulatedHalfCaveat);
+    fmt::print("  on {}\n", describe(result.device));
   }
   if (results.size() > 1) fmt::print("{} functions: {} in all\n", results.size(), describe_time(total));
 }
