@@ -58,6 +58,7 @@ struct Score {
 Score score(const Series& series, const Machine& machine) {
   const double fastest = std::ranges::min(series.samples, {}, &Sample::microseconds).microseconds;
   std::vector<double> estimates;
+  estimates.reserve(series.samples.size());
   for (const Sample& sample : series.samples) estimates.push_back(estimate(sample.features, machine).microseconds);
   const auto chosen = std::ranges::min_element(estimates);
   double weights = 0, sum = 0, squares = 0, chances = 0, regret = 0;

@@ -17,6 +17,6 @@ int main(int argc, char** argv) {
   for (int calls = 0; std::cin >> calls;) {
     const auto start = std::chrono::steady_clock::now();
     while (calls-- > 0) function.call(views);
-    std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << std::endl;
+    std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << '\n' << std::flush;
   }
 }

@@ -168,6 +168,7 @@ void CostModel::refit() {
   const size_t inputs = observations_[0].inputs.size();
   const double fastest = std::ranges::min(observations_, {}, &Observation::microseconds).microseconds;
   std::vector<double> importance;
+  importance.reserve(observations_.size());
   for (const Observation& each : observations_) importance.push_back(std::pow(fastest / each.microseconds, 2));
   const auto weighted_sum = [&](const auto& value) {
     double sum = 0;
@@ -181,6 +182,7 @@ void CostModel::refit() {
   for (size_t i = 0; i < inputs; ++i)
     means_[i] = weighted_sum([&](size_t row) { return observations_[row].inputs[i]; }) / total;
   std::vector<double> residuals;
+  residuals.reserve(observations_.size());
   for (const Observation& each : observations_) residuals.push_back(each.error - mean_error_);
   for (int sweep = 0; sweep < kFittingSweeps; ++sweep) {
     for (size_t i = 0; i < inputs; ++i) {

@@ -37,6 +37,7 @@ Workers::Workers(std::shared_ptr<runtime::Device> first, runtime::DeviceOptions 
 
 Workers::~Workers() {
   std::vector<std::jthread> closing;
+  closing.reserve(devices_.size());
   for (auto& device : devices_) closing.emplace_back([&device] { device.reset(); });
 }
 

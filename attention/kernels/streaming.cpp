@@ -159,6 +159,7 @@ class Streamer {
     const int64_t unroll = std::gcd(layout_.item_values, tiling_.unroll);
     out_.repeat("step", int32(layout_.item_values / unroll), [&](const Expr& step) {
       std::vector<Memory> values;
+      values.reserve(unroll);
       for (int64_t i = 0; i < unroll; ++i) values.push_back(fetch_value(first_key, step * unroll + i));
       for (int64_t i = 0; const Memory& each : values) accumulate(each, step * unroll + i++);
     });

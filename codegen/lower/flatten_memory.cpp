@@ -88,7 +88,8 @@ class Allocator : public StatementMutator {
     node.shape = {int32(static_cast<int64_t>(std::max<Wide>(count.high, 1)))};
     if (node.scope == Scope::Global) node.scope = Scope::Local;
     const bool is_same = node.scope == memory->scope && equal(node.shape, memory->shape);
-    sized_[memory] = is_same ? memory : std::make_shared<const MemoryNode>(std::move(node));
+    sized_[memory] = memory;
+    if (!is_same) sized_[memory] = std::make_shared<const MemoryNode>(std::move(node));
   }
 
   std::unordered_map<Memory, Memory> sized_;

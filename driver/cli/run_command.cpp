@@ -139,6 +139,7 @@ class RunCommand : public Command {
     const Implementation tir = read_implementation(program_, path_);
     Outcome outcome = begin(only_function(tir, "run"));
     std::vector<bool> is_blank;
+    is_blank.reserve(outcome.plan.params.size());
     for (const Variable& param : outcome.plan.params) is_blank.push_back(may_write(param.access));
     for (const ParamValue& input : parse_param_values(outcome.plan, "--in", inputs_.inputs))
       is_blank[input.param] = false;

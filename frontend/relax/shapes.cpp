@@ -18,7 +18,7 @@ std::optional<int64_t> difference_of(const Expr& a, const Expr& b) {
 
 }  // namespace
 
-const Expr& without_cast(const Expr& extent) { return extent->op == Op::Cast ? extent->args[0] : extent; }
+Expr without_cast(const Expr& extent) { return extent->op == Op::Cast ? extent->args[0] : extent; }
 
 std::string describe(const Exprs& shape) {
   std::vector<std::string> extents;

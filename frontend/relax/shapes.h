@@ -7,7 +7,7 @@
 namespace tir2cl::frontend::relax {
 
 /// A callee may hold a size in a narrower type. The host refuses a value that does not fit.
-const ir::Expr& without_cast(const ir::Expr& extent);
+ir::Expr without_cast(const ir::Expr& extent);
 
 /// As in `(1, n * 2, 4)`.
 std::string describe(const ir::Exprs& shape);

@@ -253,6 +253,7 @@ class Builder {
     }
     const Reduction sums = sums_of(r, terms);
     std::vector<Output> outputs;
+    outputs.reserve(options_.points);
     for (int64_t v = 0; v < options_.points; ++v) {
       outputs.push_back({image.tensor, image.at(ref(u.var) * options_.points + v),
                          ir::cast(image.tensor->type, weighted_sum(columns_.matrices.input[v], sums.results))});

@@ -105,7 +105,7 @@ std::optional<std::filesystem::path> find_program(std::string_view name,
   }
   for (const std::filesystem::path& directory : directories) {
     std::error_code ignored;
-    const std::filesystem::path path = directory / name;
+    std::filesystem::path path = directory / name;
     if (std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;

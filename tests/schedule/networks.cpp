@@ -13,6 +13,7 @@ using Tensor = Network::Tensor;
 
 std::string numbered(const char* stem, size_t count) {
   std::vector<std::string> names;
+  names.reserve(count);
   for (size_t i = 0; i < count; ++i) names.push_back(format("{}{}", stem, i));
   return format("{}", fmt::join(names, ", "));
 }
@@ -120,6 +121,7 @@ ir::Function Network::finish(const Tensor& result) {
   temporaries_.pop_back();
   parameters_.push_back(last);
   std::vector<std::string> signature;
+  signature.reserve(parameters_.size());
   for (const Tensor& each : parameters_)
     signature.push_back(format("{}: T.Buffer(({},))", each.name, fmt::join(each.shape, ", ")));
   std::string text = format("@T.prim_func\ndef main({}):\n    T.func_attr({{'tir2cl.constants': [{}]}})\n",

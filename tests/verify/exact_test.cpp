@@ -1,5 +1,7 @@
 #include "verify/equivalence/exact.h"
 
+#include <fmt/core.h>
+
 #include "tests/interpreter/program.h"
 
 namespace tir2cl::testing {
@@ -43,7 +45,9 @@ TEST(Exact, AFusedProductIsThePlainOne) {
   for (const std::string factor : {"W[i]", "T.float32(-1)", "T.float32(0)"}) {
     for (const std::string term : {"a", "X[i]", "T.float32(-1)"}) {
       const std::string product = "X[i] * " + factor;
-      EXPECT_EQ(compare_values(term + " + " + product, product + " + " + term), ExactResult::Same) << product << term;
+      EXPECT_EQ(compare_values(fmt::format("{} + {}", term, product), fmt::format("{} + {}", product, term)),
+                ExactResult::Same)
+          << product << term;
     }
   }
 }

@@ -170,6 +170,7 @@ LaunchResult execute(const Launch& launch, const Options& options, size_t thread
   threads = std::min<size_t>(threads, batches);
   Arena arena;
   std::vector<Bank> banks;
+  banks.reserve(launch.regions.size());
   for (const Region& region : launch.regions) {
     banks.push_back(region.sharing == Region::Everyone ? common_bank(region, threads, arena) : Bank());
   }
