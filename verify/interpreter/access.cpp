@@ -112,33 +112,36 @@ class Access {
 
   Trace own_trace(size_t lane) const {
     constexpr uint32_t kEpochMask = (1U << 28) - 1;
-    const uint32_t epoch = region_.is_ordered ? machine_.statements : machine_.epochs[machine_.teams[lane]];
-    return {.item = machine_.items[lane] + 1, .epoch = epoch & kEpochMask};
+    const uint32_t epoch = region_.is_ordered ? machine_.statements : epochs_[teams_[lane]];
+    return {.item = items_[lane] + 1, .epoch = epoch & kEpochMask};
   }
 
-  bool in_one_team(Trace a, Trace b) const {
-    const auto team = static_cast<uint32_t>(machine_.launch.grid.team);
-    return a.item == b.item || (team > 1 && (a.item - 1) / team == (b.item - 1) / team);
+  /// A batch starts at the first work-item of a team, so this needs no division.
+  bool is_in_team_of(size_t lane, Trace other) const {
+    return other.item - first_item_ - teams_[lane] * team_size_ < team_size_;
   }
 
-  bool barrier_between(Trace earlier, Trace later) const {
-    return earlier.epoch != later.epoch && in_one_team(earlier, later);
+  bool barrier_between(Trace earlier, Trace own, size_t lane) const {
+    return earlier.epoch != own.epoch && is_in_team_of(lane, earlier);
   }
 
   void trace_load(size_t lane, size_t cell) {
     Trace own = own_trace(lane);
     // Where several stored the same value, this work-item is taken to be one of them.
     const Trace store = bank_.stores[cell];
-    if (store.changed_value && store.item != own.item && !store.is_plural && !barrier_between(store, own)) {
+    if (store.changed_value && store.item != own.item && !store.is_plural && !barrier_between(store, own, lane)) {
       report_race(lane, "read", "written", store);
     }
     Trace& load = bank_.loads[cell];
-    if (load.item == 0 || barrier_between(load, own)) {
+    if (load.item == 0 || barrier_between(load, own, lane)) {
       own.is_widespread = load.is_widespread;
       load = own;
     } else if (load.item != own.item) {
+      // Neighbours often read one cell. Storing only a change keeps each from waiting for the last one's store.
+      const bool is_widespread = load.is_widespread || !is_in_team_of(lane, load);
+      if (load.is_plural && load.is_widespread == is_widespread) return;
       load.is_plural = 1;
-      load.is_widespread |= static_cast<uint32_t>(!in_one_team(load, own));
+      load.is_widespread = is_widespread;
     }
   }
 
@@ -148,7 +151,7 @@ class Access {
     own.changed_value = changes ? 1 : 0;
     const auto is_unordered = [&](Trace other) {
       return other.is_widespread ||
-             (other.item != 0 && (other.item != own.item || other.is_plural) && !barrier_between(other, own));
+             (other.item != 0 && (other.item != own.item || other.is_plural) && !barrier_between(other, own, lane));
     };
     if (changes && bank_.loads != nullptr && is_unordered(bank_.loads[cell])) {
       report_race(lane, "written", "read", bank_.loads[cell]);
@@ -213,6 +216,12 @@ class Access {
   const int32_t* indices_;
   const uint32_t* copies_;
   size_t index_step_;
+  // These copy the machine's, which the compiler would read again after every store to a trace.
+  const uint32_t* items_ = machine_.items.data();
+  const uint32_t* teams_ = machine_.teams.data();
+  const uint32_t* epochs_ = machine_.epochs.data();
+  const uint32_t first_item_ = items_[0] + 1;
+  const uint32_t team_size_ = static_cast<uint32_t>(machine_.launch.grid.team);
   bool has_reported_unwritten_ = false;
 };
 
