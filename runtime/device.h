@@ -42,6 +42,8 @@ struct DeviceInfo {
   uint64_t max_read_images = 0;
   uint64_t max_write_images = 0;
   uint64_t max_argument_bytes = 0;
+  /// If not 0, a 2D image can be laid over a sub-buffer, and each of its rows then starts at a multiple of these bytes.
+  uint64_t image_row_alignment = 0;
 
   bool has_extension(std::string_view extension) const;
   bool is_nvidia() const { return has_extension("cl_nv_device_attribute_query"); }
@@ -71,9 +73,11 @@ struct AllocateRequest {
   std::array<uint64_t, 3> extents{1, 1, 1};
   /// The byte that the memory starts filled with.
   uint8_t filler = 0;
-  /// If not 0, the buffer is no new memory, but the part of this buffer that starts `offset` bytes into it.
+  /// If not 0, the buffer or image is no new memory, but the part of this buffer that starts `offset` bytes into it.
   Handle parent = 0;
   uint64_t offset = 0;
+  /// For an image that has a parent: the bytes from the start of one row to the next.
+  uint64_t row_pitch = 0;
   bool operator==(const AllocateRequest&) const = default;
 };
 

@@ -134,8 +134,8 @@ std::vector<BenchResult> bench(const Implementation& implementation, std::span<c
     summarise(function.schedule(), calls, results[i]);
     if (!is_whole) return;
     results[i].model = {time_by_wall_clock(function, arguments, options.timing.seconds / 2, monitor),
-                        median_gaps(calls), function.schedule().set_up.size(), memory_use(function.schedule()),
-                        list_layers(results[i].kernels)};
+                        median_gaps(calls), function.schedule().set_up.size(),
+                        memory_use(function.schedule(), device->info()), list_layers(results[i].kernels)};
   });
   std::ranges::stable_sort(results, std::greater(), [](const BenchResult& result) { return result.time.median; });
   return results;

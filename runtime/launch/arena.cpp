@@ -6,8 +6,8 @@ namespace tir2cl::runtime {
 
 void Arena::resize(const Schedule& schedule, const FunctionOptions& options, std::vector<Storage>& storage) {
   if (options.guard_buffers) return;
-  std::optional<Packing> packing = pack_buffers(schedule);
-  if (packing && packing->bytes + options.padding > device_.info().max_allocation_bytes) packing.reset();
+  const std::optional<Packing> packing = pack_temporaries(schedule, device_.info(), options.padding);
+  const auto is_packed = [&](size_t position) { return packing && packing->places.contains(position); };
   // The old memory goes first, so that a phone need not hold both. A sub-buffer would keep its parent alive.
   for (size_t position = 0; position < storage.size(); ++position) {
     if (schedule.variables[position].variable->block) storage[position].release();
@@ -17,7 +17,7 @@ void Arena::resize(const Schedule& schedule, const FunctionOptions& options, std
     packed_bytes_ = 0;
   }
   for (const auto& [block, position] : largest_in_blocks(schedule)) {
-    if (packing && !schedule.variables[position].variable->is_image()) {
+    if (is_packed(position)) {
       blocks_.erase(block);
     } else {
       blocks_.try_emplace(block, device_).first->second.resize(schedule.variables[position], position, options);
@@ -30,9 +30,8 @@ void Arena::resize(const Schedule& schedule, const FunctionOptions& options, std
   for (size_t position = 0; position < storage.size(); ++position) {
     const ScheduledVariable& sized = schedule.variables[position];
     if (!sized.variable->block) continue;
-    if (packing && !sized.variable->is_image()) {
-      // One that no launch takes has no bytes, and so may lie anywhere.
-      storage[position].place_at(packed_.get(), packing->offsets[position], sized);
+    if (is_packed(position)) {
+      storage[position].place_at(packed_.get(), packing->places.at(position), sized);
     } else {
       storage[position].place_in(blocks_.at(*sized.variable->block), sized);
     }

@@ -8,7 +8,7 @@
 namespace tir2cl::runtime {
 
 /// The memory of the temporaries that have a `block`. Each block is as large as its largest member, unless packing
-/// the buffers into one allocation saves much.
+/// the members into one allocation saves much.
 class Arena {
  public:
   explicit Arena(Device& device) : device_(device) {}

@@ -11,21 +11,19 @@
 namespace tir2cl::runtime {
 namespace {
 
-constexpr size_t kChannels = 4;
-
 AllocateRequest layout_of(const ScheduledVariable& sized, size_t tensor_bytes) {
   const Variable& variable = *sized.variable;
   AllocateRequest layout{variable.memory, tensor_bytes};
   if (!variable.is_image()) return layout;
   layout.texel = variable.texel.value_or(variable.dtype);
-  Shape extents{kChannels};
+  Shape extents{kTexelChannels};
   for (size_t axis = 0; axis < sized.image.size(); ++axis) {
     // OpenCL has no empty images.
     extents.push_back(sized.image[axis] == 0 ? 1 : sized.image[axis]);
     layout.extents[axis] = extents.back();
   }
   layout.bytes = byte_size(layout.texel, extents);
-  if (tensor_bytes * (kChannels / variable.lanes) > layout.bytes) {
+  if (tensor_bytes * (kTexelChannels / variable.lanes) > layout.bytes) {
     throw InputError(fmt::format("`{}` is {}, which its image of {} texels cannot hold", variable.name,
                                  describe(variable.dtype, sized.shape), join_numbers(sized.image, " x ")));
   }
@@ -43,23 +41,15 @@ std::string describe(const AllocateRequest& layout) {
 void Storage::describe_tensor(const ScheduledVariable& sized) {
   variable_ = sized.variable;
   tensor_bytes_ = byte_size(variable_->dtype, sized.shape);
-  row_bytes_ = rows_ = 0;
-  if (!variable_->block || !variable_->is_image() || variable_->lanes == 1 ||
-      sized.shape.size() != sized.image.size() + 1)
-    return;
-  // The shape is the image's extents in reverse, and then a texel.
-  const size_t texel_bytes = kChannels * byte_size(variable_->texel.value_or(variable_->dtype));
-  if (sized.shape.back() * byte_size(variable_->dtype) != texel_bytes ||
-      !std::equal(sized.image.begin(), sized.image.end(), sized.shape.rbegin() + 1, std::greater_equal()))
-    return;
-  row_bytes_ = texel_bytes * sized.shape.end()[-2];
-  rows_ = sized.shape.end()[-3];
+  const std::optional<Shape> corner = sized.corner();
+  row_bytes_ = corner ? sized.texel_bytes() * (*corner)[0] : 0;
+  rows_ = corner ? (*corner)[1] : 0;
 }
 
 size_t Storage::place_in_image(size_t at) const {
-  if (row_bytes_ == 0) return at * (kChannels / variable_->lanes);
+  if (row_bytes_ == 0) return at * (kTexelChannels / variable_->lanes);
   const size_t row = at / row_bytes_;
-  const size_t image_row_bytes = layout_.extents[0] * kChannels * byte_size(layout_.texel);
+  const size_t image_row_bytes = layout_.extents[0] * kTexelChannels * byte_size(layout_.texel);
   return (row / rows_ * layout_.extents[1] + row % rows_) * image_row_bytes + at % row_bytes_;
 }
 
@@ -95,10 +85,15 @@ void Storage::place_in(const Storage& block, const ScheduledVariable& sized) {
   if (variable_->is_image()) layout_of(sized, tensor_bytes_);
 }
 
-void Storage::place_at(Handle parent, size_t offset, const ScheduledVariable& sized) {
+void Storage::place_at(Handle parent, const Place& place, ScheduledVariable sized) {
+  sized.image = place.image;
   describe_tensor(sized);
   // OpenCL has no empty buffers.
-  layout_ = {.bytes = std::max<size_t>(tensor_bytes_, 1), .parent = parent, .offset = offset};
+  layout_ = layout_of(sized, std::max<size_t>(tensor_bytes_, 1));
+  check_memory(device_->info(), *variable_, layout_);
+  layout_.parent = parent;
+  layout_.offset = place.offset;
+  layout_.row_pitch = place.row_pitch;
   owned_ = {*device_, device_->allocate(layout_)};
 }
 

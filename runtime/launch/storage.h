@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include <optional>
 #include "runtime/device.h"
 #include "runtime/launch/guard_zones.h"
-#include "runtime/plan/schedule.h"
+#include "runtime/plan/packing.h"
 
 namespace tir2cl::runtime {
 
@@ -22,11 +22,14 @@ class Storage {
 
   /// In place of `resize`: lets the variable lie at the start of `block`, which must hold it.
   void place_in(const Storage& block, const ScheduledVariable& sized);
-  /// Likewise for a buffer, which becomes a sub-buffer of `parent`.
-  void place_at(Handle parent, size_t offset, const ScheduledVariable& sized);
+  /// Likewise, but the variable becomes a sub-buffer of `parent`, or an image over such a sub-buffer.
+  void place_at(Handle parent, const Place& place, ScheduledVariable sized);
 
-  /// Frees what `place_at` made.
-  void release() { owned_ = {}; }
+  /// Undoes `place_in` or `place_at`.
+  void release() {
+    owned_ = {};
+    borrowed_ = 0;
+  }
 
   /// Uses the caller's memory from the next `resize` on.
   void attach(Handle memory) { attached_ = memory; }

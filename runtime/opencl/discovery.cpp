@@ -33,6 +33,16 @@ bool contains_in_any_case(std::string_view text, std::string_view part) {
   return std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
 }
 
+/// CL_DEVICE_IMAGE_PITCH_ALIGNMENT, which the headers of OpenCL 1.2 lack.
+constexpr cl_device_info kImagePitchAlignment = 0x104A;
+
+/// Qualcomm's driver and Intel's for processors handle images over sub-buffers, and take the pitch alignment as bytes
+/// where the standard says texels. Some drivers for Mali and PowerVR claim the extension too, but give wrong results.
+bool lays_images_over_buffers(const DeviceInfo& info) {
+  return info.has_extension("cl_khr_image2d_from_buffer") &&
+         (info.name.starts_with("QUALCOMM") || (info.name.starts_with("Intel") && !info.is_gpu));
+}
+
 }  // namespace
 
 std::vector<cl_device_id> all_devices() {
@@ -92,6 +102,7 @@ DeviceInfo describe_device(cl_device_id device) {
                       size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)};
     info.max_read_images = uint(CL_DEVICE_MAX_READ_IMAGE_ARGS);
     info.max_write_images = uint(CL_DEVICE_MAX_WRITE_IMAGE_ARGS);
+    if (lays_images_over_buffers(info)) info.image_row_alignment = uint(kImagePitchAlignment);
   }
   return info;
 }

@@ -40,6 +40,23 @@ size_t image_bytes(const AllocateRequest& layout) {
   return bytes;
 }
 
+/// The image lies over `buffer`, unless that is null.
+OwnedMemory create_image(cl_context context, const AllocateRequest& request, cl_mem buffer) {
+  const bool is_array = request.kind == MemoryKind::Image2DArray;
+  const cl_image_format format{CL_RGBA, channel_of(request.texel).type};
+  cl_image_desc description{};
+  description.image_type = is_array ? CL_MEM_OBJECT_IMAGE2D_ARRAY : CL_MEM_OBJECT_IMAGE2D;
+  description.image_width = request.extents[0];
+  description.image_height = request.extents[1];
+  description.image_array_size = is_array ? request.extents[2] : 0;
+  description.image_row_pitch = request.row_pitch;
+  description.buffer = buffer;
+  cl_int status = CL_SUCCESS;
+  OwnedMemory image(cl().CreateImage(context, CL_MEM_READ_WRITE, &format, &description, nullptr, &status));
+  check(status, "clCreateImage");
+  return image;
+}
+
 }  // namespace
 
 Memory::Memory(cl_context context, cl_command_queue queue, const AllocateRequest& request) : layout_(request) {
@@ -53,22 +70,21 @@ Memory::Memory(cl_context context, cl_command_queue queue, const AllocateRequest
     TIR2CL_CL(Finish, queue);
     return;
   }
-  const bool is_array = request.kind == MemoryKind::Image2DArray;
   layout_.bytes = image_bytes(request);
-  const cl_image_format format{CL_RGBA, channel_of(request.texel).type};
-  cl_image_desc description{};
-  description.image_type = is_array ? CL_MEM_OBJECT_IMAGE2D_ARRAY : CL_MEM_OBJECT_IMAGE2D;
-  description.image_width = request.extents[0];
-  description.image_height = request.extents[1];
-  description.image_array_size = is_array ? request.extents[2] : 0;
-  memory_.reset(cl().CreateImage(context, CL_MEM_READ_WRITE, &format, &description, nullptr, &status));
-  check(status, "clCreateImage");
+  memory_ = create_image(context, request, nullptr);
   // clEnqueueFillImage takes a colour, and need not keep its bits.
   write(queue, std::vector(layout_.bytes, std::byte{request.filler}));
 }
 
-Memory::Memory(std::shared_ptr<Memory> parent, const AllocateRequest& request)
-    : layout_{.bytes = request.bytes}, parent_(std::move(parent)) {
+Memory::Memory(cl_context context, std::shared_ptr<Memory> parent, const AllocateRequest& request)
+    : layout_{request.kind, request.bytes, request.texel, request.extents}, parent_(std::move(parent)) {
+  if (request.kind != MemoryKind::Buffer) {
+    const AllocateRequest rows{.bytes = request.row_pitch * request.extents[1], .offset = request.offset};
+    parent_ = std::make_shared<Memory>(context, parent_, rows);
+    layout_.bytes = image_bytes(request);
+    memory_ = create_image(context, request, parent_->get());
+    return;
+  }
   const cl_buffer_region region{static_cast<size_t>(request.offset), static_cast<size_t>(request.bytes)};
   cl_int status = CL_SUCCESS;
   memory_.reset(

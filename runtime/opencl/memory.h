@@ -11,8 +11,8 @@ namespace tir2cl::runtime::opencl {
 class Memory {
  public:
   Memory(cl_context context, cl_command_queue queue, const AllocateRequest& request);
-  /// The sub-buffer of `parent` that the request describes.
-  Memory(std::shared_ptr<Memory> parent, const AllocateRequest& request);
+  /// The sub-buffer of `parent` that the request describes, or an image over such a sub-buffer.
+  Memory(cl_context context, std::shared_ptr<Memory> parent, const AllocateRequest& request);
 
   /// Retains an application's object. Throws InputError for a kind or format that no plan uses.
   Memory(cl_context context, cl_mem adopted);

@@ -118,7 +118,8 @@ class QueueDevice final : public OpenCLDevice {
   cl_command_queue queue() const override { return queue_.get(); }
 
   Handle allocate(const AllocateRequest& request) override {
-    if (request.parent != 0) return add(std::make_shared<Memory>(find<Memory>(request.parent), request));
+    if (request.parent != 0)
+      return add(std::make_shared<Memory>(context_.get(), find<Memory>(request.parent), request));
     // A CPU's driver takes the memory from this process, and PoCL aborts if there is none.
     if (!info_.is_gpu) require_memory(request.bytes);
     return add(std::make_shared<Memory>(context_.get(), queue(), request));

@@ -1,4 +1,4 @@
-// How much memory a call's temporaries take, and where they go. From the largest down, each buffer gets the lowest
+// How much memory a call's temporaries take, and where they go. From the largest down, each temporary gets the lowest
 // offset at which it meets none that is live at the same time.
 
 #include "runtime/plan/packing.h"
@@ -8,8 +8,11 @@
 namespace tir2cl::runtime {
 namespace {
 
-/// A sub-buffer must start at a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN, which is at most this in practice.
-constexpr size_t kAlignment = 512;
+/// A sub-buffer must start at a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN, and an image at a multiple of 64 texels.
+/// Neither is more than this in practice.
+constexpr size_t kAlignment = 1024;
+
+size_t round_up(size_t bytes, size_t multiple) { return (bytes + multiple - 1) / multiple * multiple; }
 
 /// Time counts only the launches that are the first to take some temporary, so that a long host loop costs nothing.
 struct Use {
@@ -44,10 +47,10 @@ std::vector<Use> find_uses(const Schedule& schedule) {
   return uses;
 }
 
-/// Where a buffer begins and ends.
+/// Where a temporary begins and ends.
 using Range = std::pair<size_t, size_t>;
 
-/// The buffers that have their places, by when they are live. A query gives each buffer once, however long it lives.
+/// The temporaries that have their places, by when they are live. A query gives each one once, however long it lives.
 class Placed {
  public:
   explicit Placed(size_t times) : starting_(times), spanning_(2 * times) {}
@@ -81,11 +84,25 @@ class Placed {
   std::vector<std::vector<Range>> spanning_;
 };
 
-size_t bytes_of_blocks(const Schedule& schedule, bool are_images) {
+/// The place that a member of a block would take at offset 0. Nothing if the member cannot lie in a buffer.
+std::optional<Place> place_for(const ScheduledVariable& sized, const DeviceInfo& device) {
+  const Variable& variable = *sized.variable;
+  if (!variable.block) return std::nullopt;
+  // OpenCL has neither empty buffers nor empty images.
+  if (!variable.is_image()) return Place{.bytes = std::max<size_t>(sized.bytes(), 1)};
+  if (variable.memory != MemoryKind::Image2D || device.image_row_alignment == 0) return std::nullopt;
+  Place place{.image = sized.corner().value_or(sized.image)};
+  for (int64_t& extent : place.image) extent = std::max<int64_t>(extent, 1);
+  place.row_pitch = round_up(place.image[0] * sized.texel_bytes(), device.image_row_alignment);
+  place.bytes = place.row_pitch * place.image[1];
+  return place;
+}
+
+/// The bytes of the blocks that `packing` does not replace.
+size_t bytes_of_blocks(const Schedule& schedule, const Packing& packing) {
   size_t bytes = 0;
   for (const auto& [block, position] : largest_in_blocks(schedule)) {
-    const ScheduledVariable& largest = schedule.variables[position];
-    if (largest.variable->is_image() == are_images) bytes += largest.bytes();
+    if (!packing.places.contains(position)) bytes += schedule.variables[position].bytes();
   }
   return bytes;
 }
@@ -103,18 +120,20 @@ std::map<uint32_t, size_t> largest_in_blocks(const Schedule& schedule) {
   return largest;
 }
 
-std::optional<Packing> pack_buffers(const Schedule& schedule) {
+std::optional<Packing> pack_temporaries(const Schedule& schedule, const DeviceInfo& device, size_t padding) {
+  Packing packing;
+  for (size_t position = 0; position < schedule.variables.size(); ++position) {
+    if (const std::optional<Place> place = place_for(schedule.variables[position], device)) {
+      packing.places[position] = *place;
+      // A temporary that no launch takes stays at offset 0, where it must fit too.
+      packing.bytes = std::max(packing.bytes, place->bytes);
+    }
+  }
   std::vector<Use> uses = find_uses(schedule);
   Placed placed(uses.size() + 1);
-  std::erase_if(uses, [&](const Use& use) {
-    const Variable& variable = *schedule.variables[use.position].variable;
-    return !variable.block || variable.is_image();
-  });
-  const auto room_for = [&](const Use& use) {
-    return (std::max<size_t>(schedule.variables[use.position].bytes(), 1) + kAlignment - 1) / kAlignment * kAlignment;
-  };
+  std::erase_if(uses, [&](const Use& use) { return !packing.places.contains(use.position); });
+  const auto room_for = [&](const Use& use) { return round_up(packing.places[use.position].bytes, kAlignment); };
   std::ranges::stable_sort(uses, std::greater(), room_for);
-  Packing packing;
   for (const Use& use : uses) {
     const size_t room = room_for(use);
     size_t offset = 0;
@@ -123,17 +142,18 @@ std::optional<Packing> pack_buffers(const Schedule& schedule) {
       offset = std::max(offset, end);
     }
     placed.add(use, {offset, offset + room});
-    packing.offsets[use.position] = offset;
+    packing.places[use.position].offset = offset;
     packing.bytes = std::max(packing.bytes, offset + room);
   }
-  if (uses.empty() || bytes_of_blocks(schedule, false) <= packing.bytes + packing.bytes / 5) return std::nullopt;
+  const size_t replaced = bytes_of_blocks(schedule, {}) - bytes_of_blocks(schedule, packing);
+  if (replaced <= packing.bytes + packing.bytes / 5 || packing.bytes + padding > device.max_allocation_bytes)
+    return std::nullopt;
   return packing;
 }
 
-MemoryUse memory_use(const Schedule& schedule) {
-  const std::optional<Packing> packing = pack_buffers(schedule);
-  MemoryUse total{.temporaries =
-                      bytes_of_blocks(schedule, true) + (packing ? packing->bytes : bytes_of_blocks(schedule, false))};
+MemoryUse memory_use(const Schedule& schedule, const DeviceInfo& device) {
+  const Packing packing = pack_temporaries(schedule, device).value_or(Packing());
+  MemoryUse total{.temporaries = packing.bytes + bytes_of_blocks(schedule, packing)};
   const std::vector<Use> uses = find_uses(schedule);
   std::vector<size_t> starting(uses.size() + 1);
   std::vector<size_t> ending(uses.size() + 1);

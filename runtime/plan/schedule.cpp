@@ -172,9 +172,23 @@ Schedule make_schedule(const FunctionPlan& function, const Bindings& bindings) {
 }
 
 size_t ScheduledVariable::bytes() const {
-  constexpr size_t kChannels = 4;
-  return variable->is_image() ? kChannels * byte_size(variable->texel.value_or(variable->dtype), image)
+  return variable->is_image() ? kTexelChannels * byte_size(variable->texel.value_or(variable->dtype), image)
                               : byte_size(variable->dtype, shape);
+}
+
+size_t ScheduledVariable::texel_bytes() const {
+  return kTexelChannels * byte_size(variable->texel.value_or(variable->dtype));
+}
+
+std::optional<Shape> ScheduledVariable::corner() const {
+  if (!variable->block || !variable->is_image() || variable->lanes == 1 || shape.size() != image.size() + 1)
+    return std::nullopt;
+  // The shape is the corner's extents in reverse, and then a texel.
+  Shape extents(shape.rbegin() + 1, shape.rend());
+  if (shape.back() * byte_size(variable->dtype) != texel_bytes() ||
+      !std::ranges::equal(extents, image, std::less_equal()))
+    return std::nullopt;
+  return extents;
 }
 
 }  // namespace tir2cl::runtime

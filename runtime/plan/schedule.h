@@ -12,6 +12,9 @@ namespace tir2cl::runtime {
 /// The most steps that one call may take, loops counted out.
 inline constexpr size_t kMaxHostSteps = 1'000'000;
 
+/// Every image is RGBA.
+inline constexpr size_t kTexelChannels = 4;
+
 struct ScheduledVariable {
   const Variable* variable = nullptr;
   Shape shape;
@@ -19,6 +22,11 @@ struct ScheduledVariable {
 
   /// Of its buffer or its image.
   size_t bytes() const;
+  /// Of one texel of its image.
+  size_t texel_bytes() const;
+  /// The width, height and any layers of the corner that a texture takes in the image of its block. Nothing if the
+  /// variable is not such a texture, or if its shape does not say which texels it takes.
+  std::optional<Shape> corner() const;
 };
 
 struct ScheduledLaunch {

@@ -13,7 +13,7 @@ namespace tir2cl::runtime {
 namespace remote {
 
 /// It ends in the protocol's number, which goes up with any change to this file.
-inline constexpr std::string_view kGreeting = "tir2cl-runner protocol 3";
+inline constexpr std::string_view kGreeting = "tir2cl-runner protocol 4";
 
 /// From `Allocate` on these are the members of `Device`. `Release` gets no reply.
 enum class Request : uint8_t {
@@ -60,7 +60,7 @@ inline constexpr auto kLastValue<MemoryKind> = MemoryKind::Image2DArray;
 
 void fields(auto& archive, Scalar& v) { archive(v.dtype, v.bits); }
 void fields(auto& archive, AllocateRequest& v) {
-  archive(v.kind, v.bytes, v.texel, v.extents, v.filler, v.parent, v.offset);
+  archive(v.kind, v.bytes, v.texel, v.extents, v.filler, v.parent, v.offset, v.row_pitch);
 }
 void fields(auto& archive, BuildRequest& v) { archive(v.kernel, v.source, v.options, v.binary, v.cache); }
 void fields(auto& archive, LaunchRequest& v) { archive(v.kernel, v.args, v.global, v.local); }
@@ -76,7 +76,8 @@ void fields(auto& archive, KernelInfo& v) {
 void fields(auto& archive, DeviceInfo& v) {
   archive(v.name, v.vendor, v.version, v.driver, v.platform_version, v.extensions, v.is_gpu, v.fp16, v.fp64, v.images,
           v.compute_units, v.max_group_size, v.max_group_extents, v.local_memory_bytes, v.global_memory_bytes,
-          v.max_allocation_bytes, v.max_image, v.max_read_images, v.max_write_images, v.max_argument_bytes);
+          v.max_allocation_bytes, v.max_image, v.max_read_images, v.max_write_images, v.max_argument_bytes,
+          v.image_row_alignment);
 }
 
 }  // namespace tir2cl::runtime

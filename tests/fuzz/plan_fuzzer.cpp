@@ -1,5 +1,5 @@
 // Plans of both formats, and all that is done with one before a device sees it. A plan that is accepted must read back
-// the same once it is saved, and buffers that are live together must not overlap in the arena.
+// the same once it is saved, and temporaries that are live together must not overlap in the arena.
 #include "codegen/host/c_host.h"
 #include "runtime/arguments.h"
 #include "runtime/plan/packing.h"
@@ -17,12 +17,13 @@ void check_packing(const Schedule& schedule, const Packing& packing) {
         lives.try_emplace(*position, time, time).first->second.second = time;
     }
   }
-  for (const auto& [one, begin] : packing.offsets) {
-    const size_t end = begin + schedule.variables[one].bytes();
-    fuzz::require(end <= packing.bytes, "a buffer lies outside the arena");
-    for (const auto& [other, offset] : packing.offsets) {
+  for (const auto& [one, place] : packing.places) {
+    const size_t end = place.offset + place.bytes;
+    fuzz::require(end <= packing.bytes, "a temporary lies outside the arena");
+    for (const auto& [other, others] : packing.places) {
+      if (one == other || !lives.contains(one) || !lives.contains(other)) continue;
       const bool meet = lives[one].first <= lives[other].second && lives[other].first <= lives[one].second;
-      fuzz::require(one == other || !meet || offset < begin || offset >= end, "two live buffers overlap");
+      fuzz::require(!meet || others.offset < place.offset || others.offset >= end, "two live temporaries overlap");
     }
   }
 }
@@ -42,8 +43,9 @@ void tir2cl::fuzz::plan(std::string_view bytes) {
       for (const std::string& size : symbolic_sizes(function)) bindings[size] = {DType::Int64, 5};
       for (const Variable& param : function.params) bindings[param.name] = {param.dtype, 1};
       const Schedule schedule = make_schedule(function, bindings);
-      memory_use(schedule);
-      if (const auto packing = pack_buffers(schedule)) check_packing(schedule, *packing);
+      const DeviceInfo phone{.max_allocation_bytes = 1 << 30, .image_row_alignment = 64};
+      memory_use(schedule, phone);
+      if (const auto packing = pack_temporaries(schedule, phone)) check_packing(schedule, *packing);
     });
     accepts([&] {
       const Shape shape{6, 5, 4, 3, 2};

@@ -1,5 +1,6 @@
 tir2cl_test(runtime
   SOURCES
+    arena_test.cpp
     cache_test.cpp
     constants_test.cpp
     device_test.cpp

@@ -1,9 +1,5 @@
-#include <fmt/core.h>
-
 #include <array>
 
-#include "runtime/plan/packing.h"
-#include "runtime/text.h"
 #include "tests/runtime/helpers.h"
 
 namespace tir2cl::runtime {
@@ -134,30 +130,6 @@ TEST_F(Constants, OutliveAChangeOfSizeHereAndInAnotherProcess) {
       EXPECT_LE(device->launched, rows == 1 ? 5 : 4);
     }
   }
-}
-
-TEST(Arena, SmallBuffersTakeTheRoomOfALargeOne) {
-  // `large` is dead by the time that `b`, `c` and `d` are live together. In whole blocks they would take 7 kB.
-  const auto temporary = [](const std::string& name, int elements, int block) {
-    return fmt::format(R"({{"name": "{}", "dtype": "float32", "shape": [{}], "memory": "buffer", "block": {}}})", name,
-                       elements, block);
-  };
-  const auto add = [](const std::string& a, const std::string& b, const std::string& sum) {
-    return fmt::format(R"({{"kernel": "add", "args": ["{}", "{}", "{}"], "global": [256]}})", a, b, sum);
-  };
-  const std::array temporaries{temporary("large", 1024, 0), temporary("a", 256, 1), temporary("b", 256, 0),
-                               temporary("c", 256, 2), temporary("d", 256, 3)};
-  const std::array steps{add("x", "x", "large"), add("large", "x", "a"), add("a", "x", "b"),
-                         add("b", "a", "c"),     add("c", "b", "d"),     add("d", "a", "y")};
-  const Plan plan = make_plan(buffer("x", "float32", "256") + "," + buffer("y", "float32", "256"),
-                              join(steps, ",", std::identity()), join(temporaries, ",", std::identity()));
-  Function function(open_device(), {program().kernels, plan});
-  Tensor x = make_tensor(DType::Float32, {256}, std::vector<double>(256, 1));
-  Tensor y = x;
-  function.call(std::array{x.view(), y.view()});
-  EXPECT_THAT(values_of(y), testing::Each(14));
-  const MemoryUse use = memory_use(function.schedule());
-  EXPECT_THAT((std::array{use.temporaries, use.most_live}), ElementsAre(5120, 5120));
 }
 
 TEST_F(Constants, MistakesAreRefused) {

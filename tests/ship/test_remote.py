@@ -141,7 +141,7 @@ class Adb(Case):
         wait_until(lambda: not is_running(self.connections()[0]))
 
     def test_garbage_from_the_runner_is_an_error(self):
-        for reply, message in [("protocol 99", "speaks protocol 99"), ("protocol 3\\nnot a message", "garbled answer")]:
+        for reply, message in [("protocol 99", "speaks protocol 99"), ("protocol 4\\nnot a message", "garbled answer")]:
             self.install("runner", f"#!/bin/sh\nprintf 'tir2cl-runner {reply}\\n'; exec cat >&2\n")
             self.env["TIR2CL_RUNNER"] = str(self.folder / "bin/runner")
             self.assertIn(message, self.call("devices", "--remote=adb", status=3))
