@@ -125,6 +125,51 @@ TEST(Sanitiser, SharedMemoryRacesOnlyWhereNoBarrierWillBeInserted) {
               ElementsAre(StartsWith("7: error: race: ")));
 }
 
+TEST(Sanitiser, ASharedTileThatManyHaveReadIsStillWatched) {
+  const auto after_reads = [](const std::string& statements) {
+    return Interpreted(kParams, R"(
+    T.attr(0, "hand_threaded", 0)
+    tx = T.launch_thread("threadIdx.x", 8)
+    tile = T.decl_buffer((9,), scope="shared")
+    tile[tx] = A[tx]
+    T.tvm_storage_sync("shared")
+    C[tx] = T.float32(0)
+    for k in range(16):
+        C[tx] = C[tx] + tile[k // 2]
+    )" + statements,
+                       {{1, 2, 3, 4, 5, 6, 7, 8}});
+  };
+  const std::string barrier = "T.tvm_storage_sync(\"shared\")\n    ";
+  const Interpreted sound = after_reads(barrier + "tile[tx] = C[tx]");
+  EXPECT_THAT(sound.findings(), IsEmpty());
+  EXPECT_THAT(sound.output(), ::testing::Each(72));
+  EXPECT_THAT(after_reads("tile[tx] = C[tx]").findings(), ElementsAre(HasSubstr("error: race: `tile[0]` is read by")));
+  // The reads of a new epoch are traced anew, and are held against that epoch's stores.
+  EXPECT_THAT(after_reads(barrier + "C[tx] = tile[0]\n    tile[tx] = T.float32(9)").findings(),
+              ElementsAre(HasSubstr("error: race: `tile[0]` is read by")));
+  EXPECT_THAT(after_reads(barrier + "tile[tx] = C[tx]\n    C[tx] = tile[0]").findings(),
+              ElementsAre(HasSubstr("error: race: `tile[0]` is written by")));
+  EXPECT_THAT(after_reads("C[tx] = tile[tx + 1]").findings(), Contains(HasSubstr("`tile[8]` is read before")));
+  EXPECT_THAT(after_reads("C[tx] = tile[tx % 2 * 9]").findings(), ElementsAre(HasSubstr("read at index 9")));
+}
+
+TEST(Sanitiser, AnUnrolledLoopLoadsAgainAfterAStoreOrABarrier) {
+  const Interpreted doubled = kernel("C[i] = A[i]\n    for k in T.unroll(3):\n        C[i] = C[i] + C[i]");
+  EXPECT_THAT(doubled.output(), ElementsAre(8, 16, 24, 32, 40, 48, 56, 64));
+  // Only the second iteration's read races with the store.
+  const Interpreted racing(kParams, R"(
+    T.attr(0, "hand_threaded", 0)
+    tx = T.launch_thread("threadIdx.x", 8)
+    tile = T.decl_buffer((8,), scope="shared")
+    tile[tx] = A[tx]
+    for k in T.unroll(2):
+        T.tvm_storage_sync("shared")
+        C[tx] = tile[7 - tx]
+    tile[tx] = T.float32(9))",
+                           {{1}});
+  EXPECT_THAT(racing.findings(), ElementsAre(HasSubstr("error: race: `tile[0]` is read by")));
+}
+
 TEST(Sanitiser, ScheduledTextRacesAsItsLoweredFormDoes) {
   const auto scheduled = [](const std::string& statement) {
     return Interpreted(kParams, R"(

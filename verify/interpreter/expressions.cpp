@@ -246,12 +246,13 @@ Values ExprTranslator::operands(const Place& place, Value index) {
 Values ExprTranslator::load(const Memory& memory, const Exprs& indices, Type type, Location location) {
   const Place place = locate(memory, indices, type.element(), {location}, false);
   const Region& region = launch_.regions[place.region];
+  // Each line that may race must make its own load, since a race is waived by line.
+  const auto [key, is_new] = load_keys_[place.region].try_emplace(region.is_written ? location.line : 0, key_count_);
+  key_count_ += is_new ? 1 : 0;
   Values cells;
   for (const Value index : place.indices) {
     const Operation operation = effects::load(region, addressing(place, index));
-    cells.push_back(region.is_written
-                        ? builder_.effect(operation, operands(place, index), place.site)
-                        : builder_.repeatable_effect(operation, operands(place, index), place.site, place.region));
+    cells.push_back(builder_.repeatable_effect(operation, operands(place, index), place.site, key->second));
   }
   return region.is_widened ? cells : math_.reinterpret(unsigned_type(region.layout.cell_bits), type.element(), cells);
 }
@@ -272,6 +273,15 @@ void ExprTranslator::report_collisions(const Place& place, const Values& cells, 
   builder_.effect(effects::colliding_vector_lanes(), {at_fault}, place.site);
 }
 
+void ExprTranslator::forget_loads(uint32_t region) {
+  if (launch_.regions[region].is_written) load_keys_.erase(region);
+}
+
+void ExprTranslator::begin_store(uint32_t region) {
+  forget_loads(region);
+  if (launch_.regions[region].is_ordered) builder_.effect(effects::next_statement(), {});
+}
+
 void ExprTranslator::store(const Memory& memory, const Exprs& indices, Type type, const Values& values,
                            Location location) {
   const Place place = locate(memory, indices, type.element(), {location}, true);
@@ -281,7 +291,7 @@ void ExprTranslator::store(const Memory& memory, const Exprs& indices, Type type
   if (!has_distinct_lanes(indices.back())) {
     report_collisions(place, cells, region.cell_bytes() == 8 ? kInt64 : kInt32);
   }
-  if (region.is_ordered) builder_.effect(effects::next_statement(), {});
+  begin_store(place.region);
   for (size_t i = 0; i < cells.size(); ++i) {
     Values all = operands(place, place.indices[i]);
     all.push_back(builder_.varying(cells[i]));
@@ -305,7 +315,7 @@ Value ExprTranslator::atomic(const ExprNode& node) {
   const Value expected = node.args.size() > 2 ? operand(node.args[2]) : value;
   // Of the lanes that do the same, one does the update and tells the others.
   const Value mask = math_.both(mask_, math_.binary(Op::Equal, kInt32, first_replica(), lane_number_));
-  if (region.is_ordered) builder_.effect(effects::next_statement(), {});
+  begin_store(place.region);
   const Value old = builder_.effect(effects::atomic(region, node.type),
                                     {builder_.varying(mask), builder_.varying(place.indices[0]),
                                      builder_.varying(copies_[place.region].first_cell), value, expected},

@@ -39,6 +39,8 @@ class ExprTranslator {
   /// Has a region's copies be one for each virtual thread of the loops that are open now.
   void set_copies(uint32_t region);
   Values load(const Memory& memory, const Exprs& indices, Type type, Location location);
+  /// A load stands in for an identical one later in its scope. This ends that for the region's loads so far.
+  void forget_loads(uint32_t region);
   void store(const Memory& memory, const Exprs& indices, Type type, const Values& values, Location location);
   /// Runs `operation` on the mask of the active lanes where `condition` holds.
   void report_if(const Operation& operation, Value condition, Site site);
@@ -77,6 +79,7 @@ class ExprTranslator {
   Value atomic(const ExprNode& node);
 
   Place locate(const Memory& memory, const Exprs& indices, Type element, Site site, bool is_store);
+  void begin_store(uint32_t region);
   /// Reports two lanes of a vector that store different `cells`, compared as `bits`, to one place.
   void report_collisions(const Place& place, const Values& cells, Type bits);
   Values texel_indices(const Exprs& indices, uint32_t site, bool is_store);
@@ -88,6 +91,9 @@ class ExprTranslator {
   Value first_replica();
 
   std::vector<Copies> copies_;
+  /// By region and then by line, the key that loads share until the region's contents may have changed.
+  std::unordered_map<uint32_t, std::unordered_map<uint32_t, uint32_t>> load_keys_;
+  uint32_t key_count_ = 0;
 };
 
 }  // namespace tir2cl::ir::interpreter

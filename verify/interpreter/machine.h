@@ -44,6 +44,9 @@ struct Trace {
   uint32_t is_atomic : 1;
 };
 
+/// The bits of a count of barriers that a trace keeps.
+inline constexpr uint32_t kEpochMask = (1U << 28) - 1;
+
 class SparseCells;
 
 /// The cells of a region, and what the sanitiser knows of each. Pointers are null where nothing needs to be known.
@@ -83,6 +86,8 @@ struct Machine : Frame {
   std::vector<uint32_t> epochs;
   /// The statements begun that store to ordered memory.
   uint32_t statements = 0;
+  /// Scratch space for a mask of the lanes that an access has still to check.
+  std::vector<uint32_t> unchecked;
 
   /// The outermost `while` that is running.
   struct Watch {

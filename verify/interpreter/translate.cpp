@@ -12,12 +12,41 @@ namespace {
 
 constexpr Type kUInt64 = unsigned_type(64);
 constexpr int64_t kMaxReplicas = 1 << 16;
+constexpr int64_t kMaxUnrolledStatements = 256;
 
 /// The extent of a loop whose iterations get lanes of their own, and otherwise 0.
 int64_t virtual_threads(const For& loop, const Bindings& host) {
   if (loop.kind != For::VirtualThread || !is_known(loop.extent, host)) return 0;
   return std::max<int64_t>(evaluate_integer(loop.extent, host), 0);
 }
+
+/// The statements that a block has once its loops are unrolled. More than the limit if some loop is not marked for
+/// that.
+int64_t unrolled_size(const Block& block);
+
+int64_t unrolled_size(const For& loop) {
+  const int64_t extent = as_int(loop.extent).value_or(0);
+  if ((loop.kind != For::Unrolled && loop.kind != For::Vectorized) || extent < 1 || extent > kMaxUnrolledStatements)
+    return kMaxUnrolledStatements + 1;
+  return extent * unrolled_size(loop.body);
+}
+
+int64_t unrolled_size(const Block& block) {
+  int64_t size = 0;
+  for (const Stmt& stmt : block) {
+    if (const auto* loop = stmt->as<For>()) {
+      size += unrolled_size(*loop);
+    } else {
+      ++size;
+      for_each_block(stmt, [&](const Block& inner) { size += unrolled_size(inner); });
+    }
+    if (size > kMaxUnrolledStatements) return kMaxUnrolledStatements + 1;
+  }
+  return std::max<int64_t>(size, 1);
+}
+
+/// The iterations over a register tile read the same operands many times. Once they are unrolled, they share loads.
+bool is_worth_unrolling(const For& loop) { return unrolled_size(loop) <= kMaxUnrolledStatements; }
 
 class Translator : ExprTranslator {
  public:
@@ -121,6 +150,7 @@ class Translator : ExprTranslator {
     const auto entry = regions_.find(alloc.memory);
     if (entry == regions_.end() || launch_.regions[entry->second].sharing != Region::Item) return;
     set_copies(entry->second);
+    forget_loads(entry->second);
     builder_.effect(effects::forget(), {}, add_site({.region = entry->second}));
   }
 
@@ -150,9 +180,12 @@ class Translator : ExprTranslator {
       return;
     }
     const Value extent = scalar(loop.extent);
-    if (builder_.constant_bits(extent) == 1 && !may_jump) {
-      bind(math_.integer(type, 0));
-      run(loop.body);
+    const std::optional<uint64_t> count = builder_.constant_bits(extent);
+    if (!may_jump && (count == 1 || is_worth_unrolling(loop))) {
+      for (int64_t offset = 0; offset < static_cast<int64_t>(count.value()); ++offset) {
+        bind(math_.integer(type, offset));
+        run(loop.body);
+      }
       return;
     }
     run_loop(loop.body, may_jump, [&](Value iteration) {
@@ -186,6 +219,7 @@ class Translator : ExprTranslator {
   }
 
   void run(const Barrier& /*form*/, Location location) {
+    for (uint32_t region = 0; region < launch_.regions.size(); ++region) forget_loads(region);
     builder_.effect(effects::barrier(), {builder_.varying(mask_)}, add_site({location}));
   }
 
