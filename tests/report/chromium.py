@@ -98,6 +98,8 @@ class Browser:
 
     def use_scheme(self, scheme):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        # The page hears of the change in a frame that starts after it.
+        self.await_frame()
         self.await_frame()
 
     def await_frame(self):
