@@ -33,6 +33,7 @@ tir2cl_library(codegen
     lower/single_assignments.cpp
     lower/size_limits.cpp
     lower/size_overflow.cpp
+    lower/stated_ends.cpp
     lower/vectorize.cpp
     lower/virtual_threads.cpp
     opencl/access_printer.cpp

@@ -1,5 +1,7 @@
 #include "codegen/finish/row_major.h"
 
+#include "ir/build.h"
+
 namespace tir2cl::codegen {
 namespace {
 
@@ -23,6 +25,17 @@ std::optional<Linear> exact_quotient(const Linear::Term& term, const Linear& ext
 }
 
 }  // namespace
+
+Expr flat_index(const Memory& memory, const Exprs& indices) {
+  Expr flat = indices[0];
+  for (size_t axis = 1; axis < indices.size(); ++axis) {
+    const Expr& last = indices[axis];
+    const Expr row = flat * memory->shape[axis];
+    const Expr base = last->op == Op::Ramp ? row + last->args[0] : nullptr;
+    flat = base ? ramp(base, cast(base->type, last->args[1]), last->type.lanes) : row + last;
+  }
+  return flat;
+}
 
 bool is_inside_each_axis(const Memory& memory, const Expr& first, int lanes, Simplifier& facts) {
   if (!is_index_arithmetic(first) || memory->shape.empty() || !std::ranges::all_of(memory->shape, is_index_arithmetic))

@@ -22,6 +22,7 @@
 
 #include "codegen/lower/carried_values.h"
 #include "codegen/lower/passes.h"
+#include "codegen/lower/stated_ends.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
 #include "ir/scopes.h"
@@ -250,6 +251,7 @@ Kernel compact(Kernel kernel, const Facts& host) {
 
   std::unordered_map<Memory, Memory> replacements;
   std::unordered_map<Memory, std::vector<Tile::Axis>> axes;
+  std::unordered_set<Memory> compacted;
   Block allocations;
   while (!candidates.empty()) {
     for (Candidate& candidate : candidates) place_tile(candidate, kernel, paths[candidate.memory]);
@@ -264,21 +266,23 @@ Kernel compact(Kernel kernel, const Facts& host) {
         continue;
       }
       const Memory& memory = replacements[candidate.memory] = shrunk(candidate);
+      compacted.insert(candidate.memory);
       axes[candidate.memory] = candidate.tile.axes;
       if (!candidate.declared_depth) allocations.push_back(make_stmt(Alloc{memory}, memory->location));
     }
     candidates = std::move(unsettled);
   }
 
-  const Block moved = map_accesses(kernel.body, [&](Memory& memory, Exprs& indices, Type) {
-    const auto found = axes.find(memory);
-    for (size_t i = 0; found != axes.end() && i < indices.size(); ++i) {
-      const Tile::Axis& axis = found->second[i];
-      if (!axis.shrinks) continue;
-      const Expr first = to_expr(*axis.origin + axis.offsets.low, indices[i]->type.element());
-      indices[i] = dense(dense_base(indices[i]) - first, indices[i]->type.lanes);
-    }
-  });
+  const Block moved =
+      map_accesses(guard_stated_ends(kernel, host, compacted), [&](Memory& memory, Exprs& indices, Type) {
+        const auto found = axes.find(memory);
+        for (size_t i = 0; found != axes.end() && i < indices.size(); ++i) {
+          const Tile::Axis& axis = found->second[i];
+          if (!axis.shrinks) continue;
+          const Expr first = to_expr(*axis.origin + axis.offsets.low, indices[i]->type.element());
+          indices[i] = dense(dense_base(indices[i]) - first, indices[i]->type.lanes);
+        }
+      });
   kernel.body = std::move(allocations);
   append(kernel.body, replace_memories(moved, replacements));
   return kernel;

@@ -15,6 +15,7 @@
 #include <set>
 
 #include "codegen/finish/passes.h"
+#include "codegen/finish/row_major.h"
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
 #include "ir/mutator.h"
@@ -28,15 +29,7 @@ using namespace ir;
 constexpr int64_t kMaxKernelMemoryBytes = 4 << 20;
 
 void flatten_index(Memory& memory, Exprs& indices, Type /*type*/) {
-  if (memory->scope == Scope::Texture || indices.size() == 1) return;
-  Expr flat = indices[0];
-  for (size_t axis = 1; axis < indices.size(); ++axis) {
-    const Expr& last = indices[axis];
-    const Expr row = flat * memory->shape[axis];
-    const Expr base = last->op == Op::Ramp ? row + last->args[0] : nullptr;
-    flat = base ? ramp(base, cast(base->type, last->args[1]), last->type.lanes) : row + last;
-  }
-  indices = {flat};
+  if (memory->scope != Scope::Texture) indices = {flat_index(memory, indices)};
 }
 
 bool belongs_in_kernel(const Memory& memory) {

@@ -128,6 +128,24 @@ TEST(Bounds, MemoryOfASymbolicSizeEndsWhereItSays) {
   }
 }
 
+TEST(Bounds, ATileEndsWhereItsWholeMemoryDoes) {
+  // The tile moves with `step`, and in the last step would still hold the values of the step before.
+  for (const std::string read : {"r[step, i]", "T.Shuffle([r[step, 0:4]], [i])"}) {
+    EXPECT_TRUE(gives(function_of(R"(
+    t = T.launch_thread("threadIdx.x", 1)
+    r = T.decl_buffer((2, 4), scope="local")
+    for step in range(3):
+        if A[1] > T.float32(0):
+            for i in range(4):
+                if step < 2:
+                    r[step, i] = A[step * 4 + i + 1]
+            for i in range(4):
+                B[step * 4 + i] = )" +
+                                  read),
+                      {1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0, 0}));
+  }
+}
+
 TEST(Bounds, AVirtualThreadDoesNotReadItsNeighboursCopy) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 16)

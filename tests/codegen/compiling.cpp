@@ -78,7 +78,10 @@ size_t occurrences(const std::string& text, const std::string& part) {
   const ir::Function last = driver::advance_to("final", implementation, {options, ignored});
   const verify::Reference sanitised(last);
   for (const auto& finding : sanitised.outcome().findings) {
-    if (finding.kind == ir::interpreter::Finding::Race || finding.kind == ir::interpreter::Finding::DivergentBarrier)
+    // It also sees results that depend on unwritten memory, which a device may happen to hold at zero.
+    const bool is_garbage = finding.kind == finding.ReadUnwritten &&
+                            finding.diagnostic.severity == ir::Diagnostic::Error && !reference.outcome().failed();
+    if (finding.kind == finding.Race || finding.kind == finding.DivergentBarrier || is_garbage)
       return ::testing::AssertionFailure() << finding.diagnostic.text << " in\n" << to_string(last);
   }
   runtime::Function function(device, program, {}, {.filler = 0xFF, .padding = 4096});
