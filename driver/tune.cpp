@@ -236,9 +236,9 @@ class Tuner {
       return record != nullptr ? std::optional(*record) : std::nullopt;
     };
     if (mesa_) task.suits_target = [&](const runtime::Program& program) { return fits_adreno(*mesa_, program); };
-    task.progress = [&](double share, double speedup) {
+    task.progress = [&](double share, std::optional<double> speedup) {
       const std::lock_guard lock(mutex_);
-      report(share, fmt::format("{:.2f}x {}", std::max(speedup, 1.0), function.name));
+      report(share, speedup ? fmt::format("{:.2f}x {}", std::max(*speedup, 1.0), function.name) : function.name);
     };
     try {
       tune::Outcome outcome = tune_function(task, workers_.at(device));

@@ -131,7 +131,9 @@ class AttentionTuner {
     }
     // The first candidate is the choice of `-O3`, which must not be lost.
     pace_.limit_build(worker, search_end(), /*may_lose_candidate=*/search_->proposals() > 0);
-    task_.progress(pace_.elapsed() / task_.seconds, outcome_.plain_time / search_->best().microseconds);
+    const bool is_timed = outcome_.plain_time > 0 && !search_->history().empty();
+    task_.progress(pace_.elapsed() / task_.seconds,
+                   is_timed ? std::optional(outcome_.plain_time / search_->best().microseconds) : std::nullopt);
     std::optional<Schedule> next = search_->propose();
     outcome_.tried += next ? 1 : 0;
     record_.is_complete |= !next;

@@ -175,8 +175,17 @@ class FunctionTuner {
 
   double best_time() const {
     double total = 0;
-    for (const Slot& slot : slots_) total += slot.search ? slot.repeats * slot.search->best().microseconds : 0;
+    for (const Slot& slot : slots_) total += slot.search ? slot.repeats * slot.search->best_at_last_sizes() : 0;
     return total;
+  }
+
+  /// Nothing until every kernel of a call has been timed.
+  std::optional<double> speedup_so_far() const {
+    const auto is_timed = [](const Slot& slot) {
+      return slot.unit.is_set_up || (slot.search && !slot.search->history().empty());
+    };
+    if (outcome_.plain_time == 0 || !std::ranges::all_of(slots_, is_timed)) return std::nullopt;
+    return outcome_.plain_time / best_time();
   }
 
   /// The first worker checks the original before it joins the search. The others' processes take that long to start.
@@ -244,7 +253,7 @@ class FunctionTuner {
       outcome_.has_used_its_time = true;
       return std::nullopt;
     }
-    task_.progress(elapsed() / task_.seconds, outcome_.plain_time / best_time());
+    task_.progress(elapsed() / task_.seconds, speedup_so_far());
     const auto priority = [&](const Slot& slot) {
       if (slot.is_dry || slot.is_done) return 0.0;
       const double time = slot.search->best().microseconds;

@@ -31,7 +31,7 @@ std::optional<Schedule> Search::propose() {
 }
 
 void Search::record(const Schedule& schedule, const std::vector<double>& microseconds) {
-  if (!learn(schedule, microseconds)) return;
+  if (microseconds.empty() || !learn(schedule, microseconds)) return;
   const double time = geometric_mean(microseconds);
   if (measured_.empty() || time < kGain * measured_.begin()->first) since_gain_ = 0;
   proposed_.insert(schedule);
@@ -59,6 +59,12 @@ void Search::discard(const Schedule& schedule) {
 
 schedule::Ranked Search::best() const {
   return measured_.empty() ? seeds()[0] : schedule::Ranked{measured_.begin()->first, measured_.begin()->second};
+}
+
+double Search::best_at_last_sizes() const {
+  const schedule::Ranked fastest = best();
+  const auto found = std::ranges::find(history_, fastest.schedule, &decltype(history_)::value_type::first);
+  return found != history_.end() ? found->second.back() : fastest.microseconds;
 }
 
 const Schedule& Search::fast_one() {

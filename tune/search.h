@@ -37,6 +37,9 @@ class Search {
   /// The fastest schedule and the geometric mean of its times. Before any measurement, it is the cost model's choice.
   schedule::Ranked best() const;
 
+  /// The time of that schedule at the last set of sizes, at which the plain compile is timed.
+  double best_at_last_sizes() const;
+
   /// All that was recorded, in order.
   const std::vector<std::pair<Schedule, std::vector<double>>>& history() const { return history_; }
   size_t proposals() const { return proposed_.size(); }

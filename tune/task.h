@@ -35,8 +35,8 @@ struct Task {
   /// Whether a candidate suits the target in ways that the device at hand cannot show. Any thread may call it.
   std::function<bool(const runtime::Program&)> suits_target;
   std::function<bool()> cancelled;
-  /// Is given the share of the time that has passed, and the best speed-up so far.
-  std::function<void(double, double)> progress;
+  /// Is given the share of the time that has passed, and the best speed-up so far if that is known.
+  std::function<void(double, std::optional<double>)> progress;
 };
 
 /// How far the results of the plain compile and of the winner lie from `float64`, beside the size of the values.

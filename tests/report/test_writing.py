@@ -82,6 +82,13 @@ def product(A: T.Buffer((64, 64), "float32"), B: T.Buffer((64, 64), "float32"), 
         recorded = self.report("bench", path, "--records=records", *BRIEFLY)
         self.assert_kernels_are_those_of(recorded["functions"][0]["sides"][0], "out.cl")
 
+    def test_a_search_at_two_sizes_plots_the_size_of_the_plain_time(self):
+        report = self.report("tune", SOFTMAX, "--trials=1", "--budget=100", "--records=records", "-o", "out.cl")
+        records = map(json.loads, filter(None, (self.folder / "records").read_text().splitlines()))
+        ((measurement,),) = [record["measured"] for record in records if "kernel" in record]
+        _, (_, larger) = measurement
+        self.assertAlmostEqual(report["functions"][0]["search"]["progress"][-1]["time"] / larger, 1, places=2)
+
     def test_both_sides_of_a_diff_are_timed_at_the_same_sizes(self):
         self.write("old.tir", SOFTMAX.read_text())
         self.write("old.args.json", '{"format": 1, "sizes": {"n": 100}}')
