@@ -122,7 +122,7 @@ std::vector<Ranked> Problem::search(double effort) const {
 }
 
 ir::Stmt Problem::lower(const Schedule& schedule) const {
-  return schedule::lower(workload(), schedule, *apply(workload(), schedule, target_));
+  return schedule::lower(workload(), schedule, apply(workload(), schedule, target_).value());
 }
 
 }  // namespace tir2cl::schedule

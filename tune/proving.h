@@ -8,8 +8,8 @@
 namespace tir2cl::tune {
 
 /// Compares a stage's kernel with its plain kernel, with all that they read as free data. So the result holds whatever
-/// branch of the host the stage stands in. The test runs on a smaller stage: each long axis keeps two whole steps of
-/// the schedule's factors and its tail. The kernel's text differs only in the number of those steps.
+/// branch of the host the stage stands in. The test runs on a smaller stage: each long axis keeps at least two whole
+/// steps of the schedule's factors, and its tail. The kernel's text differs only in the number of those steps.
 std::optional<std::string> doubt_about_schedule(const KernelUnit& unit, const schedule::Schedule& schedule,
                                                 const schedule::Sizes& sizes, const codegen::Target& target,
                                                 const ir::interpreter::Options& options);

@@ -213,6 +213,20 @@ TEST(Proving, AcceptsAScheduleAtASmallSize) {
             std::nullopt);
 }
 
+TEST(Proving, KeepsAFusedAxisLongEnoughForItsFactors) {
+  const Raised raised(function_of(
+      R"(A: T.Buffer((64, 9, 7), "float32"), B: T.Buffer((7, 9), "float32"), C: T.Buffer((64,), "float32"))", R"(
+    m = T.launch_thread("threadIdx.x", 64)
+    C[m] = T.float32(0)
+    for y, x in T.grid(9, 7):
+        C[m] += A[m, y, x] * B[x, y])"));
+  // A prefetch needs the split to divide the sum, which it does for 9 x 7 terms and not for 2 x 7.
+  const schedule::Schedule fused = *parse_schedule("fuse 2 1; bind 0 4; split 2 3; prefetch 0 0");
+  ASSERT_FALSE(raised.problem.features(fused).empty());
+  EXPECT_EQ(tune::doubt_about_schedule(tune::kernels_of(raised.graph).at(0), fused, {{}, 1}, codegen::adreno(), {}),
+            std::nullopt);
+}
+
 TEST(Accuracy, IsLostOnlyBeyondChanceAndTheRoundingOfFloats) {
   EXPECT_TRUE(tune::has_lost_accuracy({.plain = 1e-3, .tuned = 2e-3, .elements = 2048}));
   EXPECT_FALSE(tune::has_lost_accuracy({.plain = 1e-3, .tuned = 1.1e-3, .elements = 2048}));
