@@ -22,39 +22,39 @@ void for_each_unit(std::vector<Unit*> units, const std::function<void(Unit&)>& w
 
 InputError too_large(const std::string& limit) { return InputError{"the input is too large: the limit is " + limit}; }
 
-void check_size(const Contents& contents) {
-  if (contents.functions.size() > kMaxFunctions) throw too_large(fmt::format("{} functions", kMaxFunctions));
+void check_size(const Outline& outline) {
+  if (outline.functions.size() > kMaxFunctions) throw too_large(fmt::format("{} functions", kMaxFunctions));
   size_t bytes = 0;
-  for (const FunctionText& function : contents.functions) bytes += function.text.size();
+  for (const FunctionText& function : outline.functions) bytes += function.text.size();
   if (bytes <= kMaxInputMarks) return;
   size_t marks = 0;
-  for (const FunctionText& function : contents.functions) {
+  for (const FunctionText& function : outline.functions) {
     marks += std::ranges::count_if(function.text, [](char c) { return c != ' ' && c != '\t' && !is_name_byte(c); });
   }
   if (marks > kMaxInputMarks) throw too_large(fmt::format("{} operators, brackets and lines", kMaxInputMarks));
 }
 
-std::vector<Unit*> read_units(Program& program) {
+std::vector<Unit*> read_units(Script& script) {
   std::vector<Unit*> units;
-  for (const FunctionText& source : program.contents.functions) {
-    units.push_back(&program.units.emplace_back());
+  for (const FunctionText& source : script.outline.functions) {
+    units.push_back(&script.units.emplace_back());
     units.back()->source = source;
   }
   for_each_unit(units, read_unit);
   for (Unit* unit : units) {
-    program.index.emplace(std::pair(unit->source.module, unit->name), unit);
-    program.index.emplace(std::pair(unit->source.module, std::string(unit->source.name)), unit);
+    script.index.emplace(std::pair(unit->source.module, unit->name), unit);
+    script.index.emplace(std::pair(unit->source.module, std::string(unit->source.name)), unit);
   }
   return units;
 }
 
 /// The functions that no other of their own language calls. Those that would launch nothing are skipped, unless nothing
 /// else is left.
-std::vector<Unit*> find_entry_points(const Program& program, const std::vector<Unit*>& units) {
+std::vector<Unit*> find_entry_points(const Script& script, const std::vector<Unit*>& units) {
   std::unordered_set<const Unit*> callers;
   for (const Unit* unit : units) {
     for (const std::string& name : unit->callees) {
-      Unit* callee = program.find(*unit, name);
+      Unit* callee = script.find(*unit, name);
       if (callee != nullptr && callee != unit && callee->source.is_relax == unit->source.is_relax)
         callee->is_called = true;
       // A model's layer is launched, even if it has neither threads nor blocks.
@@ -114,7 +114,7 @@ std::vector<Unit*> without_layers(std::vector<Unit*> entry_points) {
 }
 
 /// Sets the `result` of each of the units. A TIR function is read once, however often models call it.
-void read_functions(const Program& program, const std::vector<Unit*>& units) {
+void read_functions(const Script& script, const std::vector<Unit*>& units) {
   std::vector<Unit*> models;
   std::set<Unit*> functions;
   for (Unit* unit : units) {
@@ -128,13 +128,13 @@ void read_functions(const Program& program, const std::vector<Unit*>& units) {
   // Models share the budget, and are taken in order so that the same one always exceeds it.
   relax::Budget budget;
   const auto for_each_model = [&](const std::function<void(size_t)>& work) { parallel_for(models.size(), work, 1); };
-  for_each_model([&](size_t i) { flows[i] = read_dataflow(program, *models[i], budget, models[i]->diagnostics); });
+  for_each_model([&](size_t i) { flows[i] = read_dataflow(script, *models[i], budget, models[i]->diagnostics); });
   for (const auto& flow : flows) {
     if (!flow) continue;
     for (const relax::Layer& layer : flow->layers) functions.insert(layer.callee);
   }
   for_each_unit({functions.begin(), functions.end()}, [&](Unit& unit) {
-    if (!unit.source.is_cut_short) unit.result = read_entry_point(program, unit, unit.diagnostics);
+    if (!unit.source.is_cut_short) unit.result = read_entry_point(script, unit, unit.diagnostics);
     // The syntax takes as much memory as the IR, and nothing else needs it.
     if (!unit.is_called) unit.arena.release();
   });
@@ -159,24 +159,24 @@ std::vector<ir::Function> parse(std::string_view text, ir::Diagnostics& diagnost
                                 bool tir_only) {
   std::string normal;
   ir::Diagnostics found;
-  Program program;
+  Script script;
   try {
     if (text.size() > kMaxInputBytes) throw too_large(fmt::format("{} MiB", kMaxInputBytes >> 20));
     normal = normalize_text(text);
-    program.contents = find_functions(normal, found);
-    if (tir_only) std::erase_if(program.contents.functions, std::mem_fn(&FunctionText::is_relax));
-    check_size(program.contents);
+    script.outline = find_functions(normal, found);
+    if (tir_only) std::erase_if(script.outline.functions, std::mem_fn(&FunctionText::is_relax));
+    check_size(script.outline);
   } catch (const InputError& error) {
     diagnostics.push_back({ir::Diagnostic::Error, {}, error.what()});
     return {};
   }
-  const std::vector<Unit*> units = read_units(program);
-  const std::vector<Unit*> entry_points = find_entry_points(program, units);
+  const std::vector<Unit*> units = read_units(script);
+  const std::vector<Unit*> entry_points = find_entry_points(script, units);
   const std::vector<std::string> names = separate_names(entry_points);
   const auto chosen = std::ranges::find(names, only);
   const std::vector<Unit*> wanted =
       chosen == names.end() ? without_layers(entry_points) : std::vector{entry_points[chosen - names.begin()]};
-  read_functions(program, wanted);
+  read_functions(script, wanted);
   for (size_t i = 0; i < names.size(); ++i) {
     if (auto& function = entry_points[i]->result) function->name = names[i];
   }

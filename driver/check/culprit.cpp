@@ -7,7 +7,7 @@
 namespace tir2cl::driver {
 namespace {
 
-using ir::interpreter::Contents;
+using ir::interpreter::Snapshot;
 
 /// Follows the interpreter's launches on the device.
 class Follower {
@@ -16,7 +16,7 @@ class Follower {
            runtime::Function& device, const verify::ToleranceOverrides& overrides)
       : function_(function), reference_(reference), trial_(trial), device_(device), overrides_(overrides) {}
 
-  std::optional<Culprit> after_kernel(ir::Location location, const std::vector<Contents>& stored) {
+  std::optional<Culprit> after_kernel(ir::Location location, const std::vector<Snapshot>& stored) {
     const std::vector<runtime::ScheduledLaunch>& launches = device_.schedule().launches;
     // A plan from elsewhere has no lines, but a launch for each kernel. One of ours has none for a kernel that was
     // fused.
@@ -25,10 +25,10 @@ class Follower {
                      [&](const auto& launch) { return launch.step->line == location.line || launch.step->line == 0; });
     if (match == launches.end()) return std::nullopt;
     for (const size_t last = match - launches.begin(); next_ <= last; ++next_) device_.launch(next_);
-    for (const Contents& contents : stored) {
-      const std::optional<size_t> variable = find_variable(contents, *match);
+    for (const Snapshot& snapshot : stored) {
+      const std::optional<size_t> variable = find_variable(snapshot, *match);
       if (!variable) continue;
-      if (verify::ParamComparison comparison = compare_written(contents, *variable); !comparison.passed()) {
+      if (verify::ParamComparison comparison = compare_written(snapshot, *variable); !comparison.passed()) {
         return Culprit{match->step->kernel, location, std::move(comparison)};
       }
     }
@@ -37,33 +37,33 @@ class Follower {
 
  private:
   /// A temporary may have lost its name, or share its memory. Then it is the launch's only new one of that size.
-  std::optional<size_t> find_variable(const Contents& contents, const runtime::ScheduledLaunch& launch) {
-    if (const auto param = verify::find_param(function_, contents.memory)) return param;
+  std::optional<size_t> find_variable(const Snapshot& snapshot, const runtime::ScheduledLaunch& launch) {
+    if (const auto param = verify::find_param(function_, snapshot.memory)) return param;
     std::vector<size_t> candidates;
     for (const auto& arg : launch.args) {
       const size_t* position = std::get_if<size_t>(&arg);
       if (position == nullptr || *position < function_.parameters.size()) continue;
       const runtime::ScheduledVariable& variable = device_.schedule().variables[*position];
-      if (byte_size(variable.variable->dtype, variable.shape) != contents.bytes.size()) continue;
-      if (variable.variable->name == contents.memory->name) return seen_.emplace_back(*position);
+      if (byte_size(variable.variable->dtype, variable.shape) != snapshot.bytes.size()) continue;
+      if (variable.variable->name == snapshot.memory->name) return seen_.emplace_back(*position);
       if (std::ranges::find(seen_, *position) == seen_.end()) candidates.push_back(*position);
     }
     return candidates.size() == 1 ? std::optional(seen_.emplace_back(candidates[0])) : std::nullopt;
   }
 
-  verify::ParamComparison compare_written(const Contents& contents, size_t variable) {
+  verify::ParamComparison compare_written(const Snapshot& snapshot, size_t variable) {
     runtime::Tensor actual = device_.read(variable);
     runtime::Tensor expected = actual;
-    const size_t part = contents.written.empty() ? 0 : contents.bytes.size() / contents.written.size();
-    for (size_t i = 0; i < std::min(contents.bytes.size(), actual.bytes.size()); ++i) {
-      const bool is_written = part == 0 || contents.written[i / part] != 0;
-      expected.bytes[i] = is_written ? contents.bytes[i] : std::byte();
+    const size_t part = snapshot.written.empty() ? 0 : snapshot.bytes.size() / snapshot.written.size();
+    for (size_t i = 0; i < std::min(snapshot.bytes.size(), actual.bytes.size()); ++i) {
+      const bool is_written = part == 0 || snapshot.written[i / part] != 0;
+      expected.bytes[i] = is_written ? snapshot.bytes[i] : std::byte();
       if (!is_written) actual.bytes[i] = std::byte();
     }
     const bool from_small_integers = trial_.floats == verify::FloatInputs::SmallIntegers;
     const verify::Comparison comparison =
         compare(expected, actual, default_tolerance(expected, reference_.rounding(), from_small_integers, overrides_));
-    return {comparison, variable, contents.memory->name,
+    return {comparison, variable, snapshot.memory->name,
             ir::interpreter::describe_index(actual.shape, static_cast<int64_t>(comparison.worst)), from_small_integers};
   }
 
@@ -85,7 +85,7 @@ std::optional<Culprit> find_culprit(const ir::Function& function, const verify::
   Follower follower(function, reference, trial, device, options.tolerance);
   std::optional<Culprit> culprit;
   ir::interpreter::Options stepping = options.interpreter;
-  stepping.after_kernel = [&](ir::Location location, const std::vector<Contents>& stored) {
+  stepping.after_kernel = [&](ir::Location location, const std::vector<Snapshot>& stored) {
     if (!culprit) culprit = follower.after_kernel(location, stored);
   };
   runtime::Arguments arguments = trial.arguments;

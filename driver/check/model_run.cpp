@@ -35,20 +35,20 @@ std::unordered_map<ir::Memory, std::string> find_layer_results(const ir::Functio
 }
 
 /// Elements that have not been written are all ones, as a device's are.
-Tensor tensor_of(const ir::interpreter::Contents& contents, const ir::Bindings& sizes) {
-  const runtime::DType dtype = *runtime::parse_dtype(to_string(contents.memory->type));
+Tensor tensor_of(const ir::interpreter::Snapshot& snapshot, const ir::Bindings& sizes) {
+  const runtime::DType dtype = *runtime::parse_dtype(to_string(snapshot.memory->type));
   runtime::Shape shape;
-  for (const ir::Expr& extent : contents.memory->shape) {
+  for (const ir::Expr& extent : snapshot.memory->shape) {
     const bool is_known =
         !ir::contains(extent, [&](const ir::Expr& part) { return part->var && !sizes.contains(part->var); });
     shape.push_back(is_known ? ir::interpreter::evaluate(extent, sizes)->int_value : 0);
   }
-  if (byte_size(dtype, shape) != contents.bytes.size())
-    shape = {static_cast<int64_t>(contents.bytes.size() / byte_size(dtype))};
+  if (byte_size(dtype, shape) != snapshot.bytes.size())
+    shape = {static_cast<int64_t>(snapshot.bytes.size() / byte_size(dtype))};
   Tensor tensor(dtype, std::move(shape));
-  std::ranges::copy(contents.bytes, tensor.bytes.begin());
-  for (size_t i = 0; i < tensor.bytes.size() && !contents.written.empty(); ++i) {
-    if (contents.written[i / (tensor.bytes.size() / contents.written.size())] == 0) tensor.bytes[i] = std::byte{0xFF};
+  std::ranges::copy(snapshot.bytes, tensor.bytes.begin());
+  for (size_t i = 0; i < tensor.bytes.size() && !snapshot.written.empty(); ++i) {
+    if (snapshot.written[i / (tensor.bytes.size() / snapshot.written.size())] == 0) tensor.bytes[i] = std::byte{0xFF};
   }
   return tensor;
 }
@@ -85,14 +85,14 @@ ModelRun run_in_interpreter(const ir::Function& function, const runtime::Argumen
   const ir::Bindings sizes = verify::with_sizes(options, function, arguments).sizes;
   ModelRun run;
   std::unordered_map<ir::Memory, size_t> positions;
-  options.after_kernel = [&](ir::Location location, const std::vector<ir::interpreter::Contents>& stored) {
-    for (const ir::interpreter::Contents& contents : stored) {
-      const auto writer = results.find(contents.memory);
+  options.after_kernel = [&](ir::Location location, const std::vector<ir::interpreter::Snapshot>& stored) {
+    for (const ir::interpreter::Snapshot& snapshot : stored) {
+      const auto writer = results.find(snapshot.memory);
       if (writer == results.end()) continue;
-      const auto [position, is_new] = positions.try_emplace(contents.memory, run.layers.size());
+      const auto [position, is_new] = positions.try_emplace(snapshot.memory, run.layers.size());
       if (is_new) run.layers.emplace_back();
       run.layers[position->second] = {
-          writer->second, contents.memory->name, {}, location.line, tensor_of(contents, sizes)};
+          writer->second, snapshot.memory->name, {}, location.line, tensor_of(snapshot, sizes)};
     }
   };
   runtime::Arguments updated = arguments;

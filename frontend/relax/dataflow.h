@@ -67,7 +67,7 @@ struct Dataflow {
 };
 
 /// Reads a Relax function. Gives nothing if it reported an error.
-std::optional<Dataflow> read_dataflow(const Program& program, const Unit& unit, Budget& budget,
+std::optional<Dataflow> read_dataflow(const Script& script, const Unit& unit, Budget& budget,
                                       ir::Diagnostics& diagnostics);
 
 /// The model as one function, in which each callee's `result` is inlined. Gives nothing if a callee has no result, or

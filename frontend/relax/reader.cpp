@@ -126,8 +126,8 @@ const Node* find_attribute(const Statement& def, std::string_view key) {
 
 class Reader {
  public:
-  Reader(const Program& program, const Unit& unit, Budget& budget, ir::Diagnostics& diagnostics)
-      : context_(program, unit, diagnostics), budget_(budget) {
+  Reader(const Script& script, const Unit& unit, Budget& budget, ir::Diagnostics& diagnostics)
+      : context_(script, unit, diagnostics), budget_(budget) {
     context_.uses_image_arrays = unit.is_tirx;
   }
 
@@ -191,9 +191,9 @@ class Reader {
   std::string_view unbound_size(const Node& node) {
     const Node& bare = node.kind == Node::String ? context_.parse(string_value(node.text), node.location) : node;
     if (bare.kind != Node::Name || context_.names.find(bare.text) != nullptr) return {};
-    const auto& script = context_.program.contents.constants;
-    const auto found = script.find(bare.text);
-    return found == script.end() || contains(found->second, "TypeVar(") ? bare.text : std::string_view();
+    const auto& constants = context_.script.outline.constants;
+    const auto found = constants.find(bare.text);
+    return found == constants.end() || contains(found->second, "TypeVar(") ? bare.text : std::string_view();
   }
 
   /// In a signature, where a new name is a symbolic size.
@@ -303,7 +303,7 @@ class Reader {
     // A device is written as `opencl:1:global.texture`.
     const Node* device = find_argument(type, 2, {"vdevice"});
     const std::string place = device != nullptr && device->kind == Node::String ? string_value(device->text) : "";
-    Storage storage{.name = name, .is_parameter = true};
+    PointerStorage storage{.name = name, .is_parameter = true};
     place_parameter(context_, storage, layout, is_texture_scope(place) ? place.substr(place.rfind(':') + 1) : "global");
     ir::MemoryNode node = *storage.memory;
     node.is_constant = is_constant;
@@ -505,7 +505,7 @@ class Reader {
   Unit& find_callee(const Node& node) {
     check_count(++calls_, "calls", node.location);
     budget_.spend(Budget::Calls, 1, node.location);
-    Unit* callee = node.kind == Node::Attribute ? context_.program.find(*context_.unit, node.text) : nullptr;
+    Unit* callee = node.kind == Node::Attribute ? context_.script.find(*context_.unit, node.text) : nullptr;
     if (callee == nullptr) refuse(node.location, fmt::format("`{}` is not a function of this module", node.source));
     if (!callee->def || callee->source.is_cut_short) throw AlreadyReported{};
     budget_.spend(Budget::Bytes, callee->source.text.size(), node.location);
@@ -607,10 +607,10 @@ class Reader {
 
 }  // namespace
 
-std::optional<Dataflow> read_dataflow(const Program& program, const Unit& unit, Budget& budget,
+std::optional<Dataflow> read_dataflow(const Script& script, const Unit& unit, Budget& budget,
                                       ir::Diagnostics& diagnostics) {
   if (!unit.def || unit.source.is_cut_short) return std::nullopt;
-  return Reader(program, unit, budget, diagnostics).read();
+  return Reader(script, unit, budget, diagnostics).read();
 }
 
 }  // namespace tir2cl::frontend::relax

@@ -80,7 +80,7 @@ const Buffer& leave_regions(const Buffer& buffer, Exprs& indices) {
 
 /// Whether the indices can stay as they are, one for each axis of the memory.
 bool has_own_axes(const Buffer& buffer, const Exprs& indices) {
-  const Storage& storage = *buffer.storage;
+  const PointerStorage& storage = *buffer.storage;
   const auto is_scalar = [](const Expr& index) { return !index->type.is_vector(); };
   return indices.size() > 1 && !buffer.offset && ir::equal(buffer.strides, storage.strides) &&
          buffer.type.element() == storage.memory->type && storage.pointee == buffer.type &&
@@ -97,7 +97,7 @@ Element flat_element(const ir::Memory& memory, Type type, const Expr& first, Loc
 
 }  // namespace
 
-const ir::Memory& argument_memory(Context& context, Storage& storage, Location location) {
+const ir::Memory& argument_memory(Context& context, PointerStorage& storage, Location location) {
   if (!storage.memory && storage.is_parameter) size_parameter(context, storage);
   if (storage.memory) return storage.memory;
   if (context.has_failed()) throw AlreadyReported{};
@@ -106,7 +106,7 @@ const ir::Memory& argument_memory(Context& context, Storage& storage, Location l
                      "allocate it with `T.alloc_buffer`, or name its memory with `data=`");
 }
 
-const ir::Memory& accessed_memory(Context& context, Storage& storage, Location location) {
+const ir::Memory& accessed_memory(Context& context, PointerStorage& storage, Location location) {
   if (!context.here.on_device()) {
     if (context.has_failed()) throw AlreadyReported{};
     throw ProgramError(location,
@@ -221,9 +221,10 @@ Buffer retyped(Buffer pointer, Type type) {
 }
 
 View new_pointer(std::optional<Type> pointee, std::string scope) {
-  return share({.form = Buffer::Pointer,
-                .storage = std::make_shared<Storage>(Storage{.scope = std::move(scope), .pointee = pointee}),
-                .type = pointee.value_or(ir::kFloat32)});
+  return share(
+      {.form = Buffer::Pointer,
+       .storage = std::make_shared<PointerStorage>(PointerStorage{.scope = std::move(scope), .pointee = pointee}),
+       .type = pointee.value_or(ir::kFloat32)});
 }
 
 Value buffer_member(const View& buffer, const Node& attribute) {

@@ -27,8 +27,8 @@ inline Expr load(const Element& element) {
 void store(Context& context, const Element& element, const Value& value, Location location);
 
 /// The memory behind a buffer, to pass to a kernel, and to access from here.
-const ir::Memory& argument_memory(Context& context, Storage& storage, Location location);
-const ir::Memory& accessed_memory(Context& context, Storage& storage, Location location);
+const ir::Memory& argument_memory(Context& context, PointerStorage& storage, Location location);
+const ir::Memory& accessed_memory(Context& context, PointerStorage& storage, Location location);
 
 /// One index for each axis of `buffer`. A slice is a ramp.
 Exprs evaluate_indices(Context& context, const Buffer& buffer, Nodes subscripts, Location location);
@@ -51,7 +51,7 @@ Buffer pointer_to(const Buffer& buffer);
 /// The same place as a pointer to another type.
 Buffer retyped(Buffer pointer, Type type);
 
-/// A pointer to a new Storage.
+/// A pointer to a new PointerStorage.
 View new_pointer(std::optional<Type> pointee, std::string scope);
 
 /// `buffer.data`, `buffer.shape` and the like.

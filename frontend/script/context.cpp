@@ -40,8 +40,8 @@ ProgramError Names::unknown(const Node& name) const {
   return {name.location, fmt::format("`{}` is not defined", name.text), suggest(name.text, known)};
 }
 
-Context::Context(const Program& program, const Unit& entry, ir::Diagnostics& diagnostics)
-    : program(program), diagnostics(diagnostics), unit(&entry), frames_(1) {}
+Context::Context(const Script& script, const Unit& entry, ir::Diagnostics& diagnostics)
+    : script(script), diagnostics(diagnostics), unit(&entry), frames_(1) {}
 
 void Context::emit(ir::StmtNode::Form form) { frames_.back().body.push_back(ir::make_stmt(std::move(form), location)); }
 

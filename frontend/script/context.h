@@ -96,7 +96,7 @@ struct Surroundings {
 /// current scope. A `with` makes a scope of its own, so the two forms of TVMScript need no code of their own.
 class Context {
  public:
-  Context(const Program& program, const Unit& entry, ir::Diagnostics& diagnostics);
+  Context(const Script& script, const Unit& entry, ir::Diagnostics& diagnostics);
 
   /// Appends a statement, at the current location, to the innermost frame.
   void emit(ir::StmtNode::Form form);
@@ -133,7 +133,7 @@ class Context {
   /// Parses text that stands outside the function's lines.
   const Node& parse(std::string text, Location at);
 
-  const Program& program;
+  const Script& script;
   ir::Diagnostics& diagnostics;
   /// The function whose statements are being read, and its names.
   const Unit* unit;

@@ -63,7 +63,7 @@ Buffer settle_parameter(Context& context, Buffer layout) {
 /// Lays `layout` over the memory that `pointer` points to.
 View alias(const Call& call, Buffer layout, const Buffer& pointer) {
   Context& context = call.context;
-  Storage& storage = *pointer.storage;
+  PointerStorage& storage = *pointer.storage;
   const std::string scope = call.string("scope", storage.scope);
   if (storage.is_parameter && !storage.memory) {
     // A kernel's own view of a texture may be flat, which says nothing of the image.
@@ -214,7 +214,8 @@ Value declare_handle(const Call& call) {
 Value declare_buffer(const Call& call) {
   Buffer layout = read_layout(call);
   if (call.find("data") != nullptr) return alias_of_data(call, std::move(layout));
-  layout.storage = std::make_shared<Storage>(Storage{call.target_name("buffer"), call.string("scope", "")});
+  layout.storage =
+      std::make_shared<PointerStorage>(PointerStorage{call.target_name("buffer"), call.string("scope", "")});
   if (call.context.statement->kind == Statement::Def) layout = settle_parameter(call.context, layout);
   return share(std::move(layout));
 }
@@ -271,7 +272,7 @@ Value match_buffer(const Call& call) {
   const View source = call.buffer("param");
   const Buffer layout = read_layout(call);
   if (call.find("shape") == nullptr) call.fail("`match_buffer` needs the shape of a parameter");
-  if (const Storage& storage = *source->storage; storage.memory) {
+  if (const PointerStorage& storage = *source->storage; storage.memory) {
     bind_layout(call.context, layout, {.type = layout.type, .shape = storage.shape});
   }
   return alias(call, layout, *source);

@@ -79,8 +79,8 @@ Value read_global(Context& context, const Node& node) {
     throw ProgramError(node.location, "the printer put this value in `metadata`, and not in the text",
                        "print with `show_meta=True` to see what it is, and write it here in its place");
   }
-  const auto& script = context.program.contents.constants;
-  if (const auto found = script.find(node.text); found != script.end() && !found->second.empty()) {
+  const auto& constants = context.script.outline.constants;
+  if (const auto found = constants.find(node.text); found != constants.end() && !found->second.empty()) {
     if (!context.constants.contains(node.text))
       context.constants.emplace(node.text, read_constant(context, node, found->second));
     return context.constants.at(node.text);
@@ -217,7 +217,7 @@ Value read_call(Context& context, const Node& node) {
   if (const std::string name = dialect_name(context, callee); !name.empty()) return call_builtin(context, node, name);
   const bool is_member = callee.kind == Node::Attribute;
   if (!is_member || (callee[0].kind == Node::Name && context.names.find(callee[0].text) == nullptr)) {
-    if (const Unit* unit = context.program.find(*context.unit, callee.text)) {
+    if (const Unit* unit = context.script.find(*context.unit, callee.text)) {
       return inline_call(context, *unit, node, node.children.subspan(1));
     }
     constexpr std::string_view kPythonNames[] = {"range", "min", "max", "abs", "float"};

@@ -80,7 +80,7 @@ void drop_last_return(ir::Block& body) {
 }
 
 /// A parameter, before a handle's memory is known.
-using Slot = std::variant<std::shared_ptr<Storage>, ir::Var>;
+using Slot = std::variant<std::shared_ptr<PointerStorage>, ir::Var>;
 
 /// Reads the statements of a function. Those of a kernel function all go in its Kernel.
 void read_body(Context& context, std::span<const Statement> body, const std::vector<Slot>& slots,
@@ -94,7 +94,7 @@ void read_body(Context& context, std::span<const Statement> body, const std::vec
   for (const Slot& slot : slots) {
     if (const auto* var = std::get_if<ir::Var>(&slot)) {
       draft.kernel.arguments.emplace_back(*var);
-    } else if (const auto& storage = std::get<std::shared_ptr<Storage>>(slot)) {
+    } else if (const auto& storage = std::get<std::shared_ptr<PointerStorage>>(slot)) {
       // TVM also passes private memory that was declared outside the kernel, which no device could take.
       const ir::Memory& memory = argument_memory(context, *storage, location);
       if (memory->scope != ir::Scope::Local && memory->scope != ir::Scope::Shared)
@@ -135,7 +135,7 @@ std::vector<ir::Var> find_sizes(const Context& context, const ir::Function& func
 Value bind_entry_parameter(Context& context, Slot& slot, const std::string& name, const Value& annotation) {
   if (const auto* type = annotation.as<Type>()) return ir::ref(slot.emplace<ir::Var>(ir::make_var(name, *type)));
   const Buffer& buffer = **annotation.as<View>();
-  Storage& storage = *slot.emplace<std::shared_ptr<Storage>>(buffer.storage);
+  PointerStorage& storage = *slot.emplace<std::shared_ptr<PointerStorage>>(buffer.storage);
   storage = {.name = name, .scope = storage.scope, .pointee = storage.pointee, .is_parameter = true};
   if (buffer.form != Buffer::Pointer) place_parameter(context, storage, buffer, storage.scope);
   return annotation;
@@ -163,10 +163,10 @@ Value bind_argument(Context& context, Slot& slot, const std::string& name, const
 }
 
 /// Whether a function's textures are image arrays. Its own calls show it, or those of its kernels.
-bool uses_image_arrays(const Program& program, const Unit& unit) {
+bool uses_image_arrays(const Script& script, const Unit& unit) {
   if (unit.uses_image_arrays) return *unit.uses_image_arrays;
   for (const std::string& name : unit.callees) {
-    const Unit* callee = program.find(unit, name);
+    const Unit* callee = script.find(unit, name);
     if (callee != nullptr && callee->uses_image_arrays) return *callee->uses_image_arrays;
   }
   return unit.is_tirx;
@@ -189,7 +189,7 @@ void check_call(Context& context, const Unit& callee, const Node& call, size_t g
   require(given == count || (given > count && callee.is_kernel),
           fmt::format("takes {} arguments, but is given {}", count, given));
   require(!callee.is_kernel || !context.here.on_device(), "is a kernel, and cannot be launched from another");
-  require((context.program.inlined_bytes += callee.source.text.size()) <= kMaxInlinedBytes,
+  require((context.script.inlined_bytes += callee.source.text.size()) <= kMaxInlinedBytes,
           fmt::format("cannot be inlined: calls may add at most {} MiB to the input", kMaxInlinedBytes >> 20));
 }
 
@@ -224,11 +224,11 @@ bool returns_early(const ir::Block& body) {
   });
 }
 
-std::optional<ir::Function> read_entry_point(const Program& program, const Unit& unit, ir::Diagnostics& diagnostics) {
+std::optional<ir::Function> read_entry_point(const Script& script, const Unit& unit, ir::Diagnostics& diagnostics) {
   if (!unit.def) return std::nullopt;
   const Statement& def = *unit.def;
-  Context context(program, unit, diagnostics);
-  context.uses_image_arrays = uses_image_arrays(program, unit);
+  Context context(script, unit, diagnostics);
+  context.uses_image_arrays = uses_image_arrays(script, unit);
   context.location = def.target->location;
   ir::Function function{.name = unit.name, .location = context.location};
   std::vector<Slot> slots(def.value->children.size());
@@ -321,7 +321,7 @@ Value inline_call(Context& context, const Unit& callee, const Node& call, Nodes 
 Value call_packed(const Call& call) {
   const std::string name = call.string("function");
   if (name == "__tvm_set_device") return {};
-  const Unit* callee = call.context.program.find(*call.context.unit, name);
+  const Unit* callee = call.context.script.find(*call.context.unit, name);
   if (callee == nullptr) {
     call.fail(fmt::format("`{}` is not a function of this module", name),
               "give the whole module, and build it without external libraries");

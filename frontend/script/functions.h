@@ -5,7 +5,7 @@
 namespace tir2cl::frontend {
 
 /// Reads a function, with all that it calls. Gives nothing if it reported an error.
-std::optional<ir::Function> read_entry_point(const Program& program, const Unit& unit, ir::Diagnostics& diagnostics);
+std::optional<ir::Function> read_entry_point(const Script& script, const Unit& unit, ir::Diagnostics& diagnostics);
 
 /// Emits the body of `callee`, with its parameters bound to `arguments`, and gives what it returns. Throws
 /// ProgramError.

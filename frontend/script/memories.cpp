@@ -81,7 +81,7 @@ std::string distinct_name(const std::string& buffer, const std::string& handle) 
 
 }  // namespace
 
-void make_memory(const Context& context, Storage& storage, const Buffer& layout, ir::Scope scope,
+void make_memory(const Context& context, PointerStorage& storage, const Buffer& layout, ir::Scope scope,
                  std::string buffer_name) {
   ir::MemoryNode memory{.name = storage.name,
                         .type = layout.type.element(),
@@ -99,7 +99,7 @@ void make_memory(const Context& context, Storage& storage, const Buffer& layout,
   storage.strides = layout.strides;
 }
 
-void place_parameter(Context& context, Storage& storage, const Buffer& layout, const std::string& scope) {
+void place_parameter(Context& context, PointerStorage& storage, const Buffer& layout, const std::string& scope) {
   storage.scope = scope;
   const Override host(context.here, {});
   const ir::Scope where = memory_scope(context, scope);
@@ -112,7 +112,7 @@ void place_parameter(Context& context, Storage& storage, const Buffer& layout, c
               is_named ? distinct_name(std::string(context.target->text), storage.name) : "");
 }
 
-void size_parameter(Context& context, Storage& storage, int64_t texel_bits) {
+void size_parameter(Context& context, PointerStorage& storage, int64_t texel_bits) {
   const auto size = [&](const char* what) {
     return context.declare_variable(fmt::format("{}_{}", storage.name, what), ir::kInt32);
   };
@@ -128,7 +128,7 @@ void size_parameter(Context& context, Storage& storage, int64_t texel_bits) {
   place_parameter(context, storage, layout, "global.texture");
 }
 
-void allocate(Context& context, Storage& storage, const Buffer& layout) {
+void allocate(Context& context, PointerStorage& storage, const Buffer& layout) {
   // A pipeline without texture lowering flattens a texture like any buffer, and leaves nothing of its image.
   if (is_texture_scope(storage.scope) && layout.shape.size() == 1) storage.scope = "global";
   make_memory(context, storage, layout, memory_scope(context, storage.scope));
@@ -137,7 +137,7 @@ void allocate(Context& context, Storage& storage, const Buffer& layout) {
 
 View allocate_scalar(Context& context, std::string_view name, Type type) {
   const Buffer scalar{.form = Buffer::Scalar,
-                      .storage = std::make_shared<Storage>(Storage{std::string(name), "local"}),
+                      .storage = std::make_shared<PointerStorage>(PointerStorage{std::string(name), "local"}),
                       .type = type,
                       .shape = {ir::int32(1)}};
   allocate(context, *scalar.storage, scalar);
@@ -145,12 +145,12 @@ View allocate_scalar(Context& context, std::string_view name, Type type) {
   return share(scalar);
 }
 
-std::shared_ptr<Storage> storage_for(Context& context, const std::string& name) {
+std::shared_ptr<PointerStorage> storage_for(Context& context, const std::string& name) {
   const Value* earlier = context.names.find(name);
   const View* pointer = earlier != nullptr ? earlier->as<View>() : nullptr;
   if (pointer != nullptr && (*pointer)->storage->is_declared && (*pointer)->storage->name == name)
     return (*pointer)->storage;
-  return std::make_shared<Storage>(Storage{name});
+  return std::make_shared<PointerStorage>(PointerStorage{name});
 }
 
 }  // namespace tir2cl::frontend

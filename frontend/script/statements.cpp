@@ -257,7 +257,7 @@ void read_statements(Context& context, std::span<const Statement> statements) {
 void define(Context& context, const Node& name, const Value& value, const Value& annotation) {
   const std::string text(name_of(name));
   if (const auto* texture = value.as<std::shared_ptr<const NewTexture>>()) {
-    const std::shared_ptr<Storage> storage = storage_for(context, text);
+    const std::shared_ptr<PointerStorage> storage = storage_for(context, text);
     const auto element =
         annotation.as<View>() != nullptr ? (*annotation.as<View>())->storage->pointee : storage->pointee;
     if (!element) {

@@ -61,7 +61,7 @@ Element texel(const Call& call) {
   const size_t own = call.name == "texture2d_load" && call.find("channel") != nullptr ? 0 : 1;
   const bool is_array = call.rest().size() > own;
   call.require_rest(own + (is_array ? 2 : 0));
-  Storage& storage = *call.buffer("texture")->storage;
+  PointerStorage& storage = *call.buffer("texture")->storage;
   const int64_t bits = is_array ? evaluate_constant(context, *call.rest()[1]) : 0;
   if (!storage.memory && storage.is_parameter) size_parameter(context, storage, bits);
   const ir::Memory& memory = accessed_memory(context, storage, location);
@@ -129,7 +129,7 @@ void make_temporary_texture(ir::MemoryNode& memory) {
   memory.shape = image_shape(memory.image);
 }
 
-void create_texture(Context& context, Storage& storage, const NewTexture& texture, Type element) {
+void create_texture(Context& context, PointerStorage& storage, const NewTexture& texture, Type element) {
   const bool is_array = texture.extents.size() == 3;
   const int lanes = texel_lanes(element, is_array ? texture.texel_bits / element.bits : 4, is_array, context.location);
   const ir::Image image{texture.extents[0], texture.extents[1], is_array ? texture.extents[2] : ir::int32(1), lanes,

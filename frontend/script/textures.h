@@ -14,7 +14,7 @@ void shape_texture(const Context& context, ir::MemoryNode& memory, const std::st
 void make_temporary_texture(ir::MemoryNode& memory);
 
 /// Makes and emits the memory of `storage`.
-void create_texture(Context& context, Storage& storage, const NewTexture& texture, Type element);
+void create_texture(Context& context, PointerStorage& storage, const NewTexture& texture, Type element);
 
 /// The x, y, layer and channel of an element of a tensor, from one index for each axis of `shape`.
 Exprs texel_of_indices(const ir::MemoryNode& texture, const Exprs& shape, const Exprs& indices);

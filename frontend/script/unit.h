@@ -55,8 +55,8 @@ struct Unit {
 void read_unit(Unit& unit);
 
 /// All of the input.
-struct Program {
-  Contents contents;
+struct Script {
+  Outline outline;
   std::deque<Unit> units;
   /// By module, and by both the symbol and the name after `def`.
   std::map<std::pair<size_t, std::string>, Unit*> index;

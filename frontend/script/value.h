@@ -14,7 +14,7 @@ using ir::Op;
 using ir::Type;
 
 /// What a pointer variable stands for. Aliases may be declared before it is allocated, so they share this.
-struct Storage {
+struct PointerStorage {
   std::string name;
   /// As in `global.texture`.
   std::string scope;
@@ -32,7 +32,7 @@ struct Storage {
 struct Buffer;
 using View = std::shared_ptr<const Buffer>;
 
-/// One way of looking at a Storage.
+/// One way of looking at a PointerStorage.
 struct Buffer {
   enum Form : uint8_t {
     Array,
@@ -42,7 +42,7 @@ struct Buffer {
     Scalar,
   };
   Form form = Array;
-  std::shared_ptr<Storage> storage;
+  std::shared_ptr<PointerStorage> storage;
   /// May be a vector.
   Type type = ir::kFloat32;
   Exprs shape;

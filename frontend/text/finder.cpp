@@ -74,8 +74,8 @@ class Finder {
  public:
   Finder(std::string_view text, ir::Diagnostics& diagnostics) : text_(text), diagnostics_(diagnostics) { read_line(0); }
 
-  Contents run() {
-    while (start_ < text_.size() && contents_.functions.size() <= kMaxFunctions) {
+  Outline run() {
+    while (start_ < text_.size() && outline_.functions.size() <= kMaxFunctions) {
       if (const size_t at = find_decorator(); at != kNowhere) {
         read_decorated(at);
       } else if (in_module_ && (code_ == "@R.function" || code_.starts_with("@R.function("))) {
@@ -88,18 +88,18 @@ class Finder {
       }
     }
     drop_lone_relax();
-    if (contents_.functions.empty() && !lost_line_breaks_) explain_absence();
-    return std::move(contents_);
+    if (outline_.functions.empty() && !lost_line_breaks_) explain_absence();
+    return std::move(outline_);
   }
 
  private:
   /// A module without PrimFuncs is a model before its lowering, such as one in the script that made the dump.
   void drop_lone_relax() {
     std::unordered_set<size_t> with_tir;
-    for (const FunctionText& function : contents_.functions) {
+    for (const FunctionText& function : outline_.functions) {
       if (!function.is_relax) with_tir.insert(function.module);
     }
-    std::erase_if(contents_.functions,
+    std::erase_if(outline_.functions,
                   [&](const FunctionText& function) { return !with_tir.contains(function.module); });
   }
 
@@ -182,7 +182,7 @@ class Finder {
     const size_t import = function.text.rfind("# from tvm.script import tir");
     if (import != kNowhere) note_import(function.text.substr(import, function.text.find('\n', import) - import));
     if (import != kNowhere) function.text = drop_trailing_comments(function.text);
-    contents_.functions.push_back(function);
+    outline_.functions.push_back(function);
     gap_ = Gap::AfterFunction;
     searches_ = 0;
     follows_macro_ = false;
@@ -227,7 +227,7 @@ class Finder {
   /// Reports the first line of a gap that seems to be part of a function.
   void check_for_stray() {
     if (gap_ == Gap::AfterFunction && (looks_like_tir() || is_wrapped_tail())) {
-      contents_.functions.back().is_cut_short = true;
+      outline_.functions.back().is_cut_short = true;
       report(ir::Diagnostic::Error, "this line looks like TIR, but it is outside the function above it",
              "indent it as the function's body, or remove the less indented line that ends the function early");
       gap_ = Gap::Reported;
@@ -243,15 +243,15 @@ class Finder {
   /// Whether the last function mentions `name` as a buffer. Each call searches it, so a file cannot ask for many.
   bool is_buffer(std::string_view name) {
     constexpr size_t kMaxSearches = 100;
-    if (name.empty() || contents_.functions.empty() || ++searches_ > kMaxSearches) return false;
-    const FunctionText& function = contents_.functions.back();
+    if (name.empty() || outline_.functions.empty() || ++searches_ > kMaxSearches) return false;
+    const FunctionText& function = outline_.functions.back();
     return contains(function.text, fmt::format("{}[", name)) ||
            contains(function.text, fmt::format("{}: {}.", name, function.prefix)) ||
            contains(function.text, fmt::format("{} = {}.", name, function.prefix));
   }
 
   std::string dialect() const {
-    return fmt::format("{}.", contents_.functions.empty() ? "T" : contents_.functions.back().prefix);
+    return fmt::format("{}.", outline_.functions.empty() ? "T" : outline_.functions.back().prefix);
   }
 
   bool looks_like_tir() {
@@ -266,7 +266,7 @@ class Finder {
 
   /// Whether this could be the end of the function's last line, which a terminal or an editor wrapped.
   bool is_wrapped_tail() {
-    const std::string_view function = contents_.functions.back().text;
+    const std::string_view function = outline_.functions.back().text;
     if (function.data() + function.size() != line_.data() || function.ends_with("\n\n")) return false;
     if (!code_.ends_with(')') && !code_.ends_with(']')) return false;
     const std::string_view head = code_.substr(0, code_.rfind('['));
@@ -283,7 +283,7 @@ class Finder {
     const bool is_sure =
         equals == 0 && rest.size() <= kMaxValueBytes && (code_.data() == line_.data() || contains(rest, "TypeVar("));
     const std::string_view value = is_sure ? trim(rest.substr(1)) : std::string_view();
-    const auto [entry, is_new] = contents_.constants.emplace(name, value);
+    const auto [entry, is_new] = outline_.constants.emplace(name, value);
     if (!is_new && entry->second != value) entry->second = {};
   }
 
@@ -311,7 +311,7 @@ class Finder {
 
   std::string_view text_;
   ir::Diagnostics& diagnostics_;
-  Contents contents_;
+  Outline outline_;
 
   // The current line: its offset and number, all of it, and that part which is not white space.
   size_t start_ = 0;
@@ -333,6 +333,6 @@ class Finder {
 
 }  // namespace
 
-Contents find_functions(std::string_view text, ir::Diagnostics& diagnostics) { return Finder(text, diagnostics).run(); }
+Outline find_functions(std::string_view text, ir::Diagnostics& diagnostics) { return Finder(text, diagnostics).run(); }
 
 }  // namespace tir2cl::frontend

@@ -25,7 +25,8 @@ struct FunctionText {
   bool is_relax = false;
 };
 
-struct Contents {
+/// What a text holds at its top level, before any function is parsed.
+struct Outline {
   std::vector<FunctionText> functions;
   /// The text of each `name = value` outside the functions. Empty for a name that is given different values.
   std::unordered_map<std::string_view, std::string_view> constants;
@@ -34,7 +35,7 @@ struct Contents {
 /// Finds the PrimFuncs among log lines, prose and other Python, and the Relax functions of their modules. Reports lines
 /// that seem to have fallen out of a function, and, if there is no function, what the text is instead. `text` comes
 /// from `normalize_text`.
-Contents find_functions(std::string_view text, ir::Diagnostics& diagnostics);
+Outline find_functions(std::string_view text, ir::Diagnostics& diagnostics);
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 

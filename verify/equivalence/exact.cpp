@@ -70,8 +70,8 @@ struct Run {
       }
       arguments.push_back({bytes});
     }
-    options.after_kernel = [&](Location location, const std::vector<interpreter::Contents>& stored) {
-      for (const interpreter::Contents& contents : stored) digests.emplace(location.line, digest_of(contents.bytes));
+    options.after_kernel = [&](Location location, const std::vector<interpreter::Snapshot>& stored) {
+      for (const interpreter::Snapshot& snapshot : stored) digests.emplace(location.line, digest_of(snapshot.bytes));
     };
     outcome = interpreter::run(function, arguments, options);
   }

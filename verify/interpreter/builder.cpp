@@ -180,7 +180,7 @@ std::vector<size_t> Builder::last_uses(const std::vector<size_t>& positions) con
   return last;
 }
 
-Program Builder::finish() && {
+Bytecode Builder::finish() && {
   const Values& code = scopes_[0].code;
   std::vector<size_t> positions(nodes_.size());
   for (size_t position = 0; position < code.size(); ++position) positions[index(code[position])] = position;
@@ -191,12 +191,12 @@ Program Builder::finish() && {
     return (exact + kCacheLine - 1) / kCacheLine * kCacheLine;
   };
 
-  Program program;
+  Bytecode bytecode;
   Registers registers;
   for (Node& constant : nodes_) {
     if (!constant.bits) continue;
     constant.instruction.result = registers.take(sizeof(uint64_t));
-    program.constants.emplace_back(constant.instruction.result, *constant.bits);
+    bytecode.constants.emplace_back(constant.instruction.result, *constant.bits);
   }
   std::vector<Values> expiring(code.size());
   for (size_t position = 0; position < code.size(); ++position) {
@@ -210,10 +210,10 @@ Program Builder::finish() && {
     instruction.result = registers.take(bytes(code[position]));
     expiring[last[index(code[position])]].push_back(code[position]);
     for (const Value value : expiring[position]) registers.give_back(bytes(value), node(value).instruction.result);
-    program.instructions.push_back(instruction);
+    bytecode.instructions.push_back(instruction);
   }
-  program.register_bytes = registers.size();
-  return program;
+  bytecode.register_bytes = registers.size();
+  return bytecode;
 }
 
 }  // namespace tir2cl::ir::interpreter

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "verify/interpreter/program.h"
+#include "verify/interpreter/bytecode.h"
 
 namespace tir2cl::ir::interpreter {
 
@@ -12,7 +12,7 @@ namespace tir2cl::ir::interpreter {
 enum class Value : uint32_t {};
 using Values = std::vector<Value>;
 
-/// Assembles a Program. Operations without effects are folded, shared, and placed as far out as their operands allow.
+/// Assembles a Bytecode. Operations without effects are folded, shared, and placed as far out as their operands allow.
 class Builder {
  public:
   /// `lanes` is the most that a batch will have.
@@ -42,7 +42,7 @@ class Builder {
   void close();
 
   /// Assigns registers. Throws InputError if they would not fit.
-  Program finish() &&;
+  Bytecode finish() &&;
 
  private:
   struct Key {

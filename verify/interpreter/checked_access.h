@@ -191,7 +191,7 @@ class Access {
 
   /// Whether the value is undefined, and not the caller's.
   [[gnu::noinline]] bool report_unwritten(size_t lane) {
-    const bool is_parameter = region_.storage != nullptr && region_.storage->is_parameter();
+    const bool is_parameter = region_.allocation != nullptr && region_.allocation->is_parameter();
     if (std::exchange(has_reported_unwritten_, true)) return !is_parameter;
     machine_.report(is_parameter ? Finding::ReadBlank : Finding::ReadUnwritten, region_.layout.memory, site_.location,
                     lane, [&] { return fmt::format("{} is read before it is written", element(lane)); });

@@ -50,7 +50,7 @@ class Host {
     run(function_.body);
     for (const Parameter& parameter : function_.parameters) {
       const auto* memory = std::get_if<Memory>(&parameter);
-      if (memory != nullptr && !result_.was_stopped) report_unwritten(memories_.storage(*memory));
+      if (memory != nullptr && !result_.was_stopped) report_unwritten(memories_.allocation(*memory));
     }
     return std::move(result_);
   }
@@ -144,8 +144,8 @@ class Host {
   }
 
   Region common_region(const Memory& memory) {
-    Storage& storage = memories_.storage(memory);
-    return {.layout = storage.layout, .storage = &storage};
+    Allocation& allocation = memories_.allocation(memory);
+    return {.layout = allocation.layout, .allocation = &allocation};
   }
 
   Region own_region(const Memory& memory, Region::Sharing sharing, bool is_ordered = false) const {
@@ -189,22 +189,23 @@ class Host {
     result_.findings.add(result.findings);
     result_.sum_length += result.sum_length;
     result_.was_stopped = result.was_stopped;
-    std::vector<Contents> stored;
+    std::vector<Snapshot> stored;
     for (const Region& region : launch.regions) {
-      if (region.storage == nullptr || !region.is_written) continue;
-      Storage& storage = *region.storage;
-      const uint8_t* written = storage.written.get();
-      if (written != nullptr && std::memchr(written, 0, storage.layout.cells) == nullptr) storage.written = {};
-      const size_t flags = storage.written.get() == nullptr ? 0 : storage.layout.cells;
-      stored.push_back({storage.layout.memory, {storage.data, storage.bytes()}, {storage.written.get(), flags}});
+      if (region.allocation == nullptr || !region.is_written) continue;
+      Allocation& allocation = *region.allocation;
+      const uint8_t* written = allocation.written.get();
+      if (written != nullptr && std::memchr(written, 0, allocation.layout.cells) == nullptr) allocation.written = {};
+      const size_t flags = allocation.written.get() == nullptr ? 0 : allocation.layout.cells;
+      stored.push_back(
+          {allocation.layout.memory, {allocation.data, allocation.bytes()}, {allocation.written.get(), flags}});
     }
     if (options_.after_kernel && !result.was_stopped) options_.after_kernel(location, stored);
   }
 
-  void report_unwritten(const Storage& storage) {
-    const uint8_t* written = storage.written.get();
-    if (written == nullptr || result_.findings.has(Finding::ReadBlank, storage.layout.memory)) return;
-    const Layout& layout = storage.layout;
+  void report_unwritten(const Allocation& allocation) {
+    const uint8_t* written = allocation.written.get();
+    if (written == nullptr || result_.findings.has(Finding::ReadBlank, allocation.layout.memory)) return;
+    const Layout& layout = allocation.layout;
     const int64_t missing = std::count(written, written + layout.cells, 0);
     if (missing == 0) return;
     const int64_t cells = layout.memory->type.bits / layout.cell_bits;

@@ -48,7 +48,7 @@ struct Finding {
 };
 
 /// What a memory holds after a kernel.
-struct Contents {
+struct Snapshot {
   Memory memory;
   std::span<const std::byte> bytes;
   /// For each of so many equal parts of `bytes`, whether it has been written. Empty if all have.
@@ -74,7 +74,7 @@ struct Options {
   /// Asked every few milliseconds, from any thread. If it says yes, `run` throws Cancelled.
   std::function<bool()> cancelled;
   /// Called after each launch, with the kernel's place and the parameters and temporaries that it stores to.
-  std::function<void(Location, const std::vector<Contents>&)> after_kernel;
+  std::function<void(Location, const std::vector<Snapshot>&)> after_kernel;
 };
 
 struct Outcome {

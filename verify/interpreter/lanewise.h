@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "verify/interpreter/program.h"
+#include "verify/interpreter/bytecode.h"
 
 /// Makes an Operation of a function on one lane. The loop over lanes becomes vector code at -O3.
 namespace tir2cl::ir::interpreter {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "verify/interpreter/bytecode.h"
 #include "verify/interpreter/interpreter.h"
-#include "verify/interpreter/program.h"
 
 namespace tir2cl::ir::interpreter {
 
@@ -41,7 +41,7 @@ struct Layout {
 };
 
 /// A memory that outlives a launch.
-struct Storage {
+struct Allocation {
   Layout layout;
   std::byte* data = nullptr;
   Zeroed<std::byte> owned;
@@ -55,7 +55,7 @@ struct Storage {
 /// A memory as one launch sees it.
 struct Region {
   enum Sharing : uint8_t {
-    /// One copy for all, in `storage`.
+    /// One copy for all, in `allocation`.
     Everyone,
     Group,
     /// One copy for each work-item, or for each virtual thread.
@@ -63,7 +63,7 @@ struct Region {
   };
   Layout layout;
   Sharing sharing = Everyone;
-  Storage* storage = nullptr;
+  Allocation* allocation = nullptr;
   bool is_read = false;
   bool is_written = false;
   /// Cells hold values as registers do, which saves converting them.
@@ -119,7 +119,7 @@ struct Launch {
   Grid grid;
   std::vector<Region> regions;
   std::vector<Site> sites;
-  Program program;
+  Bytecode bytecode;
 };
 
 }  // namespace tir2cl::ir::interpreter

@@ -41,7 +41,7 @@ void add_traces(Bank& bank, const Region& region, Arena& arena) {
 }
 
 Bank common_bank(const Region& region, size_t threads, Arena& arena) {
-  Bank bank{.data = region.storage->data, .written = region.storage->written.get()};
+  Bank bank{.data = region.allocation->data, .written = region.allocation->written.get()};
   bank.size = region.layout.cells;
   add_traces(bank, region, arena);
   if (region.is_written && threads > 1) bank.locks = arena.zeros<uint8_t>(bank.size);
@@ -84,8 +84,8 @@ class Worker {
       }
     }
     machine_.texel_counts.resize(launch.sites.size());
-    machine_.registers = arena_.zeros<std::byte>(launch.program.register_bytes);
-    for (const auto& [offset, bits] : launch.program.constants) *machine_.column<uint64_t>(offset) = bits;
+    machine_.registers = arena_.zeros<std::byte>(launch.bytecode.register_bytes);
+    for (const auto& [offset, bits] : launch.bytecode.constants) *machine_.column<uint64_t>(offset) = bits;
     for (int64_t lane = 0; lane < grid.lanes(); ++lane) {
       machine_.items.push_back(lane / grid.replicas);
       machine_.teams.push_back(lane / grid.replicas / grid.team);
@@ -101,7 +101,7 @@ class Worker {
     machine_.epochs.assign(grid.items_per_batch / grid.team, 0);
     poll();
 
-    const std::vector<Instruction>& code = machine_.launch.program.instructions;
+    const std::vector<Instruction>& code = machine_.launch.bytecode.instructions;
     for (const Instruction *next = code.data(), *end = next + code.size(); next != end;) {
       const Instruction& instruction = *next++;
       if (instruction.control == Instruction::Run) {

@@ -60,28 +60,28 @@ Layout Memories::layout(const Memory& memory) const {
 }
 
 void Memories::bind(const Memory& parameter, const Argument& argument) {
-  Storage& storage = storages_[parameter] = {.layout = layout(parameter), .data = argument.bytes.data()};
-  if (argument.bytes.size() < storage.bytes()) {
+  Allocation& allocation = allocations_[parameter] = {.layout = layout(parameter), .data = argument.bytes.data()};
+  if (argument.bytes.size() < allocation.bytes()) {
     throw InputError(
-        fmt::format("`{}` needs {} bytes, but has {}", parameter->name, storage.bytes(), argument.bytes.size()));
+        fmt::format("`{}` needs {} bytes, but has {}", parameter->name, allocation.bytes(), argument.bytes.size()));
   }
-  if (argument.is_blank) storage.written = Zeroed<uint8_t>(storage.layout.cells);
+  if (argument.is_blank) allocation.written = Zeroed<uint8_t>(allocation.layout.cells);
 }
 
-Storage& Memories::storage(const Memory& memory) {
-  if (const auto entry = storages_.find(memory); entry != storages_.end()) return entry->second;
-  Storage& storage = storages_[memory] = {.layout = layout(memory)};
-  storage.owned = Zeroed<std::byte>(storage.bytes());
-  storage.data = storage.owned.get();
-  if (memory->scope != Scope::Constant) storage.written = Zeroed<uint8_t>(storage.layout.cells);
+Allocation& Memories::allocation(const Memory& memory) {
+  if (const auto entry = allocations_.find(memory); entry != allocations_.end()) return entry->second;
+  Allocation& allocation = allocations_[memory] = {.layout = layout(memory)};
+  allocation.owned = Zeroed<std::byte>(allocation.bytes());
+  allocation.data = allocation.owned.get();
+  if (memory->scope != Scope::Constant) allocation.written = Zeroed<uint8_t>(allocation.layout.cells);
   const size_t element_bytes = memory->type.bytes();
-  for (size_t i = 0; i < std::min(memory->values.size(), storage.bytes() / element_bytes); ++i) {
+  for (size_t i = 0; i < std::min(memory->values.size(), allocation.bytes() / element_bytes); ++i) {
     const uint64_t bits = bits_of(*memory->values[i]);
-    std::memcpy(storage.data + i * element_bytes, &bits, element_bytes);
+    std::memcpy(allocation.data + i * element_bytes, &bits, element_bytes);
   }
-  return storage;
+  return allocation;
 }
 
-void Memories::discard(const Memory& memory) { storages_.erase(memory); }
+void Memories::discard(const Memory& memory) { allocations_.erase(memory); }
 
 }  // namespace tir2cl::ir::interpreter

@@ -16,7 +16,7 @@ class Memories {
   void bind(const Memory& parameter, const Argument& argument);
   /// Throws ProgramError for a memory that is too large.
   Layout layout(const Memory& memory) const;
-  Storage& storage(const Memory& memory);
+  Allocation& allocation(const Memory& memory);
   /// Drops a memory's contents, as allocating it again does.
   void discard(const Memory& memory);
 
@@ -28,7 +28,7 @@ class Memories {
 
   const Bindings& host_;
   std::unordered_map<Memory, Use> uses_;
-  std::unordered_map<Memory, Storage> storages_;
+  std::unordered_map<Memory, Allocation> allocations_;
 };
 
 }  // namespace tir2cl::ir::interpreter

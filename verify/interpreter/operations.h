@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verify/interpreter/program.h"
+#include "verify/interpreter/bytecode.h"
 
 /// The operations without effects. They run on every lane, masked or not, so each is defined for all operands.
 /// They work at the width of a register; narrower types are wrapped or rounded by a further operation.

@@ -65,7 +65,7 @@ class Translator : ExprTranslator {
     }
     if (holds<Jump>(body) || holds<While>(body)) declare_state();
     run(body);
-    launch_.program = std::move(builder_).finish();
+    launch_.bytecode = std::move(builder_).finish();
   }
 
  private:

@@ -4,10 +4,10 @@
 
 namespace tir2cl::ir::interpreter {
 
-/// Gives a memory's layout, sharing and storage. The flag says whether it is allocated in the body being translated.
+/// Gives a memory's layout, sharing and allocation. The flag says whether it is allocated in the body being translated.
 using RegionMaker = std::function<Region(const Memory&, bool)>;
 
-/// Fills in the program, regions and sites of a launch whose grid is set. `host` holds the variables bound outside.
+/// Fills in the bytecode, regions and sites of a launch whose grid is set. `host` holds the variables bound outside.
 void translate(Launch& launch, const Block& body, const Bindings& host, const RegionMaker& make_region,
                uint64_t rounding_seed);
 

@@ -67,7 +67,7 @@ struct Instruction {
   size_t count(const Frame& frame) const { return is_uniform ? 1 : frame.lanes; }
 };
 
-struct Program {
+struct Bytecode {
   std::vector<Instruction> instructions;
   size_t register_bytes = 0;
   /// The offset and the bits of each register that is set once, before the first batch.
