@@ -11,6 +11,7 @@
 #include "graph/walk.h"
 #include "ir/build.h"
 #include "tune/proving.h"
+#include "tune/whole_check.h"
 #include "verify/comparison/interpret.h"
 #include "verify/widen.h"
 
@@ -22,6 +23,9 @@ constexpr int64_t kSampledElements = 2048;
 constexpr double kChance = 1.25;
 /// Sums of `float32` stay below this error in any order.
 constexpr double kNegligibleError = 1e-4;
+/// A device is wrong if its error is above this, and also that many times the interpreter's.
+constexpr double kGrossError = 0.1;
+constexpr double kBeyondRounding = 4;
 /// The results in `float64` get this share of the time, and at least that many seconds.
 constexpr double kShareOfTime = 0.2;
 constexpr double kLeastSeconds = 2;
@@ -54,7 +58,8 @@ bool takes_any_values(const ir::Function& function, const graph::Graph& graph) {
 }  // namespace
 
 Accuracy::Accuracy(const Task& task, const graph::Graph& graph, const runtime::Arguments& timed,
-                   const ir::interpreter::Options& options) {
+                   const ir::interpreter::Options& options)
+    : task_(task) {
   std::map<std::string, int64_t> timed_sizes;
   for (const ir::Var& size : task.function.sizes) {
     if (timed.bindings.contains(size->name)) timed_sizes[size->name] = timed.bindings.at(size->name).to_integer();
@@ -86,7 +91,7 @@ Accuracy::Accuracy(const Task& task, const graph::Graph& graph, const runtime::A
 void Accuracy::add_sample(const ir::Function& function, runtime::Arguments arguments,
                           const ir::interpreter::Options& options) {
   const verify::Tensors precise = verify::interpret_widened(verify::to_float64(function), arguments, options);
-  Sample sample{std::move(arguments)};
+  Sample sample{function, std::move(arguments)};
   bool has_elements = false;
   for (size_t param = 0; param < precise.size(); ++param) {
     auto& elements = sample.elements.emplace_back();
@@ -117,13 +122,22 @@ double Accuracy::Sample::error_of(const verify::Tensors& actual) const {
   return worst;
 }
 
+double Accuracy::inherent_error(const Sample& sample) const {
+  runtime::Arguments results = sample.arguments;
+  verify::interpret(sample.function, results, std::vector<bool>(results.tensors.size()), task_.reference.interpreter);
+  return sample.error_of(results.tensors);
+}
+
 std::vector<Errors> Accuracy::measure(runtime::Function& plain, runtime::Function& tuned, std::mutex& turn) const {
   std::vector<Errors> all;
   for (const Sample& sample : samples_) {
     size_t count = 0;
     for (const auto& elements : sample.elements) count += elements.size();
-    all.push_back({sample.error_of(run(plain, sample.arguments, turn)),
-                   sample.error_of(run(tuned, sample.arguments, turn)), count});
+    const double plain_error = sample.error_of(run(plain, sample.arguments, turn));
+    // Where the whole function was too large to interpret, nothing else would notice.
+    if (plain_error > kGrossError && plain_error > kBeyondRounding * inherent_error(sample))
+      throw wrong_before_tuning(task_.function, plain);
+    all.push_back({plain_error, sample.error_of(run(tuned, sample.arguments, turn)), count});
   }
   return all;
 }

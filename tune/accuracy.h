@@ -13,10 +13,13 @@ class Accuracy {
            const ir::interpreter::Options& options);
 
   /// The errors at each of those sets of sizes, the timed one first. It holds `turn` while kernels run.
+  /// Throws InputError if the plain compile's error is so large that the function's own rounding does not explain it.
   std::vector<Errors> measure(runtime::Function& plain, runtime::Function& tuned, std::mutex& turn) const;
 
  private:
   struct Sample {
+    /// The original, cut down to the elements below.
+    ir::Function function;
     runtime::Arguments arguments;
     /// For each parameter, the positions and the precise values of some of the elements that the function writes.
     std::vector<std::vector<std::pair<size_t, double>>> elements;
@@ -26,6 +29,10 @@ class Accuracy {
 
   void add_sample(const ir::Function& function, runtime::Arguments arguments, const ir::interpreter::Options& options);
 
+  /// The error that the interpreter makes in the function's own types.
+  double inherent_error(const Sample& sample) const;
+
+  const Task& task_;
   std::vector<Sample> samples_;
 };
 

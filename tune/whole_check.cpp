@@ -31,6 +31,11 @@ ir::Diagnostics reasons_not_to_tune(const verify::Reference& reference) {
 
 }  // namespace
 
+InputError wrong_before_tuning(const ir::Function& function, const runtime::Function& plain) {
+  return InputError{fmt::format("`{}` gives wrong results on {} before any tuning\nhelp: `tir2cl check` shows where",
+                                function.name, plain.device().info().name)};
+}
+
 WholeCheck::WholeCheck(const Task& task, std::mutex& turn, std::function<bool()> is_overdue)
     : task_(task), turn_(turn), is_overdue_(std::move(is_overdue)), data_steers_(is_steered_by_data(task.function)) {
   launches_ = std::max<double>(
@@ -86,10 +91,8 @@ double WholeCheck::check_plain(runtime::Function& plain, const schedule::Sizes& 
   for (verify::Trial& trial : trials_) {
     verify::Tensors actual = run(plain, trial.arguments, turn_);
     if (reference_ && all_passed(compare(trial, trial.expected, actual))) continue;
-    if (reference_ && !all_passed(reference_->judge(trial, trial.expected, actual))) {
-      throw InputError(fmt::format("`{}` gives wrong results on {} before any tuning\nhelp: `tir2cl check` shows where",
-                                   task_.function.name, plain.device().info().name));
-    }
+    if (reference_ && !all_passed(reference_->judge(trial, trial.expected, actual)))
+      throw wrong_before_tuning(task_.function, plain);
     // The function magnifies the device's own rounding, so candidates are held to what the device gives.
     trial.expected = std::move(actual);
   }

@@ -7,6 +7,9 @@
 
 namespace tir2cl::tune {
 
+/// The refusal of a function whose plain compile is wrong on its device.
+InputError wrong_before_tuning(const ir::Function& function, const runtime::Function& plain);
+
 /// Holds a tuned function as a whole to the original: its results, its formulas and its speed.
 class WholeCheck {
  public:

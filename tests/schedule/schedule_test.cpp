@@ -261,6 +261,24 @@ TEST(Accuracy, ExcusesTheDifferencesThatThePlainCompilesErrorExplains) {
   EXPECT_TRUE(whole.has_right_results(in_floats, errors.plain));
 }
 
+TEST(Accuracy, RefusesAGrossErrorUnlessTheFunctionsOwnRoundingMakesIt) {
+  const auto storing = [](const std::string& value) {
+    return compiled(function_of("\n    tx = T.launch_thread(\"threadIdx.x\", 32)\n    B[tx] = " + value));
+  };
+  const auto plain_error = [](const driver::Compiled& original, const driver::Compiled& on_device) {
+    const tune::Task task{.function = original.functions[0], .plain = on_device.program};
+    const verify::InputMaker inputs(verify::signature_of(task.function), {});
+    runtime::Function plain(runtime::open_device({}), task.plain);
+    std::mutex turn;
+    const tune::Accuracy accuracy(task, graph::raise(task.function), inputs.make(verify::FloatInputs::Signed), {});
+    return accuracy.measure(plain, plain, turn).at(0).plain;
+  };
+  // The second program stands for a driver that miscompiles the first.
+  EXPECT_THROW(plain_error(storing("A[tx] + A[0]"), storing("A[tx] - A[0]")), InputError);
+  const driver::Compiled cancelling = storing("(A[tx] + T.float32(1e9)) - T.float32(1e9)");
+  EXPECT_NEAR(plain_error(cancelling, cancelling), 1, 1e-6);
+}
+
 TEST(Records, AKeyFollowsTheMeaningAndNotTheName) {
   const auto key = [](const std::string& name, const std::string& index) {
     driver::Source source =
