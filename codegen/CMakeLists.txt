@@ -28,6 +28,7 @@ tir2cl_library(codegen
     lower/carried_values.cpp
     lower/compact_memory.cpp
     lower/complete_texels.cpp
+    lower/counterexample.cpp
     lower/flatten_memory.cpp
     lower/reductions.cpp
     lower/single_assignments.cpp

@@ -21,6 +21,7 @@
 #include <algorithm>
 
 #include "codegen/lower/carried_values.h"
+#include "codegen/lower/counterexample.h"
 #include "codegen/lower/passes.h"
 #include "codegen/lower/stated_ends.h"
 #include "ir/build.h"
@@ -36,6 +37,11 @@ using namespace ir;
 /// A memory of one axis that a kernel declares itself is a tile already, unless it has more elements than this.
 constexpr int64_t kLargestLocalTile = 1024;
 constexpr int64_t kLargestSharedTile = 8192;
+
+bool is_small(const Memory& memory) {
+  return as_int(element_count(memory)).value_or(INT64_MAX) <=
+         (memory->scope == Scope::Local ? kLargestLocalTile : kLargestSharedTile);
+}
 
 /// A memory that may shrink.
 struct Candidate {
@@ -54,8 +60,11 @@ class Surveyor : public Mutator {
  public:
   Surveyor(const Kernel& launch, const Facts& host, std::vector<Candidate>& candidates) : candidates_(candidates) {
     static_cast<Facts&>(facts) = host;
-    for (const auto& axis : launch.axes) declare_counter(axis.var, constant(axis.var->type, 0), axis.extent);
-    for (const auto& axis : launch.axes) count(axis.var, constant(axis.var->type, 0), axis.extent);
+    for (const auto& axis : launch.axes) {
+      const Counter& thread = threads_.emplace_back(Counter{axis.var, constant(axis.var->type, 0), axis.extent});
+      declare_counter(thread.var, thread.min, thread.extent);
+      count(thread.var, thread.min, thread.extent);
+    }
     visit(launch.body, [&](const Stmt& stmt) {
       if (const auto* let = stmt->as<Let>()) variables.inner.insert(let->var);
       if (const auto* counted = stmt->as<For>()) {
@@ -126,6 +135,20 @@ class Surveyor : public Mutator {
     });
   }
 
+  /// Whether an index may pass the end of its axis. A small memory needs a proof that it does not. A large one
+  /// cannot stay whole, and ranges cannot bound the remainders by symbolic sizes in TVM's schedules, so there the index
+  /// is tried at many points.
+  bool may_pass_end(const Memory& memory, const Expr& index, const Expr& extent) {
+    const Expr inside = less(lane_of(index, index->type.lanes - 1), extent);
+    if (facts.decide(inside) == true) return false;
+    if (is_small(memory)) return true;
+    std::vector<Counter> counters = threads_;
+    for (const StmtNode* stmt : path_) {
+      if (const auto* counted = stmt->as<For>()) counters.push_back({counted->var, counted->min, counted->extent});
+    }
+    return may_be_false(inside, guards, counters, facts);
+  }
+
   void survey(const Memory& memory, const Exprs& indices, Type type, TileAccess access) {
     Candidate* candidate = find(memory);
     if (candidate == nullptr) return;
@@ -145,9 +168,11 @@ class Surveyor : public Mutator {
       if (axis.origin && !(*axis.origin - fixed).is_constant()) axis.origin.reset();
       // An index that strays from its axis lands in another row, or outside, where a read gives zero.
       const Interval values = facts.range(index);
-      const bool is_past_end = as_int(memory->shape[i]) && guards.empty() && values.high >= memory->shape[i]->int_value;
-      if (values.low < 0 || is_past_end) axis.origin.reset();
-      candidate->is_regular &= i == 0 || (values.low >= 0 && !is_past_end);
+      // Past the end of the first axis there is no other row, and `guard_stated_ends` sees to conditional reads.
+      const bool end_matters = i > 0 || (guards.empty() && as_int(memory->shape[i]));
+      const bool strays = values.low < 0 || (end_matters && may_pass_end(memory, indices[i], memory->shape[i]));
+      if (strays) axis.origin.reset();
+      candidate->is_regular &= i == 0 || !strays;
     }
     access.path = path_;
     access.guards = conjuncts(all_of(guards));
@@ -157,6 +182,7 @@ class Surveyor : public Mutator {
   }
 
   std::vector<Candidate>& candidates_;
+  std::vector<Counter> threads_;
   std::vector<const StmtNode*> path_;
   /// The innermost enclosing Reduction, and whether this is its `init`.
   std::pair<const Reduction*, bool> place_;
@@ -232,10 +258,9 @@ std::vector<Candidate> find_candidates(const Kernel& kernel) {
   });
   std::vector<Candidate> candidates;
   for (const Memory& memory : footprint(kernel.body).all) {
-    const int64_t count = as_int(element_count(memory)).value_or(INT64_MAX);
-    const bool is_tile = declared.contains(memory) && memory->shape.size() == 1 &&
-                         count <= (memory->scope == Scope::Local ? kLargestLocalTile : kLargestSharedTile);
-    if (is_on_chip(memory) && count > 1 && !is_tile) candidates.push_back({memory});
+    const bool is_tile = declared.contains(memory) && memory->shape.size() == 1 && is_small(memory);
+    if (is_on_chip(memory) && as_int(element_count(memory)).value_or(INT64_MAX) > 1 && !is_tile)
+      candidates.push_back({memory});
   }
   return candidates;
 }

@@ -146,6 +146,34 @@ TEST(Bounds, ATileEndsWhereItsWholeMemoryDoes) {
   }
 }
 
+TEST(Bounds, AnIndexPastItsRowLandsInTheNextRow) {
+  // The second shape is too large to be kept whole without a reason.
+  for (const std::string rows : {"4", "512"}) {
+    EXPECT_TRUE(gives(function_of(R"(
+    t = T.launch_thread("threadIdx.x", 1)
+    r = T.decl_buffer(()" + rows + R"(, 4), scope="local")
+    if A[1] > T.float32(0):
+        for i in range(8):
+            r[0, i] = A[i + 1]
+        for i in range(8):
+            B[i] = r[0, i])"),
+                      {1, 2, 3, 4, 5, 6, 7, 8}));
+  }
+}
+
+TEST(Bounds, AMemoryWithRowsOfASymbolicSizeShrinksOnlyIfIndicesKeepToThem) {
+  const auto reading = [](const std::string& column) {
+    return function_of(R"(A: T.Buffer((3, "n"), "float32"), B: T.Buffer((3, "n"), "float32"))", R"(
+    n = T.int32()
+    b = T.launch_thread("blockIdx.x", 3 * n)
+    r = T.decl_buffer((3, n), scope="local")
+    r[b // n, )" + column + R"(] = A[b // n, b % n]
+    B[b // n, b % n] = r[b // n, )" + column + "]");
+  };
+  EXPECT_TRUE(is_right(reading("b % n")));
+  EXPECT_THAT(messages(reading("b % n + 1")), ::testing::HasSubstr("its size needs a fixed bound"));
+}
+
 TEST(Bounds, AVirtualThreadDoesNotReadItsNeighboursCopy) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 16)
