@@ -97,7 +97,15 @@ class Bound {
 };
 
 bool is_wide_signed(Type type) { return type.kind == Type::Int && type.bits >= 32; }
-double largest(Type type) { return std::ldexp(1, type.bits - 1) - 1; }
+
+/// The most that a bound may reach. For 64 bits it leaves room to compute the bound itself, and is exact as a double.
+double largest(Type type) { return type.bits == 32 ? INT32_MAX : 0x1p62; }
+
+/// Whether a bound is too large mostly by its constant, which comes of values in memory. Hardly any size would pass an
+/// assertion about such a bound.
+bool is_led_by_data(const Bound& bound, Type type) {
+  return bound.at(kOrdinarySize) >= largest(type) && bound.at(0) > largest(type) / 2;
+}
 
 class OverflowSettler {
  public:
@@ -149,7 +157,7 @@ class OverflowSettler {
 
   void require(const Bound& bound, Type type, Location location, Block& out) {
     if (bound.is_constant() || bound.at(largest_size_) <= largest(type)) return;
-    const int64_t limit = type == kInt32 ? INT32_MAX : int64_t{1} << 62;
+    const auto limit = static_cast<int64_t>(largest(type));
     const std::string message = fmt::format("the sizes are too large for this code's {} arithmetic", to_string(type));
     out.push_back(make_stmt(Assert{binary(Op::LessEqual, bound.to_expr(sizes_), limit), message}, location));
   }
@@ -165,7 +173,8 @@ class OverflowSettler {
     const auto on_block = [&](const Block& body) {
       if (const auto* counted = stmt->as<For>()) {
         bounds_[counted->var] = parts[0] + parts[1];
-        assume_fits(bounds_[counted->var], counted->var->type);
+        if (!is_led_by_data(bounds_[counted->var], counted->var->type))
+          assume_fits(bounds_[counted->var], counted->var->type);
       }
       if (launch == nullptr) return settle(body);
       for (size_t axis = 0; axis < launch->axes.size(); ++axis) bounds_[launch->axes[axis].var] = parts[axis];
@@ -193,8 +202,10 @@ class OverflowSettler {
     });
     const Type type = expr->type.element();
     // The simplifier moves terms from one side of a comparison to the other.
-    if (is_comparison(expr->op) && !parts[0].is_constant() && !parts[1].is_constant())
+    if (is_comparison(expr->op) && !parts[0].is_constant() && !parts[1].is_constant()) {
+      if (is_led_by_data(parts[0] + parts[1], expr->args[0]->type)) return {map_args(expr, opaque), 1};
       assume_fits(parts[0] + parts[1], expr->args[0]->type);
+    }
     if (type.is_float()) return {expr};
     const double any = static_cast<double>(Interval::of(type).magnitude());
     const std::optional<Bound> bound = bound_of(expr, parts);
@@ -202,7 +213,7 @@ class OverflowSettler {
     // Range analysis sees for itself whether a value with constant bounds overflows.
     if (bound->is_constant() || !is_wide_signed(type))
       return {expr, bound->is_constant() ? std::min(bound->at(0), any) : any};
-    if (bound->at(kOrdinarySize) > largest(type) || bound->is_long()) return {wrapping(expr), any};
+    if (bound->at(kOrdinarySize) >= largest(type) || bound->is_long()) return {wrapping(expr), any};
     if (!expr->args.empty()) assume_fits(*bound, type);
     return {expr, *bound};
   }
@@ -257,7 +268,12 @@ class OverflowSettler {
                     cast(bits.element(), expr->args[0]) + cast(bits.element(), expr->args[1]) * lane);
       });
     }
-    return expr->op == Op::Var ? expr : cast(expr->type, cast(bits, expr->op == Op::Cast ? expr->args[0] : expr));
+    if (expr->op == Op::Cast) return cast(expr->type, cast(bits, expr->args[0]));
+    return expr->op == Op::Var ? expr : opaque(expr);
+  }
+
+  static Expr opaque(const Expr& expr) {
+    return cast(expr->type, cast({Type::UInt, expr->type.bits, expr->type.lanes}, expr));
   }
 
   /// The absolute value of each size, as an int64.

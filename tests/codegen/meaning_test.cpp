@@ -1,5 +1,7 @@
 // The corners in which C, or a careless analysis, would give another result than the interpreter.
 
+#include <fmt/core.h>
+
 #include "runtime/function.h"
 #include "tests/codegen/compiling.h"
 #include "verify/comparison/reference.h"
@@ -57,6 +59,24 @@ TEST(Corners, ArithmeticOnASizeWraps) {
   EXPECT_TRUE(is_right(with_size("B[i] = (n * 747796405 + i) % 1001 + seed")));
   EXPECT_TRUE(is_right(with_size("B[i] = A[((n << 28) + i * 5) // 3 % n]")));
   EXPECT_TRUE(is_right(with_size("B[i] = T.Select(n + 2147483647 > i, 1, 2)")));
+}
+
+TEST(Corners, ValuesFromMemoryMixWithSizesAtAnySize) {
+  const std::string text = R"(@T.prim_func
+def main(A: T.Buffer(("n",), "{0}"), B: T.Buffer(("n",), "{0}")):
+    n = T.{0}()
+    t = T.launch_thread("threadIdx.x", 1)
+    first = A[0]
+    for i in range(first, first + n):
+        B[i - first] = i
+    for k in range(n):
+        B[k] += {1}
+)";
+  for (const char* type : {"int32", "int64"}) {
+    for (const char* value :
+         {"T.Select(A[k] > first, A[k], k)", "A[k] // 2 + n // 4", "T.Select(A[k] // 2 + k < A[0] // 2 + n, k, first)"})
+      EXPECT_TRUE(is_right({"test.tir", fmt::format(fmt::runtime(text), type, value)})) << type << ": " << value;
+  }
 }
 
 TEST(Corners, SizesThatWouldOverflowAnIndexAreRefused) {
