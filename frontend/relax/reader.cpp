@@ -455,6 +455,9 @@ class Reader {
     }
     if (op == "reshape" || op == "flatten" || op == "squeeze" || op == "expand_dims")
       return reshape(expect<Tensor>(operand(), "a tensor", name), op, call);
+    // TVM puts these around a scan.
+    if (op == "call_pure_packed" && contains(argument(call, 0, {"func"}).source, "vm.builtin.reshape"))
+      return reshape(expect<Tensor>(argument(call, 1, {"data"}), "a tensor", name), op, call);
     const std::string_view pass = lowering_pass(op);
     refuse(call[0].location, fmt::format("`R.{}` is not a call of a TIR function{}", op,
                                          pass.empty() ? "" : fmt::format(", which `{}` would make of it", pass)));
@@ -485,8 +488,8 @@ class Reader {
     const Node* stated = context_.statement->value == &call ? context_.statement->annotation : nullptr;
     if (stated != nullptr && operator_of(*stated) == "Tensor") shape = find_shape(*stated);
     if (!shape && op == "flatten") shape = flattened(shape_of(tensor, call.location));
-    if (!shape && op == "reshape") {
-      const Node& wanted = argument(call, 1, {"shape"});
+    if (!shape && (op == "reshape" || op == "call_pure_packed")) {
+      const Node& wanted = argument(call, op == "reshape" ? 1 : 2, {"shape"});
       const auto extents = extents_in(&wanted);
       shape = extents ? evaluate_shape(*extents) : expect<Exprs>(wanted, "a shape");
     }

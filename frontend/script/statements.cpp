@@ -9,7 +9,9 @@
 #include "frontend/script/handlers.h"
 #include "frontend/script/memories.h"
 #include "frontend/script/textures.h"
+#include "frontend/script/threads.h"
 #include "frontend/script/typing.h"
+#include "frontend/script/unscheduled.h"
 #include "ir/build.h"
 
 namespace tir2cl::frontend {
@@ -209,6 +211,29 @@ ir::Block read_block(Context& context, const std::vector<Statement>& body) {
   return body.empty() ? ir::Block() : context.collect([&] { read_statements(context, body); });
 }
 
+/// A `for` or a `with`.
+void read_compound(Context& context, const Statement& statement) {
+  context.scope([&] {
+    const auto enter = statement.kind == Statement::For ? enter_loop : enter_scopes;
+    if (!context.attempt([&] { enter(context, statement); })) poison(context, statement.target);
+    read_statements(context, statement.body);
+  });
+}
+
+/// The nest may touch memory, so it is read as the body of a kernel, and then gets threads.
+void read_unscheduled_nest(Context& context, const Statement& statement) {
+  const ir::Block kernel = context.collect([&] {
+    enter_kernel(context);
+    read_compound(context, statement);
+  });
+  if (context.has_failed()) return;
+  ir::Function around{.location = statement.location};
+  for (const auto& [var, fate] : context.declared) {
+    if (fate == Context::Size) around.sizes.push_back(var);
+  }
+  context.emit(launch_unscheduled(around, kernel.back()->as<ir::Kernel>()->body));
+}
+
 void read_statement(Context& context, const Statement& statement) {
   switch (statement.kind) {
     case Statement::Pass: return;
@@ -232,11 +257,9 @@ void read_statement(Context& context, const Statement& statement) {
       return context.emit(ir::While{read_condition(context, statement), read_block(context, statement.body)});
     case Statement::For:
     case Statement::With:
-      return context.scope([&] {
-        const auto enter = statement.kind == Statement::For ? enter_loop : enter_scopes;
-        if (!context.attempt([&] { enter(context, statement); })) poison(context, statement.target);
-        read_statements(context, statement.body);
-      });
+      if (!context.here.on_device() && is_unscheduled_nest(*context.unit, statement))
+        return read_unscheduled_nest(context, statement);
+      return read_compound(context, statement);
     case Statement::Def:
     case Statement::Decorator: throw ProgramError(statement.location, "a function cannot be defined inside a PrimFunc");
   }

@@ -16,7 +16,7 @@ bool any_node(const Node* node, const F& predicate) {
 }
 
 template <class F>
-bool any_statement(const std::vector<Statement>& body, const F& predicate) {
+bool any_statement(std::span<const Statement> body, const F& predicate) {
   return std::ranges::any_of(body, [&](const Statement& statement) {
     return predicate(statement) || any_statement(statement.body, predicate) ||
            any_statement(statement.otherwise, predicate);
@@ -24,7 +24,7 @@ bool any_statement(const std::vector<Statement>& body, const F& predicate) {
 }
 
 template <class F>
-bool any_node(const std::vector<Statement>& body, const F& predicate) {
+bool any_node(std::span<const Statement> body, const F& predicate) {
   return any_statement(body, [&](const Statement& statement) {
     return any_node(statement.value, predicate) || any_node(statement.target, predicate);
   });
@@ -188,6 +188,19 @@ void read_unit(Unit& unit) {
     });
   }
   VariableFinder(unit).block(body);
+}
+
+bool is_unscheduled_nest(const Unit& unit, const Statement& statement) {
+  const std::span nest(&statement, 1);
+  const auto rules_out = [](const Node& node) {
+    return node.calls("launch_thread") || node.calls("thread_binding") || node.calls("ret") ||
+           (node.kind == Node::String &&
+            (contains(node.text, "thread_extent") || contains(node.text, "virtual_thread") ||
+             contains(node.text, "device_scope")));
+  };
+  return unit.callees.empty() && !any_node(nest, rules_out) &&
+         !any_statement(nest, [](const Statement& each) { return each.kind == Statement::Return; }) &&
+         any_node(nest, [](const Node& node) { return node.calls("block") || node.calls("sblock"); });
 }
 
 bool is_lowered(const std::vector<Statement>& body) {

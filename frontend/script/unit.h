@@ -54,6 +54,10 @@ struct Unit {
 /// Parses `unit.source`, and fills in the rest.
 void read_unit(Unit& unit);
 
+/// Whether a statement of the host is a nest of TensorIR blocks that binds no thread. TVM leaves such nests beside the
+/// kernels that it writes by hand, as for a scatter or a sort.
+bool is_unscheduled_nest(const Unit& unit, const Statement& statement);
+
 /// All of the input.
 struct Script {
   Outline outline;

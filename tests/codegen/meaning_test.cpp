@@ -79,6 +79,24 @@ def main(A: T.Buffer(("n",), "{0}"), B: T.Buffer(("n",), "{0}")):
   }
 }
 
+TEST(Corners, UnscheduledNestsRunInOrderBesideKernels) {
+  EXPECT_TRUE(gives(function_of(R"(
+    reversed = T.alloc_buffer((64,))
+    for i in range(64):
+        with T.block("reversed"):
+            v = T.axis.spatial(64, i)
+            reversed[v] = A[63 - v]
+    with T.block("by_hand"):
+        t = T.launch_thread("threadIdx.x", 64)
+        B[t] = reversed[t] * T.float32(2)
+    for i in range(63):
+        with T.block("running_total"):
+            B[i + 1] = B[i + 1] + B[i]
+    with T.block("first"):
+        B[0] = B[2])"),
+                    {372, 250, 372, 492}));
+}
+
 TEST(Corners, SizesThatWouldOverflowAnIndexAreRefused) {
   const runtime::Program program = compiled(function_of(R"(B: T.Buffer((8,), "int32"))", R"(
     n = T.int32()

@@ -167,6 +167,14 @@ class Models(Case):
         np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 2 * x.reshape(-1))
         self.assertEqual(np.load(self.folder / "seven.npy"), 7)
 
+    def test_the_virtual_machines_reshape_is_a_view(self):
+        flat = 'R.call_pure_packed("vm.builtin.reshape", y, R.shape([n * 4]))'
+        self.write_chain(f"y = {CALL.format('x')}", f"return {flat}")
+        x = np.arange(12, dtype=np.float32).reshape(3, 4)
+        np.save(self.folder / "x.npy", x)
+        self.call("run", "chain.tir", "--in=x=x.npy", "--out=output=y.npy")
+        np.testing.assert_array_equal(np.load(self.folder / "y.npy"), 2 * x.reshape(-1))
+
     def test_a_constant_that_is_returned_has_the_shape_in_the_signature(self):
         self.write_chain(f'return ({CALL.format("x")}, metadata["relax.expr.Constant"][0])')
         self.assertIn("does not state the shape", self.call("chain.tir", status=1))
