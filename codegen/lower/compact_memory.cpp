@@ -135,11 +135,10 @@ class Surveyor : public Mutator {
     });
   }
 
-  /// Whether an index may pass the end of its axis. A small memory needs a proof that it does not. A large one
-  /// cannot stay whole, and ranges cannot bound the remainders by symbolic sizes in TVM's schedules, so there the index
-  /// is tried at many points.
-  bool may_pass_end(const Memory& memory, const Expr& index, const Expr& extent) {
-    const Expr inside = less(lane_of(index, index->type.lanes - 1), extent);
+  /// Whether a bound on an index may not hold. A small memory needs a proof that it does. A large one cannot stay
+  /// whole, and ranges cannot bound the remainders by symbolic sizes in TVM's schedules, so there the bound is tried at
+  /// many points.
+  bool may_fail(const Memory& memory, const Expr& inside) {
     if (facts.decide(inside) == true) return false;
     if (is_small(memory)) return true;
     std::vector<Counter> counters = threads_;
@@ -167,10 +166,11 @@ class Surveyor : public Mutator {
       if (is_first) axis.origin = fixed;
       if (axis.origin && !(*axis.origin - fixed).is_constant()) axis.origin.reset();
       // An index that strays from its axis lands in another row, or outside, where a read gives zero.
-      const Interval values = facts.range(index);
       // Past the end of the first axis there is no other row, and `guard_stated_ends` sees to conditional reads.
       const bool end_matters = i > 0 || (guards.empty() && as_int(memory->shape[i]));
-      const bool strays = values.low < 0 || (end_matters && may_pass_end(memory, indices[i], memory->shape[i]));
+      const Expr last = lane_of(indices[i], indices[i]->type.lanes - 1);
+      const bool strays = (facts.range(index).low < 0 && may_fail(memory, at_least(dense_base(indices[i]), 0))) ||
+                          (end_matters && may_fail(memory, less(last, memory->shape[i])));
       if (strays) axis.origin.reset();
       candidate->is_regular &= i == 0 || !strays;
     }

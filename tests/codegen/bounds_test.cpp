@@ -174,6 +174,18 @@ TEST(Bounds, AMemoryWithRowsOfASymbolicSizeShrinksOnlyIfIndicesKeepToThem) {
   EXPECT_THAT(messages(reading("b % n + 1")), ::testing::HasSubstr("its size needs a fixed bound"));
 }
 
+TEST(Bounds, AMemoryShrinksUnderRemaindersByAProductOfSizes) {
+  EXPECT_TRUE(
+      is_right(function_of(R"(A: T.Buffer(("n",), "float32"), B: T.Buffer((3, "n // 2 + 1", "n + 1"), "float32"))", R"(
+    n = T.int32()
+    b = T.launch_thread("blockIdx.x", (n // 2 * 3 + 3) * (n + 1))
+    r = T.decl_buffer((3, n // 2 + 1, n + 1), scope="shared")
+    c = b % ((n // 2 + 1) * (n + 1) * 3) // ((n // 2 + 1) * (n + 1))
+    y = b % ((n // 2 + 1) * (n + 1)) // (n + 1)
+    r[c, y, b % (n + 1)] = A[y] + T.Cast("float32", b)
+    B[c, y, b % (n + 1)] = r[c, y, b % (n + 1)])")));
+}
+
 TEST(Bounds, AVirtualThreadDoesNotReadItsNeighboursCopy) {
   EXPECT_TRUE(is_right(function_of(R"(
     tx = T.launch_thread("threadIdx.x", 16)
