@@ -7,6 +7,7 @@
 
 #include "driver/adreno/mesa_install.h"
 #include "runtime/remote/client.h"
+#include "runtime/text.h"
 #include "support/error.h"
 
 namespace tir2cl::driver::adreno {
@@ -46,8 +47,12 @@ MesaCompiler::MesaCompiler(codegen::Target target, double timeout_seconds, std::
                                              "IR3_SHADER_DEBUG=cs",
                                              "MESA_SHADER_CACHE_DISABLE=true",
                                              "MESA_LOG_FILE=" + std::filesystem::absolute(log_).string()};
+  // Mesa 26.3 warns on its standard error about the precision of built-in functions, although nothing runs here.
+  const std::vector<std::string> logging{"sh", "-c", R"(exec "$@" 2>>"$MESA_LOG_FILE")", "sh"};
   std::string notes;
   for (std::vector<std::string>& launcher : mesa_launchers()) {
+    replace_files({{log_, ""}});
+    launcher.insert(launcher.begin(), logging.begin(), logging.end());
     launcher.insert(launcher.begin(), environment.begin(), environment.end());
     try {
       device_ = runtime::remote::open_device(options, launcher);
@@ -56,6 +61,8 @@ MesaCompiler::MesaCompiler(codegen::Target target, double timeout_seconds, std::
     } catch (const DeviceError& error) {
       const std::string_view reason = error.what();
       notes += fmt::format("\nnote: one that is here fails: {}", reason.substr(0, reason.find("\nhelp")));
+      if (const std::string said = read_file(log_); !said.empty())
+        notes += fmt::format("\nnote: {}", runtime::trim(said));
     }
   }
   throw DeviceError(
