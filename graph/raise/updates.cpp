@@ -19,6 +19,16 @@ using ir::Op;
 /// Whether the result is one of the last two operands.
 bool is_choice(Op op) { return op == Op::Select || op == Op::IfThenElse || op == Op::Min || op == Op::Max; }
 
+/// `settle_size_overflow` casts a choice between a loaded integer and a symbolic counter to unsigned and back. A
+/// reducer has only variables of their whole range, and so needs no such casts.
+Expr without_round_trip(const Expr& value) {
+  if (value->op != Op::Cast || value->args[0]->op != Op::Cast) return value;
+  const Expr& inner = value->args[0]->args[0];
+  const bool is_same = inner->type == value->type && inner->type.kind == ir::Type::Int &&
+                       value->args[0]->type == ir::Type{ir::Type::UInt, inner->type.bits};
+  return is_same ? inner : value;
+}
+
 /// `value` with a difference or a call written as the operator to reduce by, where it is one.
 Expr as_operator(const Expr& value) {
   const Exprs& x = value->args;
@@ -125,7 +135,7 @@ std::optional<Selection> Selections::find(std::span<const ir::Stmt> statements) 
     const auto* store = statements[lets + i]->as<ir::Store>();
     const auto* let = statements[i]->as<ir::Let>();
     if (store == nullptr || (lets > 0 && (let == nullptr || store->value->var != let->var))) return std::nullopt;
-    const Expr& value = lets > 0 ? let->value : store->value;
+    const Expr value = without_round_trip(lets > 0 ? let->value : store->value);
     if (value->type.is_vector() || !is_choice(value->op)) return std::nullopt;
     const Expr element = ir::load(store->memory, store->indices, value->type);
     const auto sides = std::span(value->args).last(2);

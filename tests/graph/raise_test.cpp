@@ -193,6 +193,13 @@ TEST(Raise, AnArgmaxIsAReductionOnlyIfTheOrderCannotMatter) {
   EXPECT_THAT(raised(signature, argmax("best[0] > A[i, k]")), HasSubstr("opaque: a loop carries"));
 }
 
+TEST(Raise, AnArgmaxOverASymbolicAxisIsAReduction) {
+  std::string body = argmax("best[0] > A[i, k] or best[0] == A[i, k] and at[0] < k");
+  body.replace(body.find("range(9)"), 8, "range(n)");
+  EXPECT_THAT(raised("A: T.Buffer((4, 'n')), P: T.Buffer((4,), 'int32')", "\n    n = T.int32()" + body),
+              HasSubstr("reduce(k: n) of k, A[i, k]"));
+}
+
 TEST(Raise, AnElementMayBeUpdatedInPlace) {
   EXPECT_EQ(raised("A: T.Buffer((32,)), B: T.Buffer((32,))", R"(
     t = T.launch_thread("threadIdx.x", 8)
