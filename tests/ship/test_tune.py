@@ -19,6 +19,14 @@ def product(A: T.Buffer((96, 256), "float32"), B: T.Buffer((256, 96), "float32")
     for k in range(256):
         C[group % 96, group // 96 * 2 + item] += A[group % 96, k] * B[k, group // 96 * 2 + item]
 """
+CLIPPED = """
+@T.prim_func
+def take(A: T.Buffer(("n", 8)), I: T.Buffer(("n",), "int32"), B: T.Buffer(("n", 8))):
+    n = T.int32()
+    i = T.launch_thread("blockIdx.x", n)
+    for j in range(8):
+        B[i, j] = A[T.min(T.max(I[i], 0), n - 1), j]
+"""
 # One column is clamped, at a bound that random inputs never reach.
 CLAMPED = (
     SLOW
@@ -104,6 +112,11 @@ class Tune(Case):
             np.save(self.folder / f"{name}.npy", np.ones(shape, np.float32))
         self.call("run", "t.cl", "--in=A=A.npy", "--in=B=B.npy", "--out=C=C.npy")
         np.testing.assert_array_equal(np.load(self.folder / "C.npy")[0], np.where(np.arange(96) == 41, 100, 256))
+
+    def test_a_loaded_index_that_is_clamped_to_a_size_passes_the_exact_test(self):
+        (self.folder / "f.tir").write_text(CLIPPED)
+        result = self.tune("--trials=2", "--budget=100")
+        self.assertEqual((result["raised"], result["wrong"]), (1, 0))
 
     def test_a_winner_that_was_never_proved_is_tested_before_use(self):
         self.write_record(proved=False)

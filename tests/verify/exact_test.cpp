@@ -33,6 +33,8 @@ TEST(Exact, TheLawsOfArithmeticHold) {
            {"T.max(T.max(X[i], W[i]), a)", "T.max(a, T.max(T.max(W[i], T.min_value(\"float32\")), X[i]))"},
            {"T.exp(X[i] - a)", "T.exp(-a + X[i])"},
            {"T.Select(X[i] > a, X[i], W[i])", "T.if_then_else(not (a < X[i]), W[i], X[i])"},
+           {"T.Cast('float32', N[i] + N[0])",
+            "T.Cast('float32', T.Cast('int32', T.Cast('uint32', N[i]) + T.Cast('uint32', N[0])))"},
            {"T.Cast(\"float32\", N[i] * 3 - N[0])", "T.Cast(\"float32\", N[i] - N[0] + 2 * N[i])"},
            {"X[N[i] + 1]", "X[1 + N[i]]"},
        }) {
@@ -74,6 +76,9 @@ TEST(Exact, NoOtherLawHolds) {
            {"T.Select(X[i] < a, X[i], W[i])", "T.Select(X[i] <= a, X[i], W[i])"},
            {"T.Select(X[i] > 0.0, T.log(X[i]), 0.0)", "T.Cast(\"float32\", X[i] > 0.0) * T.log(X[i])"},
            {"T.Cast(\"float32\", T.Cast(\"float16\", X[i]))", "X[i]"},
+           {"T.Cast('float32', T.Cast('uint32', N[i]))", "T.Cast('float32', N[i])"},
+           {"T.Cast('float32', T.Cast('int32', T.Cast('uint32', N[i]) >> 1))", "T.Cast('float32', N[i] >> 1)"},
+           {"T.Cast('float32', T.Cast('uint32', N[i]) < 5)", "T.Cast('float32', N[i] < 5)"},
            {"T.Cast(\"float32\", T.Cast(\"int8\", N[i]))", "T.Cast(\"float32\", N[i])"},
            {"T.reinterpret(\"float32\", T.reinterpret(\"int32\", X[i]) + 1)", "X[i] + 1.0"},
            {"X[N[i]]", "W[N[i]]"},

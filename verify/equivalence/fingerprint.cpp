@@ -197,6 +197,8 @@ class Rewriter {
       }
       case Op::Cast:
         if (node.type.is_bool()) return negated(are_equal(operand, first, constant(kUInt32, 0)));
+        // A change of sign alone keeps the bits, and so sums and products. Every other operation hashes its type too.
+        if (node.type.is_integer() && operand.is_integer() && node.type.bits == operand.bits) return first;
         return field::convert(key_of("cast", operand, key_of("to", node.type)), first);
       case Op::Reinterpret: return reinterpreted(operand, node.type, first);
       case Op::Not: return negated(first);
