@@ -64,7 +64,7 @@ Plan preferred_plan(const Attention& attention, const codegen::Target& target) {
   if (!is_streamed(attention)) {
     if (is_nvidia)
       return {{{.items = 64, .rows = 16, .keys = 128, .lanes = 16, .depths = 32, .unroll = 4, .prefetch = 1}}};
-    if (attention.columns() <= 32) return {{{.items = 128, .rows = 64, .keys = 32, .lanes = 8, .depths = 32}}};
+    if (attention.columns() <= 32) return {{{.items = 128, .rows = 64, .keys = 32, .lanes = 8, .depths = 16}}};
     // An Adreno's compiler starts the reads of a whole tile of scores at once.
     const auto reads_by_key = [&](const Expr& part) { return part->op == Op::Load && uses(part, attention.key.var); };
     const bool is_from_memory = contains(attention.visible, reads_by_key) || contains(attention.score, reads_by_key);

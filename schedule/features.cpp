@@ -300,7 +300,8 @@ class Extractor {
         fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
     // The registers hold what was read, which for packed fields is less than what is stored.
     const double held = std::min(real(cache.fetch_width), operand.is_packed() ? 2.0 : HUGE_VAL);
-    if (nest_.copies > 1) features_.held_registers += steps * (registers_for(held, bytes) + 1);
+    if (nest_.copies > 1)
+      features_.held_registers += steps * (registers_for(held, bytes) + machine_.fetch_address_registers);
 
     double values = 1;
     double conflicts = 1;

@@ -79,6 +79,7 @@ constexpr Machine kAdreno{
     .early_registers = 1000,
     .shared_earliness = 1,
     .decoded_share = 0.6,
+    .fetch_address_registers = 4,
     // Halves have names for only the lower half of the register file.
     .least_value_bytes = 4,
     .whole_loop_size = 900,

@@ -35,6 +35,8 @@ struct Machine {
   double shared_earliness = 0.5;
   /// The share of a loop body's packed values that it decodes well before their use.
   double decoded_share = 0;
+  /// What it keeps of the source and the destination of each read that fills a double buffer.
+  double fetch_address_registers = 1;
   /// What a narrow value takes of the registers.
   double least_value_bytes = 2;
   /// The driver writes out all trips of a loop that comes to no more instructions than this.
