@@ -145,7 +145,9 @@ class Surveyor : public Mutator {
     for (const StmtNode* stmt : path_) {
       if (const auto* counted = stmt->as<For>()) counters.push_back({counted->var, counted->min, counted->extent});
     }
-    return may_be_false(inside, guards, counters, facts);
+    Exprs conditions = guards;
+    for (const Expr& extent : memory->shape) conditions.push_back(facts.simplify(at_least(extent, 1)));
+    return may_be_false(inside, conditions, counters, facts);
   }
 
   void survey(const Memory& memory, const Exprs& indices, Type type, TileAccess access) {

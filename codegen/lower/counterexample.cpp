@@ -14,22 +14,22 @@ namespace {
 using namespace ir;
 
 constexpr size_t kPoints = 4096;
-/// A size is below 2 to this power, which spans several of the largest tiles.
+/// A size or a scalar is below 2 to this power, which spans several of the largest tiles.
 constexpr int kSizeBits = 10;
 
 class Sampler {
  public:
   explicit Sampler(Simplifier& facts) : facts_(facts) {}
 
-  /// Null if `expr` is not arithmetic. A variable that is not a counter is drawn as a size.
+  /// Null if `expr` is not arithmetic. A variable that is not a counter gets small values from its range.
   const Column* evaluate(const Expr& expr) {
     visit(expr, [&](const Expr& part) {
-      if (part->var && drawn_.insert(part->var).second) draw_size(part);
+      if (part->var && drawn_.insert(part->var).second) draw_free(part);
     });
     return table_.evaluate(expr);
   }
 
-  /// A counter whose bounds come from memory is left to be drawn as a size.
+  /// A counter whose bounds come from memory is left to `evaluate`.
   void draw(const Counter& counter) {
     const Column* first = evaluate(facts_.simplify(counter.min));
     const Column* extent = evaluate(facts_.simplify(counter.extent));
@@ -51,12 +51,15 @@ class Sampler {
  private:
   int64_t below(int64_t end) { return static_cast<int64_t>(random_()) % end; }
 
-  void draw_size(const Expr& size) {
-    const Interval range = facts_.range(size);
+  void draw_free(const Expr& variable) {
+    const Interval range = facts_.range(variable);
     Column values(kPoints);
-    for (int64_t& value : values)
-      value = static_cast<int64_t>(std::min<Wide>(std::max<Wide>(below(2 << below(kSizeBits)), range.low), range.high));
-    table_.set(size->var, std::move(values));
+    for (int64_t& value : values) {
+      const int64_t magnitude = below(2 << below(kSizeBits));
+      const Wide wanted = range.low < 0 && below(4) == 0 ? -magnitude : magnitude;
+      value = static_cast<int64_t>(std::min(std::max(wanted, range.low), range.high));
+    }
+    table_.set(variable->var, std::move(values));
   }
 
   Simplifier& facts_;

@@ -174,6 +174,18 @@ TEST(Bounds, AMemoryWithRowsOfASymbolicSizeShrinksOnlyIfIndicesKeepToThem) {
   EXPECT_THAT(messages(reading("b % n + 1")), ::testing::HasSubstr("its size needs a fixed bound"));
 }
 
+TEST(Bounds, ALargeMemoryKeepsItsStartIfAScalarMayMakeItsIndexNegative) {
+  const driver::Source source =
+      function_of(R"(A: T.Buffer((4,), "float32"), B: T.Buffer((4,), "float32"), row: T.int32)", R"(
+    t = T.launch_thread("threadIdx.x", 4)
+    r = T.decl_buffer((512, 4), scope="local")
+    if row < 512:
+        r[row, t] = A[t]
+        B[t] = r[row, t])");
+  EXPECT_THAT(opencl(source), ::testing::HasSubstr("float r[512]"));
+  EXPECT_TRUE(is_right(source));
+}
+
 TEST(Bounds, AMemoryShrinksUnderRemaindersByAProductOfSizes) {
   EXPECT_TRUE(
       is_right(function_of(R"(A: T.Buffer(("n",), "float32"), B: T.Buffer((3, "n // 2 + 1", "n + 1"), "float32"))", R"(
