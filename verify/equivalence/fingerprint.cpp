@@ -172,7 +172,7 @@ class Rewriter {
   /// At least one operand is symbolic.
   Expr operation(const ExprNode& node, const std::vector<Value>& args) {
     const Type operand = node.args[0]->type;
-    const Expr first = args[0].fingerprint();
+    Expr first = args[0].fingerprint();
     const auto all = [&] {
       Exprs fingerprints;
       for (const Value& arg : args) fingerprints.push_back(arg.fingerprint());
