@@ -197,6 +197,13 @@ std::optional<ir::Op> operator_of(const Reducer& reducer) {
   return is_plain ? std::optional(step->op) : std::nullopt;
 }
 
+bool has_separate_sums(const Reducer& reducer) {
+  for (size_t i = 0; i < reducer.combined.size(); ++i) {
+    if (operator_of({{reducer.left[i]}, {reducer.right[i]}, {reducer.combined[i]}, {}}) != ir::Op::Add) return false;
+  }
+  return true;
+}
+
 ir::Exprs combine(const Reducer& reducer, const ir::Exprs& left, const ir::Exprs& right) {
   ir::Bindings operands;
   for (size_t i = 0; i < left.size(); ++i) {

@@ -63,6 +63,9 @@ Reducer reducer_of(ir::Op op, ir::Type type);
 /// The reverse: the operator of a reducer that applies just that to one value.
 std::optional<ir::Op> operator_of(const Reducer& reducer);
 
+/// Whether each of the reducer's values is a sum on which no other value depends.
+bool has_separate_sums(const Reducer& reducer);
+
 /// One step of a reducer: the partial result that `left` and `right` combine into.
 ir::Exprs combine(const Reducer& reducer, const ir::Exprs& left, const ir::Exprs& right);
 

@@ -45,7 +45,7 @@ std::vector<Dimension> dimensions_of(const Operand& operand, const Nest& nest) {
   const std::vector<Counter>& factors = nest.factors;
   std::vector<Dimension> dimensions;
   std::vector<bool> is_placed(factors.size());
-  const auto steps = nest.steps_after_sum_lanes(operand.value->type.bytes());
+  const auto steps = nest.steps_after_sum_lanes(operand.type().bytes());
   if (steps && (factors[0].axes & operand.axes) != 0) {
     Dimension& both = dimensions.emplace_back(Dimension{factors[0], {{0, 1}, {*steps, factors[0].extent}}});
     both.counter.extent *= factors[*steps].extent;
@@ -87,7 +87,7 @@ bool lay_out(Cache& cache, const Operand& operand, const Nest& nest, int64_t mos
     if (cache.elements > most) return false;
   }
   if (dimensions.empty()) return true;
-  const int64_t widest = std::min(kVectorBytes / operand.value->type.bytes(), kMaxFetchWidth);
+  const int64_t widest = std::min(kVectorBytes / operand.type().bytes(), kMaxFetchWidth);
   const Counter& first = dimensions[0].counter;
   if (stride_of(operand, first) <= 1) cache.fetch_width = std::gcd(first.extent, widest);
 

@@ -14,8 +14,9 @@ Block accumulate(const KernelWriter& kernel, const graph::Reducer& reducer, cons
                  const Exprs& values) {
   Block block;
   // With several values, each new one may depend on all the old ones.
+  const bool are_apart = values.size() == 1 || graph::has_separate_sums(reducer);
   const auto held = [&](const char* name, const Expr& value) {
-    return values.size() == 1 ? value : hold(name, value, kernel.location, block);
+    return are_apart ? value : hold(name, value, kernel.location, block);
   };
   Exprs so_far, terms;
   for (size_t i = 0; i < values.size(); ++i) {

@@ -8,7 +8,7 @@
 /// reducer's values, indexed by the work-item's lanes and tile.
 namespace tir2cl::schedule {
 
-/// Takes `values` into `accumulators`.
+/// Takes `values` into `accumulators`. Separate sums get one statement each.
 ir::Block accumulate(const KernelWriter& kernel, const graph::Reducer& reducer, const ir::Exprs& accumulators,
                      const ir::Exprs& values);
 

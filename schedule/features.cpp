@@ -251,7 +251,7 @@ class Extractor {
           is_texture(read) ? 0 : bodies_ * share_ * instructions * registers_for(width, element_bytes(read));
       body_.guards += operand.guarded_by != 0 ? instructions : 0;
       if (!is_texture(read) && read.tensor->type == ir::kFloat32 && operand.is_factor &&
-          workload_.phases[phase_].operands.size() > 1)
+          std::ranges::count(workload_.phases[phase_].operands, false, &Operand::is_table) > 1)
         body_.slowness = machine_.factor_slowness;
       const double registers = instructions * registers_for(width, element_bytes(read));
       body_.registers += registers;
@@ -266,7 +266,8 @@ class Extractor {
   }
 
   void add_cached(const Operand& operand, const Cache& cache) {
-    const double bytes = operand.value->type.bytes();
+    const double bytes = operand.type().bytes();
+    const double arrays = real(std::ssize(operand.values));
     const double steps = std::ceil(real(cache.elements / cache.fetch_width) / real(nest_.items()));
     const double busy = real(cache.elements / cache.fetch_width) / (steps * real(nest_.items()));
     const double fetches = outer_trips_ * steps;
@@ -295,13 +296,13 @@ class Extractor {
       features_.fetch_divisions += factor.phase && !std::has_single_bit(factor.axes) ? fetches : 0;
     }
     const bool scatters = cache.fetch_width > 1 && cache.dimensions[0].stride != 1;
-    features_.shared_accesses += fetches * (scatters ? real(cache.fetch_width) : 1);
+    features_.shared_accesses += arrays * fetches * (scatters ? real(cache.fetch_width) : 1);
     features_.shared_passes +=
-        fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
+        arrays * fetches * busy * (scatters ? 2 : 1) * passes(machine_.wave, real(cache.fetch_width) * bytes);
     // The registers hold what was read, which for packed fields is less than what is stored.
     const double held = std::min(real(cache.fetch_width), operand.is_packed() ? 2.0 : HUGE_VAL);
     if (nest_.copies > 1)
-      features_.held_registers += steps * (registers_for(held, bytes) + machine_.fetch_address_registers);
+      features_.held_registers += steps * (arrays * registers_for(held, bytes) + machine_.fetch_address_registers);
 
     double values = 1;
     double conflicts = 1;
@@ -319,7 +320,7 @@ class Extractor {
       }
       values *= std::min(points, span);
     }
-    const double reads = values / real(cache.read_width);
+    const double reads = arrays * values / real(cache.read_width);
     double readers = 1;
     double left = machine_.wave;
     for (const Counter& factor : nest_.factors) {
@@ -330,10 +331,11 @@ class Extractor {
     }
     features_.shared_accesses += bodies_ * reads;
     features_.shared_passes += bodies_ * reads * conflicts * passes(readers, real(cache.read_width) * bytes);
-    features_.shared_words += bodies_ * values * bytes / kRegisterBytes;
+    features_.shared_words += bodies_ * arrays * values * bytes / kRegisterBytes;
     if (nearest_item_ != nullptr && (nearest_item_->axes & operand.axes) != 0)
-      features_.varied_words += bodies_ * values * bytes / kRegisterBytes;
+      features_.varied_words += bodies_ * arrays * values * bytes / kRegisterBytes;
     body_.shared_reads += reads;
+    // The sums take their turns, so the values of one array are live at a time.
     body_.registers += registers_for(values, bytes) * machine_.shared_earliness;
   }
 

@@ -6,7 +6,7 @@ namespace tir2cl::schedule {
 
 using namespace ir;
 
-Expr map_reads(const Expr& value, const ExprMap& hold) {
+Exprs map_reads(Exprs values, const ExprMap& hold) {
   std::unordered_map<Expr, Expr, ExprHash, ExprEqual> held;
   const ExprMap map = [&](const Expr& part) {
     if (!part->reads_memory) return part;
@@ -14,7 +14,8 @@ Expr map_reads(const Expr& value, const ExprMap& hold) {
     const auto known = held.find(part);
     return known != held.end() ? known->second : held[part] = hold(part);
   };
-  return map(value);
+  for (Expr& value : values) value = map(value);
+  return values;
 }
 
 }  // namespace tir2cl::schedule

@@ -69,8 +69,8 @@ struct KernelWriter {
   }
 };
 
-/// Replaces each distinct read in `value`, with any condition around it, by what `hold` makes of it. Registers that are
-/// filled ahead take only the reads, since arithmetic such as decoding would wait for those and need more room.
-ir::Expr map_reads(const ir::Expr& value, const ir::ExprMap& hold);
+/// Replaces each distinct read in `values`, with any condition around it, by what `hold` makes of it. Registers that
+/// are filled ahead take only the reads, since arithmetic such as decoding would wait for those and need more room.
+ir::Exprs map_reads(ir::Exprs values, const ir::ExprMap& hold);
 
 }  // namespace tir2cl::schedule

@@ -126,16 +126,18 @@ class Lowering {
     const auto& all = kernel_.workload.phases[phase].operands;
     for (size_t i = 0; i < all.size(); ++i) {
       const Cache* cache = nest_.cache_of(phase, i);
-      Expr value = in_kernel(phase, all[i].value, {});
       Expr inside = boolean(true);
       for (const Guard& guard : kernel_.counters.guards[phase]) {
         const bool applies = zero_outside || (cache != nullptr && phase != last_);
         if (applies && (guard.axes & all[i].axes) != 0) inside = both(inside, guard.condition);
       }
-      value = guarded(inside, value);
-      operands[all[i].value] = with_wide_reads(cache != nullptr ? staging.cache(*cache, value) : value,
-                                               steps_of_vectors(phase, cache != nullptr), sum_lanes(phase));
-      if (nest_.prefetches(phase, i)) operands[all[i].value] = prefetching->prefetch(all[i], operands[all[i].value]);
+      Exprs values = all[i].values;
+      for (Expr& value : values) value = guarded(inside, in_kernel(phase, value, {}));
+      if (cache != nullptr) values = staging.cache(*cache, values);
+      for (Expr& value : values)
+        value = with_wide_reads(value, steps_of_vectors(phase, cache != nullptr), sum_lanes(phase));
+      if (nest_.prefetches(phase, i)) values = prefetching->prefetch(all[i], values);
+      for (size_t j = 0; j < values.size(); ++j) operands[all[i].values[j]] = values[j];
     }
     return operands;
   }
@@ -167,27 +169,41 @@ class Lowering {
     return steps;
   }
 
-  /// Wraps `body` in a phase's inner loops. Each guard stands just inside the innermost loop that it depends on.
-  Block inner_loops(size_t phase, Block body, std::vector<Guard> guards, const Block& prefetches) const {
-    const auto guard_on = [&](const Var& var) {
+  /// Wraps `body` in loops. Each guard that depends on one of those loops leaves `guards`, and stands just inside the
+  /// innermost such loop.
+  Block guarded_loops(For::Kind kind, const LoopAxes& loop_axes, Block body, std::vector<Guard>& guards) const {
+    for (const LoopAxis& loop_axis : loop_axes) {
       std::erase_if(guards, [&](const Guard& guard) {
-        const bool belongs_here = !var || uses(guard.condition, var);
+        const bool belongs_here = uses(guard.condition, loop_axis.var);
         if (belongs_here) body = when(guard.condition, std::move(body));
         return belongs_here;
       });
-    };
-    for (const Action::Kind kind : {Action::Unroll, Action::Loop}) {
-      if (kind == Action::Loop) body.insert(body.begin(), prefetches.begin(), prefetches.end());
-      LoopAxes loop_axes = kernel_.factors(kind, phase);
-      if (kind == Action::Unroll)
-        loop_axes.erase(loop_axes.begin(), loop_axes.begin() + std::ssize(scaled_steps(phase)));
-      for (const LoopAxis& loop_axis : loop_axes) {
-        guard_on(loop_axis.var);
-        body = kernel_.repeat(kind == Action::Unroll ? For::Unrolled : For::Serial, {loop_axis}, std::move(body));
-      }
+      body = kernel_.repeat(kind, {loop_axis}, std::move(body));
     }
-    guard_on(nullptr);
     return body;
+  }
+
+  /// Wraps `steps` in a phase's inner loops. Each step runs through the unrolled loops before the next one starts.
+  Block inner_loops(size_t phase, const std::vector<Block>& steps, const std::vector<Guard>& guards,
+                    Block prefetches) const {
+    LoopAxes unrolled = kernel_.factors(Action::Unroll, phase);
+    unrolled.erase(unrolled.begin(), unrolled.begin() + std::ssize(scaled_steps(phase)));
+    Block body = std::move(prefetches);
+    std::vector<Guard> left;
+    for (const Block& step : steps) {
+      left = guards;
+      append(body, guarded_loops(For::Unrolled, unrolled, step, left));
+    }
+    body = guarded_loops(For::Serial, kernel_.factors(Action::Loop, phase), std::move(body), left);
+    for (const Guard& guard : left) body = when(guard.condition, std::move(body));
+    return body;
+  }
+
+  /// Whether the sums of a phase take their turns, each with all of its unrolled steps, which keeps fewer operands in
+  /// registers. Operands that are not cached may share their reads, which would then stay in registers instead.
+  bool sums_take_turns(size_t phase) const {
+    return phase == 0 && graph::has_separate_sums(stage_.reductions[0].reducer) &&
+           nest_.caches.size() == kernel_.workload.phases[0].operands.size();
   }
 
   Block outer_loops(size_t phase, const Staging& staging, Block body) const {
@@ -206,7 +222,7 @@ class Lowering {
   /// Adds up the steps that have one scale, and adds the product of the two to `total`.
   Block add_scaled(const Expr& total, const Operands& operands) {
     const Phase& phase = kernel_.workload.phases[0];
-    const Expr& scale = phase.operands[nest_.scale->operand].value;
+    const Expr& scale = phase.operands[nest_.scale->operand].values[0];
     Expr term;
     for (const Expr& factor : factors_of(stage_.reductions[0].terms[0], phase)) {
       if (!equal(factor, scale)) term = term ? term * factor : factor;
@@ -247,15 +263,18 @@ class Lowering {
       start.push_back(kernel_.assign(accumulators_[i], reduction.reducer.identities[i]));
       terms.push_back(in_kernel(phase, reduction.terms[i], operands));
     }
-    const Block step = phase == 0 && nest_.scale
-                           ? add_scaled(accumulators_[0], operands)
-                           : for_each_accumulator(when(in_kernel(phase, reduction.condition, {}),
-                                                       accumulate(kernel_, reduction.reducer, accumulators_, terms)));
+    std::vector<Block> steps{accumulate(kernel_, reduction.reducer, accumulators_, terms)};
+    if (sums_take_turns(phase)) {
+      const Block additions = std::exchange(steps, {})[0];
+      for (const Stmt& addition : additions) steps.push_back({addition});
+    }
+    for (Block& step : steps) step = for_each_accumulator(when(in_kernel(phase, reduction.condition, {}), step));
+    if (phase == 0 && nest_.scale) steps = {add_scaled(accumulators_[0], operands)};
     Block block = for_each_accumulator(std::move(start));
     append(block, prefetching.before_loops());
     append(block,
            outer_loops(phase, staging,
-                       inner_loops(phase, step, adds_zeros ? std::vector<Guard>() : kernel_.counters.guards[phase],
+                       inner_loops(phase, steps, adds_zeros ? std::vector<Guard>() : kernel_.counters.guards[phase],
                                    prefetching.in_each_trip())));
     if (!lanes.empty()) append(block, combine_lanes(reduction.reducer, Expr(accumulators_[0]), lanes[0]));
     for (size_t i = 0; i < accumulators_.size(); ++i) results_[reduction.results[i]] = accumulators_[i];

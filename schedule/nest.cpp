@@ -215,7 +215,7 @@ class Builder {
   bool can_prefetch() const {
     const auto& operands = workload_.phases[0].operands;
     for (size_t operand = 0; nest_.prefetched != 0 && operand < operands.size(); ++operand) {
-      int64_t values = 1;
+      int64_t values = std::ssize(operands[operand].values);
       for (const Counter& factor : nest_.factors) {
         if (factor.phase == 0 && factor.has_tail) return false;
         if (factor.is_unrolled() && factor.is_in(0) && (factor.axes & operands[operand].axes) != 0 &&
@@ -244,9 +244,9 @@ class Builder {
   bool size_shared_memory() {
     const int64_t limit = target_.local_memory_bytes - kReservedSharedBytes;
     for (Cache& cache : nest_.caches) {
-      if (!lay_out(cache, workload_.phases[0].operands[cache.operand], nest_, limit)) return false;
-      nest_.shared_bytes +=
-          cache.padded_elements * nest_.copies * workload_.phases[0].operands[cache.operand].value->type.bytes();
+      const Operand& operand = workload_.phases[0].operands[cache.operand];
+      if (!lay_out(cache, operand, nest_, limit)) return false;
+      nest_.shared_bytes += cache.padded_elements * nest_.copies * std::ssize(operand.values) * operand.type().bytes();
     }
     if (!nest_.split_dimension) return nest_.shared_bytes <= limit;
 

@@ -51,7 +51,7 @@ struct Cache {
   size_t operand = 0;
   /// In the order in which neighbouring work-items fetch them.
   std::vector<Dimension> dimensions;
-  /// The elements in one copy, without and with the padding that avoids bank conflicts.
+  /// The elements in one copy of one value, without and with the padding that avoids bank conflicts.
   int64_t elements = 1;
   int64_t padded_elements = 1;
   /// How many elements a work-item fetches at once, and how many it reads at once afterwards.

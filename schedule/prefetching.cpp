@@ -19,8 +19,8 @@ Prefetching::Prefetching(KernelWriter& kernel) : kernel_(kernel) {
   std::ranges::copy(kernel.remainders(0), std::back_inserter(loops_));
 }
 
-Expr Prefetching::prefetch(const Operand& operand, const Expr& value) {
-  return map_reads(value, [&](const Expr& part) { return in_registers(operand.reads[0].tensor->name, part); });
+Exprs Prefetching::prefetch(const Operand& operand, const Exprs& values) {
+  return map_reads(values, [&](const Expr& part) { return in_registers(operand.reads[0].tensor->name, part); });
 }
 
 Expr Prefetching::in_registers(const std::string& name, const Expr& value) {

@@ -9,8 +9,8 @@ class Prefetching {
  public:
   explicit Prefetching(KernelWriter& kernel);
 
-  /// `value` is the operand in terms of the kernel's counters. Gives the read of the registers that hold it.
-  ir::Expr prefetch(const Operand& operand, const ir::Expr& value);
+  /// `values` are the operand's in terms of the kernel's counters. Gives the reads of the registers that hold them.
+  ir::Exprs prefetch(const Operand& operand, const ir::Exprs& values);
 
   /// The reads for the first trip, and what each trip of the innermost loop starts with.
   ir::Block before_loops() const;

@@ -21,10 +21,12 @@ Staging::Staging(KernelWriter& kernel) : kernel_(kernel), loops_(kernel.remainde
   trip_ = {make_var("trip", trips->type), trips};
 }
 
-Expr Staging::cache(const Cache& cache, const Expr& value) {
+Exprs Staging::cache(const Cache& cache, const Exprs& values) {
   const std::string& name = kernel_.workload.phases[0].operands[cache.operand].reads[0].tensor->name;
   const int64_t copies = kernel_.nest.copies;
-  const Memory shared = kernel_.allocate(name + "_shared", value->type, Scope::Shared, cache.padded_elements * copies);
+  std::vector<Memory> arrays;
+  for (const Expr& value : values)
+    arrays.push_back(kernel_.allocate(name + "_shared", value->type, Scope::Shared, cache.padded_elements * copies));
   LoopAxes loop_axes;
   Bindings at_zero;
   Expr address = copies == 1 ? int32(0) : ref(copy_) * cache.padded_elements;
@@ -60,10 +62,16 @@ Expr Staging::cache(const Cache& cache, const Expr& value) {
     append(loads_, for_each_element(lanes, element, part));
     return element;
   };
-  const Expr fetched = substitute(value, point);
-  append(stores_, for_each_element(lane, read(shared, substitute(address, point)),
-                                   copies > 1 ? map_reads(fetched, in_registers) : fetched));
-  return read(shared, address);
+  Exprs fetched = values;
+  for (Expr& value : fetched) value = substitute(value, point);
+  // Several values share their reads through the registers.
+  if (copies > 1 || values.size() > 1) fetched = map_reads(std::move(fetched), in_registers);
+  Exprs copied;
+  for (size_t i = 0; i < values.size(); ++i) {
+    append(stores_, for_each_element(lane, read(arrays[i], substitute(address, point)), fetched[i]));
+    copied.push_back(read(arrays[i], address));
+  }
+  return copied;
 }
 
 Block Staging::at_trip(const Block& block, const Expr& trip, const Expr& turn) const {
@@ -75,7 +83,8 @@ Block Staging::at_trip(const Block& block, const Expr& trip, const Expr& turn) c
 Block Staging::loop_around(const Block& compute) const {
   const Expr trip = ref(trip_.var);
   if (kernel_.nest.copies == 1) {
-    Block body = stores_;
+    Block body = loads_;
+    append(body, stores_);
     body.push_back(kernel_.barrier());
     append(body, compute);
     if (!loops_.empty()) body.push_back(kernel_.barrier());

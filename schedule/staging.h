@@ -9,8 +9,9 @@ class Staging {
  public:
   explicit Staging(KernelWriter& kernel);
 
-  /// Has the group fetch `value`, which is an operand in terms of the kernel's counters. Gives the read of the copy.
-  ir::Expr cache(const Cache& cache, const ir::Expr& value);
+  /// Has the group fetch an operand's `values`, which are in terms of the kernel's counters. Gives the reads of their
+  /// copies.
+  ir::Exprs cache(const Cache& cache, const ir::Exprs& values);
 
   /// The phase's outer loops, which in each trip fetch the operands and then run `compute`.
   ir::Block loop_around(const ir::Block& compute) const;
@@ -24,7 +25,7 @@ class Staging {
   /// One counter for all of `loops_`, and the copy that a trip uses.
   graph::Axis trip_;
   ir::Var copy_ = ir::make_var("copy");
-  /// With one copy, `stores_` does all. With two, `loads_` fills registers and `stores_` empties them.
+  /// `loads_` fills registers and `stores_` empties them. With one copy of one value, `stores_` does all.
   ir::Block loads_, stores_;
 };
 

@@ -138,31 +138,60 @@ class Analyser {
     return contains(expr, [&](const Expr& part) { return results_.contains(part->var); });
   }
 
-  void find_operands(const Expr& expr, bool is_unconditional, ExprSet& found) {
+  /// Appends the values of the operands of `expr` that are not in `found` yet.
+  void find_operands(const Expr& expr, ExprSet& found, Exprs& values) const {
     if (!expr->reads_memory) return;
     if (!is_one_operand(expr)) {
-      for (const Expr& arg : expr->args) find_operands(arg, is_unconditional, found);
-      return;
+      for (const Expr& arg : expr->args) find_operands(arg, found, values);
+    } else if (found.insert(expr).second) {
+      values.push_back(expr);
     }
-    if (!found.insert(expr).second) return;
-    ExprSet counted;
-    Operand operand{expr, axes_of(expr), {}, count_operations(expr, counted)};
-    operand.can_be_cached = is_unconditional && workload_.phases.size() == 1 && !expr->type.is_bool();
-    operand.is_table = expr->op == Op::Load && expr->memory->scope == Scope::Constant && !expr->args[0]->reads_memory;
-    if (operand.is_table) operand.can_be_cached = false;
-    ExprSet reads;
-    visit(expr, [&](const Expr& part) {
-      if (part->op == Op::IfThenElse) operand.guarded_by |= axes_of(part->args[0]);
-      if (part->op != Op::Load || !reads.insert(part).second) return;
-      operand.reads.push_back(access_of(part->memory, part->args));
-      if (std::ranges::count(workload_.stage.outputs, part->memory, &graph::Output::tensor) > 0)
-        operand.can_be_cached = false;
-    });
+  }
+
+  bool are_alike(const Expr& first, const Expr& second) const {
+    const auto tensors_of = [](const Expr& value) {
+      std::set<Memory> tensors;
+      visit(value, [&](const Expr& part) {
+        if (part->op == Op::Load) tensors.insert(part->memory);
+      });
+      return tensors;
+    };
+    return first->type == second->type && axes_of(first) == axes_of(second) && tensors_of(first) == tensors_of(second);
+  }
+
+  void add_operands(const Exprs& values, bool is_unconditional, bool joins_alike) {
+    std::vector<Exprs> groups;
+    for (const Expr& value : values) {
+      const auto group =
+          std::ranges::find_if(groups, [&](const Exprs& each) { return joins_alike && are_alike(each[0], value); });
+      (group != groups.end() ? *group : groups.emplace_back()).push_back(value);
+    }
+    for (const Exprs& group : groups) workload_.phases.back().operands.push_back(operand_of(group, is_unconditional));
+  }
+
+  Operand operand_of(const Exprs& values, bool is_unconditional) {
+    const Expr& first = values[0];
+    Operand operand{values, axes_of(first)};
+    operand.is_table =
+        first->op == Op::Load && first->memory->scope == Scope::Constant && !first->args[0]->reads_memory;
+    operand.can_be_cached =
+        is_unconditional && workload_.phases.size() == 1 && !first->type.is_bool() && !operand.is_table;
+    ExprSet counted, reads;
+    for (const Expr& value : values) {
+      operand.operations += count_operations(value, counted);
+      visit(value, [&](const Expr& part) {
+        if (part->op == Op::IfThenElse) operand.guarded_by |= axes_of(part->args[0]);
+        if (part->op != Op::Load || !reads.insert(part).second) return;
+        operand.reads.push_back(access_of(part->memory, part->args));
+        if (std::ranges::count(workload_.stage.outputs, part->memory, &graph::Output::tensor) > 0)
+          operand.can_be_cached = false;
+      });
+    }
     std::ranges::stable_sort(operand.reads, std::greater(), [&](const Access& read) {
       return sizes_.evaluate(element_count(read.tensor)) * read.tensor->type.bytes();
     });
     if (operand.can_be_cached) find_windows(operand);
-    workload_.phases.back().operands.push_back(std::move(operand));
+    return operand;
   }
 
   /// Whether a step along the spatial axis is the same to `value` as `stride` steps along the reduction axis, even
@@ -189,7 +218,8 @@ class Analyser {
             !workload_.axes[reduction].is_constant)
           continue;
         const Window window{spatial, reduction, std::lround(strides[spatial] / strides[reduction])};
-        if (window.stride < 1 || window.stride >= workload_.axes[reduction].extent || !slides(operand.value, window))
+        if (window.stride < 1 || window.stride >= workload_.axes[reduction].extent ||
+            !std::ranges::all_of(operand.values, [&](const Expr& value) { return slides(value, window); }))
           continue;
         operand.windows.push_back(window);
         left &= ~both;
@@ -210,19 +240,23 @@ class Analyser {
         workload_.phases.emplace_back(Phase{.type = reduction.terms[0]->type, .values = reducer.left.size()});
     AxisSet axes = axes_of(reduction.condition);
     ExprSet operands;
+    Exprs values;
     Bindings terms;
     for (size_t i = 0; i < reduction.terms.size(); ++i) {
       axes |= axes_of(reduction.terms[i]);
       summed_for_ = axes & static_cast<AxisSet>((uint64_t{1} << workload_.stage.axes.size()) - 1);
-      find_operands(reduction.terms[i], is_constant(reduction.condition, 1), operands);
+      find_operands(reduction.terms[i], operands, values);
       terms[reducer.right[i]] = reduction.terms[i];
     }
-    phase.sums_products = phase.values == 1 && reducer.combined[0]->op == Op::Add && reducer.combined[0]->size == 3 &&
-                          is_product_of(reduction.terms[0], operands);
+    const bool has_sums = graph::has_separate_sums(reducer);
+    add_operands(values, is_constant(reduction.condition, 1), /*joins_alike=*/has_sums && phase.values > 1);
+    phase.sums_products = has_sums && std::ranges::all_of(reduction.terms, [&](const Expr& term) {
+                            return is_product_of(term, operands);
+                          });
     phase.is_plain_reduction = graph::operator_of(reducer) && is_constant(reduction.condition, 1);
-    const Exprs factors = graph::operator_of(reducer) == Op::Add ? factors_of(reduction.terms[0], phase) : Exprs();
+    const Exprs factors = has_sums ? factors_of(reduction.terms[0], phase) : Exprs();
     for (Operand& operand : phase.operands) {
-      const auto is_operand = [&](const Expr& part) { return equal(part, operand.value); };
+      const auto is_operand = [&](const Expr& part) { return operand.has_value(part); };
       operand.is_factor =
           std::ranges::any_of(factors, is_operand) &&
           std::ranges::count_if(factors, [&](const Expr& each) { return contains(each, is_operand); }) == 1;
@@ -239,10 +273,12 @@ class Analyser {
     const bool is_unconditional =
         std::ranges::all_of(outputs, [](const graph::Output& output) { return is_constant(output.condition, 1); });
     ExprSet operands;
+    Exprs values;
     for (const graph::Output& output : outputs) {
-      find_operands(output.value, is_unconditional, operands);
+      find_operands(output.value, operands, values);
       workload_.writes.push_back(access_of(output.tensor, output.indices));
     }
+    add_operands(values, is_unconditional, /*joins_alike=*/false);
     for (const graph::Output& output : outputs) phase.operations += count_operations(output.value, operands);
   }
 
@@ -273,7 +309,7 @@ class Analyser {
 }  // namespace
 
 Exprs factors_of(const Expr& term, const Phase& phase) {
-  const auto is_term = [&](const Operand& operand) { return equal(operand.value, term); };
+  const auto is_term = [&](const Operand& operand) { return operand.has_value(term); };
   if (term->op != Op::Mul || std::ranges::any_of(phase.operands, is_term)) return {term};
   Exprs factors = factors_of(term->args[0], phase);
   std::ranges::copy(factors_of(term->args[1], phase), std::back_inserter(factors));

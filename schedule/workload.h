@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "graph/graph.h"
@@ -52,11 +53,13 @@ struct Window {
 
 /// A part of a formula that several points may have in common, such as one factor of a product.
 struct Operand {
-  ir::Expr value;
+  /// There are several if the phase has several sums, and each takes something else from the same tensors along the
+  /// same axes. Such values may share their reads, so a schedule caches or prefetches them together.
+  ir::Exprs values;
   AxisSet axes = 0;
   /// The first is the one that moves most bytes.
-  std::vector<Access> reads;
-  /// Arithmetic instructions for one value.
+  std::vector<Access> reads = {};
+  /// Arithmetic instructions for one of each of the values.
   double operations = 0;
   /// The axes on which the conditions around its reads depend.
   AxisSet guarded_by = 0;
@@ -68,8 +71,12 @@ struct Operand {
   /// No axis is in two of these.
   std::vector<Window> windows = {};
 
+  ir::Type type() const { return values[0]->type; }
+  bool has_value(const ir::Expr& expr) const {
+    return std::ranges::any_of(values, [&](const ir::Expr& value) { return ir::equal(value, expr); });
+  }
   /// Whether the operand is a float that is decoded from integers.
-  bool is_packed() const { return value->type.is_float() && reads[0].tensor->type.is_integer(); }
+  bool is_packed() const { return type().is_float() && reads[0].tensor->type.is_integer(); }
 };
 
 /// One reduction of a stage, or the writing of its outputs.
@@ -83,7 +90,7 @@ struct Phase {
   bool has_slow_operation = false;
   /// The values that a reduction keeps for each output.
   size_t values = 0;
-  /// The phase sums a product of its operands, so a term whose operands are all zero changes nothing.
+  /// Each of the values sums a product of operands, so a term whose operands are all zero changes nothing.
   bool sums_products = false;
   /// The phase applies one operator to all of its terms, so that the lanes of a vector can share them.
   bool is_plain_reduction = false;
