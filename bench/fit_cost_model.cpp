@@ -119,7 +119,7 @@ void add_series(const ir::Function& function, const codegen::Target& target, con
   };
   // With the recorded times, the choices among stages fall much as they did in `tune`.
   std::vector<graph::Stage> stages;
-  const auto replay = [&](const std::vector<graph::Stage>& asked) {
+  const auto replay = [&](const std::vector<graph::Stage>& asked, schedule::Round) {
     std::vector<double> times;
     for (const graph::Stage& stage : asked) {
       double& best = times.emplace_back(HUGE_VAL);

@@ -23,8 +23,10 @@ tir2cl_library(graph
     rewrite/split_reduction.cpp
     rewrite/stack.cpp
     rewrite/toom_cook.cpp
+    rewrite/transforms.cpp
     rewrite/unroll.cpp
     rewrite/winograd.cpp
+    rewrite/winograd_1d.cpp
     symbolic/axes.cpp
     symbolic/bounds.cpp
     symbolic/context.cpp

@@ -14,6 +14,7 @@
 
 #include "graph/rewrite/pack_constants.h"
 #include "graph/rewrite/winograd.h"
+#include "graph/rewrite/winograd_1d.h"
 #include "graph/walk.h"
 #include "schedule/choosing.h"
 #include "schedule/machine.h"
@@ -91,6 +92,14 @@ std::vector<Algorithm> algorithms_for(const Stage& stage, const std::vector<Layo
   }
   if (algorithms.empty()) algorithms.push_back({{stage}});
   if (!is_worth_transforming(stage, chooser)) return algorithms;
+  for (const graph::Along along : {graph::Along::Rows, graph::Along::Columns}) {
+    if (std::optional<graph::Nodes> nodes = graph::winograd_1d(stage, along, flow)) {
+      algorithms.push_back({std::move(*nodes),
+                            fmt::format("uses Winograd's algorithm in one launch, on tiles of 6 {}",
+                                        along == graph::Along::Rows ? "rows" : "columns"),
+                            Layout::ChannelsLast});
+    }
+  }
   // The transformed tiles are of the same kind as the stage's temporaries, with which they can then share memory.
   bool may_be_buffers = true;
   bool may_be_textures = std::ranges::count(layouts, Layout::Texture) > 0;
@@ -119,7 +128,8 @@ graph::Graph choose_algorithms(graph::Graph graph, const Chooser& chooser) {
     if (algorithms[leaf].size() == 1 && algorithms[leaf][0].note.empty()) return;
     for (const Algorithm& algorithm : algorithms[leaf]) choices[leaf].push_back(flow.stages_of_a_call(algorithm.nodes));
   });
-  std::vector<std::vector<double>> times = chooser.estimator.microseconds(choices);
+  // The algorithms differ so much that a few schedules of each may not show which is the fastest.
+  std::vector<std::vector<double>> times = chooser.estimator.microseconds(choices, Round::Final);
   graph::Edit edit;
   for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
     if (choices[leaf].empty()) continue;

@@ -11,11 +11,16 @@ namespace {
 
 /// The cost model seldom misjudges two options by more than this factor.
 constexpr double kClose = 1.5;
+/// A search of one option seldom gains this much more than a search of another.
+constexpr double kStillClose = 1.25;
 
 }  // namespace
 
-Estimator::Times Estimator::microseconds(const std::vector<Choice>& choices) {
-  return measure_ ? measure_close_options(choices, estimate(choices)) : estimate(choices);
+Estimator::Times Estimator::microseconds(const std::vector<Choice>& choices, Round last) {
+  Times times = estimate(choices);
+  has_measured_ = measure_ && measure_close_options(choices, Round::First, times);
+  if (has_measured_ && last == Round::Final) measure_close_options(choices, Round::Final, times);
+  return times;
 }
 
 size_t Estimator::best_of(const Choice& choice, std::vector<double> times) const {
@@ -53,20 +58,20 @@ Estimator::Times Estimator::estimate(const std::vector<Choice>& choices) {
   return times;
 }
 
-Estimator::Times Estimator::measure_close_options(const std::vector<Choice>& choices, Times estimates) {
+bool Estimator::measure_close_options(const std::vector<Choice>& choices, Round round, Times& estimates) const {
+  const double closeness = round == Round::First ? kClose : kStillClose;
   std::vector<std::vector<size_t>> close(choices.size());
   std::vector<graph::Stage> stages;
   for (size_t i = 0; i < choices.size(); ++i) {
     for (size_t option = 0; option < choices[i].size(); ++option) {
-      if (estimates[i][option] < kClose * std::ranges::min(estimates[i])) close[i].push_back(option);
+      if (estimates[i][option] < closeness * std::ranges::min(estimates[i])) close[i].push_back(option);
     }
     if (close[i].size() < 2) close[i].clear();
     for (const size_t option : close[i])
       stages.insert(stages.end(), choices[i][option].begin(), choices[i][option].end());
   }
-  const std::optional<std::vector<double>> measured = stages.empty() ? std::nullopt : measure_(stages);
-  has_measured_ = measured.has_value();
-  if (!measured) return estimates;
+  const std::optional<std::vector<double>> measured = stages.empty() ? std::nullopt : measure_(stages, round);
+  if (!measured) return false;
   auto next = measured->begin();
   for (size_t i = 0; i < choices.size(); ++i) {
     std::vector<double> totals;
@@ -80,7 +85,7 @@ Estimator::Times Estimator::measure_close_options(const std::vector<Choice>& cho
     for (double& estimate : estimates[i]) estimate *= scale;
     for (size_t j = 0; j < totals.size(); ++j) estimates[i][close[i][j]] = totals[j];
   }
-  return estimates;
+  return true;
 }
 
 }  // namespace tir2cl::schedule

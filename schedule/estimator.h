@@ -15,8 +15,12 @@ using Option = std::vector<graph::Stage>;
 /// The ways to compute one part of a graph.
 using Choice = std::vector<Option>;
 
-/// Gives the time of each stage on a device, in microseconds, or nothing if there is no time left to measure them all.
-using Measure = std::function<std::optional<std::vector<double>>(const std::vector<graph::Stage>&)>;
+/// The first round tries a few schedules for each stage. The final round searches further, for the stages of the
+/// options that the first round left close.
+enum class Round : uint8_t { First, Final };
+
+/// Gives the time of each stage on a device, in microseconds, or nothing if there is no time left for the round.
+using Measure = std::function<std::optional<std::vector<double>>(const std::vector<graph::Stage>&, Round)>;
 
 /// Says how long the options of many choices would take. Each distinct stage is searched once, briefly, and the
 /// searches run in parallel. Without a `Measure`, the results depend only on the stages.
@@ -26,8 +30,9 @@ class Estimator {
       : sizes_(std::move(sizes)), target_(std::move(target)), measure_(std::move(measure)) {}
 
   /// For each choice, the time of each option in microseconds. It is infinite if some stage has no schedule.
-  /// Options that the cost model finds close to the best of their choice are measured, where that is possible.
-  std::vector<std::vector<double>> microseconds(const std::vector<Choice>& choices);
+  /// Options that the cost model finds close to the best of their choice are measured, where that is possible, in the
+  /// rounds up to `last`.
+  std::vector<std::vector<double>> microseconds(const std::vector<Choice>& choices, Round last = Round::First);
 
   /// The factor by which an option of more kernels must win, by the last times that were given. A brief search misses
   /// the best schedule by about as much.
@@ -46,7 +51,8 @@ class Estimator {
  private:
   using Times = std::vector<std::vector<double>>;
   Times estimate(const std::vector<Choice>& choices);
-  Times measure_close_options(const std::vector<Choice>& choices, Times estimates);
+  /// Corrects `estimates`, and says whether it could.
+  bool measure_close_options(const std::vector<Choice>& choices, Round round, Times& estimates) const;
 
   std::vector<Sizes> sizes_;
   codegen::Target target_;

@@ -101,8 +101,8 @@ class FunctionTuner {
   void find_kernels() {
     const codegen::Options options{.target = target_, .level = 3, .explain = true, .float16 = task_.float16};
     ir::Diagnostics said;
-    graph_ = schedule::prepare_graph(task_.function, sizes_, {options, said},
-                                     [&](const std::vector<graph::Stage>& stages) { return scout_.measure(stages); });
+    graph_ =
+        schedule::prepare_graph(task_.function, sizes_, {options, said}, std::bind_front(&Scout::measure, &scout_));
     outcome_.tried = scout_.tried();
     std::ranges::copy_if(said, std::back_inserter(outcome_.notes),
                          [](const ir::Diagnostic& each) { return each.severity == ir::Diagnostic::Note; });

@@ -2,12 +2,12 @@
 
 #include <atomic>
 #include <cmath>
-#include <deque>
 
 #include "graph/walk.h"
 #include "schedule/problem.h"
 #include "support/parallel.h"
 #include "tune/pace.h"
+#include "tune/search.h"
 
 namespace tir2cl::tune {
 namespace {
@@ -15,7 +15,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr double kMostSchedules = 4;
+constexpr size_t kFirstSchedules = 4;
+/// The final round is held only if it can add the first of these numbers of schedules to each stage.
+constexpr size_t kFewestFinalSchedules = 8;
+constexpr size_t kMostFinalSchedules = 28;
 /// More choices are still to come, so one batch of them gets only this share of the time that is left.
 constexpr double kShareOfBatch = 0.6;
 /// A stage that the cost model expects to take longer than this, in microseconds, would use up the time on its own.
@@ -29,16 +32,14 @@ double best_time(const KernelRecord& record) {
 
 }  // namespace
 
-/// A stage that has not been timed yet.
+/// A stage that is to be timed.
 struct Scout::Subject {
   Subject(KernelUnit unit, std::string key) : unit(std::move(unit)), key(std::move(key)) {}
 
   KernelUnit unit;
   std::string key;
-  std::optional<schedule::Problem> problem;
+  std::unique_ptr<Search> search;
   std::optional<Testbed> testbed;
-  /// Distinct, and the likeliest first.
-  std::vector<schedule::Schedule> schedules;
 };
 
 Scout::Scout(const Task& task, Workers& workers, std::vector<schedule::Sizes> sizes, double seconds)
@@ -50,33 +51,45 @@ Scout::Scout(const Task& task, Workers& workers, std::vector<schedule::Sizes> si
 size_t Scout::schedules_for(size_t stages) const {
   const double rounds = std::floor(kShareOfBatch * Seconds(end_ - Clock::now()).count() / build_seconds_);
   const double builds = rounds * static_cast<double>(workers_.size());
-  return static_cast<size_t>(std::clamp(builds / static_cast<double>(stages), 0.0, kMostSchedules));
+  return static_cast<size_t>(std::max(builds / static_cast<double>(stages), 0.0));
 }
 
-std::optional<std::vector<double>> Scout::measure(const std::vector<graph::Stage>& stages) {
+std::optional<std::vector<double>> Scout::measure(const std::vector<graph::Stage>& stages, schedule::Round round) {
   const auto is_fixed = [](const graph::Stage& stage) { return graph::free_variables(stage).empty(); };
   if (sizes_.size() > 1 || !std::ranges::all_of(stages, is_fixed)) return std::nullopt;
+  const bool is_first = round == schedule::Round::First;
   std::vector<std::string> keys;
   std::deque<Subject> subjects;
   for (const graph::Stage& stage : stages) {
     KernelUnit unit = unit_of(stage, {.name = task_.function.name});
     const std::string& key = keys.emplace_back(unit.key());
-    if (std::ranges::count(keys, key) == 1 && !find_record(key)) subjects.emplace_back(std::move(unit), key);
+    const std::optional<KernelRecord> record = find_record(key);
+    const bool is_known = record && (is_first || record->measured.size() > kFewestFinalSchedules);
+    if (std::ranges::count(keys, key) == 1 && !is_known) subjects.emplace_back(std::move(unit), key);
   }
-  const size_t count = subjects.empty() ? 1 : schedules_for(subjects.size());
-  if (count == 0) return std::nullopt;
+  if (!subjects.empty()) {
+    const size_t count = std::min(schedules_for(subjects.size()), is_first ? kFirstSchedules : kMostFinalSchedules);
+    if (count < (is_first ? 1 : kFewestFinalSchedules) || !time_schedules(subjects, count)) return std::nullopt;
+  }
+  std::vector<double> times;
+  times.reserve(keys.size());
+  for (const std::string& key : keys) times.push_back(best_time(find_record(key).value_or(KernelRecord())));
+  return times;
+}
+
+bool Scout::time_schedules(std::deque<Subject>& subjects, size_t count) {
+  const uint64_t seed = task_.reference.inputs.seed;
   std::atomic<bool> is_too_slow = false;
   parallel_for(subjects.size(), [&](size_t i) {
     Subject& subject = subjects[i];
-    subject.problem = schedule::Problem::of(*subject.unit.stage, sizes_, task_.toolchain.target);
-    if (!subject.problem) return;
-    subject.testbed.emplace(subject.unit, sizes_, task_.reference.inputs.seed, workers_.turn());
-    for (const auto& [microseconds, schedule] : subject.problem->search()) {
-      if (subject.schedules.empty() && microseconds > kSlowest) is_too_slow = true;
-      if (std::ranges::count(subject.schedules, schedule) == 0) subject.schedules.push_back(schedule);
-    }
+    auto problem = schedule::Problem::of(*subject.unit.stage, sizes_, task_.toolchain.target);
+    if (!problem) return;
+    subject.testbed.emplace(subject.unit, sizes_, seed, workers_.turn());
+    subject.search = search_schedules(std::move(*problem), seed);
+    if (const auto record = find_record(subject.key)) subject.search->resume(*record);
+    if (subject.search->best().microseconds > kSlowest) is_too_slow = true;
   });
-  if (is_too_slow) return std::nullopt;
+  if (is_too_slow) return false;
   // Every stage gets its first schedule before any gets its second.
   std::atomic<size_t> next = 0;
   parallel_for(
@@ -84,32 +97,29 @@ std::optional<std::vector<double>> Scout::measure(const std::vector<graph::Stage
       [&](size_t worker) {
         while (next < count * subjects.size() && Clock::now() < end_ && !task_.cancelled() && workers_[worker]) {
           if (const size_t job = next++; job < count * subjects.size())
-            time_schedule(subjects[job % subjects.size()], job / subjects.size(), worker);
+            time_next_schedule(subjects[job % subjects.size()], worker);
         }
       },
       workers_.size());
-  if (next < subjects.size()) return std::nullopt;
-  std::vector<double> times;
-  times.reserve(keys.size());
-  for (const std::string& key : keys) times.push_back(best_time(find_record(key).value_or(KernelRecord())));
-  return times;
+  return next >= subjects.size();
 }
 
-void Scout::time_schedule(Subject& subject, size_t rank, size_t worker) {
-  if (rank >= subject.schedules.size()) return;
-  const schedule::Schedule& schedule = subject.schedules[rank];
+void Scout::time_next_schedule(Subject& subject, size_t worker) {
+  std::optional<Schedule> schedule;
+  if (const std::lock_guard lock(state_); subject.search) schedule = subject.search->propose();
+  if (!schedule) return;
   const Clock::time_point start = Clock::now();
   // A stage that has no time loses its choice. If it is chosen all the same, the search meets and reports the fault.
   failure_of([&] {
-    const runtime::Program program = task_.toolchain.generate(subject.unit, subject.problem->lower(schedule));
+    const runtime::Program program = task_.toolchain.generate(subject.unit, subject.search->build(*schedule));
     if (task_.suits_target && !task_.suits_target(program)) return;
     runtime::Function function(workers_[worker], program, {}, {.cache = false});
     const std::vector<double> times = subject.testbed->time(function);
     const std::lock_guard lock(state_);
     ++tried_;
     build_seconds_ = std::lerp(build_seconds_, Seconds(Clock::now() - start).count(), 0.1);
-    records_.try_emplace(subject.key, KernelRecord{.key = subject.key})
-        .first->second.measured.emplace_back(to_string(schedule), times);
+    subject.search->record(*schedule, times);
+    records_[subject.key] = {.key = subject.key, .measured = subject.search->measured()};
   });
 }
 

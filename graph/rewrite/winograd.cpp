@@ -29,8 +29,7 @@
 
 #include <cmath>
 
-#include "graph/rewrite/convolution.h"
-#include "graph/rewrite/toom_cook.h"
+#include "graph/rewrite/transforms.h"
 #include "graph/walk.h"
 #include "ir/analysis/simplify.h"
 #include "ir/build.h"
@@ -43,37 +42,6 @@ using ir::Expr;
 using ir::Exprs;
 using ir::int32;
 using ir::ref;
-
-Axis new_axis(std::string name, int64_t extent) { return {ir::make_var(std::move(name)), int32(extent)}; }
-
-std::vector<Axis> joined(std::vector<Axis> first, const std::vector<Axis>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-/// A sum of `terms`, each on its own.
-Reduction sums_of(const Axis& axis, const Exprs& terms) {
-  Reduction sums{.axes = {axis}, .terms = terms};
-  for (const Expr& term : terms) {
-    const Reducer one = reducer_of(ir::Op::Add, term->type);
-    sums.reducer.left.push_back(one.left[0]);
-    sums.reducer.right.push_back(one.right[0]);
-    sums.reducer.combined.push_back(one.combined[0]);
-    sums.reducer.identities.push_back(one.identities[0]);
-    sums.results.push_back(ir::make_var("t", term->type));
-  }
-  return sums;
-}
-
-Expr weighted_sum(const std::vector<double>& factors, const std::vector<ir::Var>& values) {
-  Expr sum;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (factors[i] == 0) continue;
-    const Expr term = factors[i] == 1 ? ref(values[i]) : ref(values[i]) * ir::float_constant(ir::kFloat32, factors[i]);
-    sum = sum ? sum + term : term;
-  }
-  return sum;
-}
 
 /// How far a step along the axis moves the first read of `image`. It is more for a row of a texture than for a column.
 double stride_in(const Expr& image, const Axis& axis) {
@@ -111,8 +79,8 @@ class Builder {
       : stage_(stage),
         sum_(std::move(convolution)),
         options_(options),
-        rows_(side(sum_.rows, "ty")),
-        columns_(side(sum_.columns, "tx")) {}
+        rows_(sum_.rows, options.points, "ty"),
+        columns_(sum_.columns, options.points, "tx") {}
 
   std::optional<Winograd> run(const Dataflow& flow) {
     std::vector<Axis> image_axes = joined(stage_.axes, sum_.channels);
@@ -137,21 +105,6 @@ class Builder {
   }
 
  private:
-  /// One of the two directions.
-  struct Side {
-    ToomCook matrices;
-    /// The outputs of one tile.
-    int64_t step;
-    Axis tiles;
-  };
-
-  Side side(const Window& window, const char* name) const {
-    const int64_t taps = window.taps.extent->int_value;
-    const int64_t step = options_.points - taps + 1;
-    return {toom_cook(options_.points, taps), step,
-            new_axis(name, ir::ceil_quotient(window.outputs.extent->int_value, step))};
-  }
-
   std::vector<Axis> in_tiles(std::vector<Axis> axes) const {
     for (Axis& axis : axes) {
       if (axis.var == sum_.rows.outputs.var) axis = rows_.tiles;
@@ -192,42 +145,24 @@ class Builder {
     return tiles;
   }
 
-  /// Declares a table, and reads its element at a row and a column.
   Expr table(const char* name, const ToomCook::Matrix& matrix, const Expr& row, const Expr& column) {
-    ir::MemoryNode node{.name = name, .type = ir::kFloat32, .scope = ir::Scope::Constant, .location = stage_.location};
-    for (const std::vector<double>& values : matrix) {
-      for (const double value : values) node.values.push_back(ir::float_constant(ir::kFloat32, value));
-    }
-    node.shape = {int32(std::ssize(node.values))};
-    const auto memory = std::make_shared<const ir::MemoryNode>(std::move(node));
-    result_.allocations.push_back(allocation_of(memory));
-    return ir::read(memory, row * std::ssize(matrix[0]) + column);
-  }
-
-  Stage new_stage(const std::string& name, std::vector<Axis> axes, Reduction sum, std::vector<Output> outputs) const {
-    return with_new_variables(
-        {name, stage_.location, std::move(axes), {std::move(sum)}, std::move(outputs), stage_.layer});
+    return read_new_table(name, matrix, row, column, stage_.location, result_.allocations);
   }
 
   Stage transform_filter(const std::vector<Axis>& axes, const Tiles& weights) {
     const Axis u = new_axis("u", options_.points);
     const Axis v = new_axis("v", options_.points);
-    Reduction sum = sums_of(sum_.rows.taps,
-                            {table("filter_rows", rows_.matrices.filter, ref(u.var), ref(sum_.rows.taps.var)) *
-                             table("filter_columns", columns_.matrices.filter, ref(v.var), ref(sum_.columns.taps.var)) *
-                             ir::cast(ir::kFloat32, sum_.filter)});
-    sum.axes.push_back(sum_.columns.taps);
+    const Reduction sum =
+        sums_of({sum_.rows.taps, sum_.columns.taps},
+                {table("filter_rows", rows_.matrices.filter, ref(u.var), ref(sum_.rows.taps.var)) *
+                 table("filter_columns", columns_.matrices.filter, ref(v.var), ref(sum_.columns.taps.var)) *
+                 ir::cast(ir::kFloat32, sum_.filter)});
     // A quotient is not exact as a float, so the divisors cannot be a part of the matrices.
     const Expr divisor = table("row_divisors", {rows_.matrices.divisors}, int32(0), ref(u.var)) *
                          table("column_divisors", {columns_.matrices.divisors}, int32(0), ref(v.var));
     const Expr value = ir::cast(weights.tensor->type, ir::make(ir::Op::Div, {ref(sum.results[0]), divisor}));
-    return new_stage(weights.tensor->name, joined({u, v}, axes), sum,
+    return new_stage(stage_, weights.tensor->name, joined({u, v}, axes), sum,
                      {{weights.tensor, weights.at(position_in({u, v})), value}});
-  }
-
-  /// Whether `position`, in a tile, is below `end`. It is true as a constant unless the last tile overhangs.
-  static Expr is_before(const Expr& position, const Side& side, const Window& window, int64_t end) {
-    return window.outputs.extent->int_value % side.step == 0 ? ir::boolean(true) : ir::less(position, end);
   }
 
   /// `axis` goes just after the rows of tiles.
@@ -239,39 +174,29 @@ class Builder {
   Stage transform_image(const std::vector<Axis>& axes, const Tiles& image) {
     const Axis u = new_axis("u", options_.points);
     const Axis r = new_axis("r", options_.points);
-    const auto is_sampled = [](const Expr& position, const Side& side, const Window& window) {
-      return is_before(position, side, window, (window.outputs.extent + window.taps.extent)->int_value - 1);
-    };
     const Expr factor = table("input_rows", rows_.matrices.input, ref(u.var), ref(r.var));
-    const Expr y = ref(rows_.tiles.var) * rows_.step + ref(r.var);
+    const Expr y = rows_.start() + ref(r.var);
     Exprs terms;
     for (int64_t column = 0; column < options_.points; ++column) {
-      const Expr x = ref(columns_.tiles.var) * columns_.step + column;
+      const Expr x = columns_.start() + column;
       const Expr sample = ir::substitute(sum_.image, {{sum_.rows.outputs.var, y}, {sum_.columns.outputs.var, x}});
-      const Expr exists = ir::both(is_sampled(y, rows_, sum_.rows), is_sampled(x, columns_, sum_.columns));
-      terms.push_back(factor * ir::cast(ir::kFloat32, where(exists, sample)));
+      const Expr exists = ir::both(rows_.has_sample(y), columns_.has_sample(x));
+      terms.push_back(factor * ir::cast(ir::kFloat32, zero_unless(exists, sample)));
     }
-    const Reduction sums = sums_of(r, terms);
+    const Reduction sums = sums_of({r}, terms);
     std::vector<Output> outputs;
     outputs.reserve(options_.points);
     for (int64_t v = 0; v < options_.points; ++v) {
       outputs.push_back({image.tensor, image.at(ref(u.var) * options_.points + v),
-                         ir::cast(image.tensor->type, weighted_sum(columns_.matrices.input[v], sums.results))});
+                         ir::cast(image.tensor->type, weighted_sum(columns_.matrices.input[v], results_of(sums)))});
     }
-    return new_stage(image.tensor->name, with_row_axis(axes, u), sums, outputs);
-  }
-
-  /// `value` where `condition` holds, and otherwise zero. A padded read keeps the form that later passes look for.
-  static Expr where(const Expr& condition, const Expr& value) {
-    const bool is_padded = value->op == ir::Op::IfThenElse && ir::is_constant(value->args[2], 0);
-    return is_padded ? ir::guarded(ir::both(condition, value->args[0]), value->args[1]) : ir::guarded(condition, value);
+    return new_stage(stage_, image.tensor->name, with_row_axis(axes, u), sums, outputs);
   }
 
   Stage multiply(const std::vector<Axis>& axes, const Tiles& image, const Tiles& weights, const Tiles& products) const {
     const Axis point = new_axis("point", options_.points * options_.points);
-    Reduction sum = sums_of(point, {image.read(ref(point.var)) * weights.read(ref(point.var))});
-    sum.axes = sum_.channels;
-    return new_stage(products.tensor->name, joined({point}, axes), sum,
+    const Reduction sum = sums_of(sum_.channels, {image.read(ref(point.var)) * weights.read(ref(point.var))});
+    return new_stage(stage_, products.tensor->name, joined({point}, axes), sum,
                      {{products.tensor, products.at(ref(point.var)), ref(sum.results[0])}});
   }
 
@@ -282,30 +207,29 @@ class Builder {
     Exprs terms;
     for (int64_t v = 0; v < options_.points; ++v)
       terms.push_back(factor * ir::cast(ir::kFloat32, products.read(ref(u.var) * options_.points + v)));
-    const Reduction sums = sums_of(u, terms);
+    const Reduction sums = sums_of({u}, terms);
     const ir::Var& total = stage_.reductions[0].results[0];
-    const Expr y = ref(rows_.tiles.var) * rows_.step + ref(row.var);
+    const Expr y = rows_.start() + ref(row.var);
     std::vector<Output> outputs;
     for (int64_t column = 0; column < columns_.step; ++column) {
-      const Expr x = ref(columns_.tiles.var) * columns_.step + column;
+      const Expr x = columns_.start() + column;
       const ir::Bindings point{
           {sum_.rows.outputs.var, y},
           {sum_.columns.outputs.var, x},
-          {total, ir::cast(total->type, weighted_sum(columns_.matrices.output[column], sums.results))}};
-      const Expr exists = ir::both(is_before(y, rows_, sum_.rows, sum_.rows.outputs.extent->int_value),
-                                   is_before(x, columns_, sum_.columns, sum_.columns.outputs.extent->int_value));
+          {total, ir::cast(total->type, weighted_sum(columns_.matrices.output[column], results_of(sums)))}};
+      const Expr exists = ir::both(rows_.has_output(y), columns_.has_output(x));
       for (Output output : map_exprs(stage_, [&](const Expr& expr) { return ir::substitute(expr, point); }).outputs) {
         output.condition = ir::both(exists, output.condition);
         outputs.push_back(std::move(output));
       }
     }
-    return new_stage(stage_.name, with_row_axis(axes, row), sums, outputs);
+    return new_stage(stage_, stage_.name, with_row_axis(axes, row), sums, outputs);
   }
 
   const Stage& stage_;
   const Convolution sum_;
   const WinogradOptions& options_;
-  const Side rows_, columns_;
+  const Direction rows_, columns_;
   Winograd result_;
 };
 
@@ -313,13 +237,8 @@ class Builder {
 
 std::optional<Winograd> winograd(const Stage& stage, const WinogradOptions& options, const Dataflow& flow) {
   std::optional<Convolution> convolution = as_convolution(stage, flow);
-  const auto suits = [&](const Window& window) {
-    const int64_t taps = window.taps.extent->int_value;
-    // With fewer taps, the errors would be over three times those of the direct sum.
-    return taps >= 3 && taps < options.points && window.outputs.extent->int_value >= 2;
-  };
-  if (!convolution || convolution->image->type.bits > 32 || convolution->channels.empty() ||
-      !suits(convolution->rows) || !suits(convolution->columns))
+  if (!convolution || !can_transform(*convolution, convolution->rows, options.points) ||
+      !can_transform(*convolution, convolution->columns, options.points))
     return std::nullopt;
   return Builder(stage, std::move(*convolution), options).run(flow);
 }

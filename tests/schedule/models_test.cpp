@@ -9,12 +9,14 @@
 #include "graph/rewrite/inline.h"
 #include "graph/rewrite/pack_constants.h"
 #include "graph/rewrite/winograd.h"
+#include "graph/rewrite/winograd_1d.h"
 #include "graph/verify.h"
 #include "graph/walk.h"
 #include "runtime/function.h"
 #include "schedule/planner.h"
 #include "tests/codegen/compiling.h"
 #include "tests/schedule/networks.h"
+#include "tune/proving.h"
 #include "tune/scout.h"
 #include "verify/comparison/reference.h"
 
@@ -25,6 +27,7 @@ using graph::Dataflow;
 using graph::Graph;
 using graph::Layout;
 using graph::Stage;
+using schedule::Round;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -268,13 +271,71 @@ TEST(Winograd, NeedsConstantWeightsAndSumsOverChannels) {
   EXPECT_FALSE(with_winograd(prepared(varying), {}));
 }
 
+/// The graph in which every stage that can be is done by Winograd's algorithm in one launch.
+Graph with_winograd_1d(const Graph& graph, graph::Along along) {
+  const Dataflow flow(graph);
+  graph::Edit edit;
+  for (size_t leaf = 0; leaf < flow.size(); ++leaf) {
+    if (auto nodes = flow.stage(leaf) != nullptr ? winograd_1d(*flow.stage(leaf), along, flow) : std::nullopt)
+      edit[leaf] = std::move(*nodes);
+  }
+  EXPECT_FALSE(edit.empty());
+  return graph::apply(graph, edit);
+}
+
+TEST(Winograd1d, IsExactInTheFieldAndWithinToleranceInFloats) {
+  for (const graph::Along along : {graph::Along::Rows, graph::Along::Columns}) {
+    for (const Network::Window window : {Network::Window{}, {.padding = 0}, {.size = 5}}) {
+      Network net;
+      const ir::Function function = net.finish(net.relu(net.convolution(net.input({16, 8, 11}), 6, window)));
+      const Graph graph = with_winograd_1d(prepared(function), along);
+      EXPECT_EQ(launches(graph).size(), 1);
+      EXPECT_TRUE(is_right(graph, function)) << window.size << " taps";
+    }
+  }
+}
+
+TEST(Winograd1d, KeepsAResidualAndWorksOnTextures) {
+  const ir::Function function = residual_block();
+  const Graph graph = with_winograd_1d(laid_out(prepared(function), Layout::Texture), graph::Along::Rows);
+  EXPECT_EQ(launches(graph).size(), 3);
+  EXPECT_TRUE(is_right(graph, function));
+}
+
+TEST(Winograd1d, HasTwoOperandsAndIsRightUnderRandomSchedules) {
+  Network net;
+  const ir::Function function = net.finish(net.convolution(net.input({6, 7, 10}), 4, {}));
+  const Graph graph = with_winograd_1d(prepared(function), graph::Along::Rows);
+  const Stage stage = launches(graph).at(0);
+  const std::vector<schedule::Sizes> sizes = schedule::typical_sizes(function);
+  const auto problem = schedule::Problem::of(stage, sizes, codegen::adreno()).value();
+  ASSERT_EQ(problem.workload().phases[0].operands.size(), 2);
+  for (const schedule::Operand& operand : problem.workload().phases[0].operands) {
+    EXPECT_EQ(operand.values.size(), 6);
+    EXPECT_EQ(operand.reads.size(), 6);
+  }
+  schedule::Random random;
+  for (uint64_t i = 0; i < 24; ++i) {
+    schedule::Schedule schedule = problem.plain(i % 4, 1 + static_cast<int64_t>(i / 4 % 2));
+    for (int step = 0; step < 30; ++step) {
+      const schedule::Schedule next = neighbour(problem.workload(), schedule, random);
+      const auto features = problem.features(next);
+      if (!features.empty() && features[0].code_size < 600) schedule = next;
+    }
+    EXPECT_EQ(
+        tune::doubt_about_schedule(tune::unit_of(stage, {.name = "main"}), schedule, sizes[0], codegen::adreno(), {}),
+        std::nullopt)
+        << to_string(schedule);
+  }
+}
+
 TEST(Winograd, IsChosenForALargeLayerUnlessTheDeviceSaysOtherwise) {
   Network net;
   const ir::Function function = net.finish(net.convolution(net.input({256, 28, 28}), 256, {}));
   EXPECT_EQ(launches(prepared(function, {.level = 3})).size(), 3);
   EXPECT_EQ(launches(prepared(function, {.level = 1})).size(), 1);
   size_t measured = 0;
-  const auto textures_are_slow = [&](const std::vector<Stage>& stages) {
+  const auto textures_are_slow = [&](const std::vector<Stage>& stages, Round) {
     std::vector<double> times;
     times.reserve(stages.size());
     for (const Stage& stage : stages)
@@ -318,7 +379,7 @@ TEST(RandomNetworks, KeepTheirFormulasWhateverTheDeviceFavours) {
   for (uint64_t seed = 0; seed < (seeds != nullptr ? std::stoull(seeds) : 6); ++seed) {
     schedule::Random random(seed);
     const ir::Function function = random_network(random);
-    const auto any_times = [&](const std::vector<Stage>& stages) {
+    const auto any_times = [&](const std::vector<Stage>& stages, Round) {
       std::vector<double> times(stages.size());
       std::ranges::generate(times, [&] { return 1 + random() % 100; });
       return times;
@@ -327,6 +388,22 @@ TEST(RandomNetworks, KeepTheirFormulasWhateverTheDeviceFavours) {
     const codegen::Target target = seed % 2 == 0 ? codegen::adreno() : kProcessor;
     EXPECT_TRUE(is_same_formula(prepared(function, {.target = target, .level = 3}, any_times), function)) << seed;
   }
+}
+
+TEST(Estimator, GivesAFinalRoundToTheOptionsThatStayClose) {
+  Network net;
+  const ir::Function function = net.finish(net.dense(net.input({4, 8}), 4));
+  const schedule::Option option{launches(prepared(function)).at(0)};
+  const auto times_after = [&](const std::optional<std::vector<double>>& final_times) {
+    const auto measure = [&](const std::vector<Stage>& stages, Round round) {
+      EXPECT_EQ(stages.size(), round == Round::First ? 3 : 2);
+      return round == Round::First ? std::vector<double>{10, 11, 14} : final_times;
+    };
+    schedule::Estimator estimator(schedule::typical_sizes(function), codegen::adreno(), measure);
+    return estimator.microseconds({{option, option, option}}, Round::Final).at(0);
+  };
+  EXPECT_THAT(times_after(std::vector<double>{9, 5}), ::testing::ElementsAre(9, 5, 7));
+  EXPECT_THAT(times_after(std::nullopt), ::testing::ElementsAre(10, 11, 14));
 }
 
 TEST(Scout, TimesEachDistinctStageOnceAndOnlyWhileItHasTime) {
@@ -339,13 +416,19 @@ TEST(Scout, TimesEachDistinctStageOnceAndOnlyWhileItHasTime) {
                         .find_record = [](const std::string&) { return std::nullopt; },
                         .cancelled = [] { return false; }};
   tune::Workers workers(device, {}, 1, 0);
-  EXPECT_FALSE(tune::Scout(task, workers, schedule::typical_sizes(function), 0).measure({stage}));
+  EXPECT_FALSE(tune::Scout(task, workers, schedule::typical_sizes(function), 0).measure({stage}, Round::First));
   tune::Scout scout(task, workers, schedule::typical_sizes(function), 1000);
-  const std::vector<double> times = scout.measure({stage, with_new_variables(stage)}).value();
+  const std::vector<double> times = scout.measure({stage, with_new_variables(stage)}, Round::First).value();
   EXPECT_THAT(times, ::testing::ElementsAre(::testing::Lt(HUGE_VAL), times[0]));
   ASSERT_EQ(scout.new_records().size(), 1);
-  EXPECT_EQ(scout.measure({stage}), std::vector{times[0]});
-  EXPECT_EQ(scout.new_records()[0].measured.size(), scout.tried());
+  EXPECT_EQ(scout.measure({stage}, Round::First), std::vector{times[0]});
+  const size_t first_round = scout.tried();
+  EXPECT_LE(scout.measure({stage}, Round::Final).value().at(0), times[0]);
+  const size_t both_rounds = scout.tried();
+  EXPECT_GT(both_rounds, first_round);
+  EXPECT_TRUE(scout.measure({stage}, Round::Final));
+  EXPECT_EQ(scout.tried(), both_rounds);
+  EXPECT_EQ(scout.new_records()[0].measured.size(), both_rounds);
 }
 
 /// The largest error of the function's last parameter on the device, as a share of its largest element.

@@ -19,6 +19,7 @@
 #include "graph/rewrite/stack.h"
 #include "graph/rewrite/unroll.h"
 #include "graph/rewrite/winograd.h"
+#include "graph/rewrite/winograd_1d.h"
 #include "graph/verify.h"
 #include "graph/walk.h"
 #include "ir/print/printer.h"
@@ -133,6 +134,8 @@ constexpr Pass kPasses[] = {
     {"unroll_reductions", "graph/rewrite/unroll.cpp",
      [](const Input& in) { return in.with_last(unroll_reductions(in.last_stage())); }},
     {"winograd", "graph/rewrite/winograd.cpp", use_winograd},
+    {"winograd_1d", "graph/rewrite/winograd_1d.cpp",
+     [](const Input& in) { return in.with_last(winograd_1d(in.last_stage(), Along::Columns, in.flow)); }},
     {"with_float16", "graph/rewrite/float16.cpp", [](const Input& in) { return with_float16(in.graph); },
      expect_same_formula_in_float64},
     {"fuse", "schedule/fusion.cpp", choosing<schedule::fuse>},
