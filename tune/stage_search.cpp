@@ -1,6 +1,6 @@
-// A build takes ten thousand times as long as an estimate, so the cost model screens every proposal. Most proposals are
-// the best-looking of some neighbours of a schedule that was measured as fast. The others are where a whole search by
-// the refitted model ends, which leads out of the region that is known.
+// A build takes ten thousand times as long as an estimate, so the cost model screens every proposal. Half of the
+// proposals are the best-looking of some neighbours of a schedule that was measured as fast. The others are where a
+// search by the refitted model ends, which leads out of the region that is known.
 
 #include <cmath>
 
@@ -11,7 +11,7 @@ namespace {
 
 using schedule::Ranked;
 
-constexpr size_t kNeighbours = 24;
+constexpr size_t kNeighbours = 64;
 constexpr size_t kAnnealingSteps = 1500;
 /// The estimates of neighbours are blurred by about this share, so that the model's errors hide nothing for good.
 constexpr double kBlur = 0.08;
@@ -19,8 +19,9 @@ constexpr double kBlur = 0.08;
 constexpr double kHopeless = 1.8;
 /// Until so many proposals, half come from whole searches, so that the first region to be measured does not decide.
 constexpr size_t kExploring = 64;
-/// Schedules with the same features mostly take the same time, so only this many of each are built.
-constexpr int kLookalikes = 2;
+/// Schedules with the same features take nearly the same time. So a second one is built only if the first took at most
+/// this many times the best time, and a third never is.
+constexpr double kNearTheLead = 1.04;
 constexpr size_t kRefitEvery = 8;
 constexpr size_t kPatienceWithReduction = 500;
 constexpr size_t kPatienceWithoutReduction = 60;
@@ -47,7 +48,9 @@ class StageSearch : public Search {
       unfitted_ = 0;
     }
     std::optional<Schedule> next = draw();
-    return next && is_new(*next) && ++lookalikes_[fingerprint(*next)] <= kLookalikes ? next : std::nullopt;
+    if (!next || !is_new(*next) || looks_like_another(*next)) return std::nullopt;
+    ++lookalikes_[fingerprint(*next)].proposals;
+    return next;
   }
 
   /// Equal for schedules that differ in nothing that the cost model can see.
@@ -56,8 +59,14 @@ class StageSearch : public Search {
     return features.empty() ? HUGE_VAL : estimate(features.back(), problem_.models()[0].machine()).microseconds;
   }
 
+  bool looks_like_another(const Schedule& schedule) {
+    const auto seen = lookalikes_.find(fingerprint(schedule));
+    return seen != lookalikes_.end() &&
+           (seen->second.proposals > 1 || seen->second.microseconds > kNearTheLead * best().microseconds);
+  }
+
   std::optional<Schedule> draw() {
-    switch (random_() % (proposals() < kExploring ? 2 : 8)) {
+    switch (random_() % (proposals() < kExploring ? 2 : 4)) {
       case 0: {
         const uint64_t cached = random_();
         const int64_t copies = random_() % 2 == 0 ? 1 : 2;
@@ -76,10 +85,7 @@ class StageSearch : public Search {
     for (size_t i = 0; i < kNeighbours; ++i) {
       Schedule child = neighbour(problem_.workload(), parent, random_);
       const double time = is_new(child) ? problem_.microseconds(child) * std::exp(blur(random_)) : HUGE_VAL;
-      if (time >= lowest) continue;
-      if (const auto seen = lookalikes_.find(fingerprint(child));
-          seen != lookalikes_.end() && seen->second >= kLookalikes)
-        continue;
+      if (time >= lowest || looks_like_another(child)) continue;
       lowest = time;
       best = std::move(child);
     }
@@ -91,13 +97,19 @@ class StageSearch : public Search {
     if (features.empty() || features.size() != microseconds.size()) return false;
     for (size_t i = 0; i < features.size(); ++i) problem_.models()[i].observe(features[i], microseconds[i]);
     ++unfitted_;
+    double& fastest = lookalikes_[fingerprint(schedule)].microseconds;
+    fastest = std::min(fastest, geometric_mean(microseconds));
     return true;
   }
 
   schedule::Problem problem_;
   std::vector<Ranked> seeds_;
-  /// How often each fingerprint has come up.
-  std::map<double, int> lookalikes_;
+  /// How often a fingerprint has come up, and the lowest time that was measured for it.
+  struct Lookalikes {
+    int proposals = 0;
+    double microseconds = HUGE_VAL;
+  };
+  std::map<double, Lookalikes> lookalikes_;
   /// The measurements since the last fit.
   size_t unfitted_ = 0;
 };
