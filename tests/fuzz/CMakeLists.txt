@@ -3,6 +3,10 @@
 tir2cl_library(mutate SOURCES mutate.cpp)
 add_custom_target(fuzzers)
 
+# The mutator's own branches say nothing about an input.
+set(without_coverage $<$<BOOL:${TIR2CL_FUZZ}>:-fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table>)
+target_compile_options(tir2cl_mutate PRIVATE ${without_coverage})
+
 # tir2cl_fuzzer(NAME [TEXT] LINKS ...) adds NAME_fuzzer.cpp. With TEXT, mutate.cpp replaces libFuzzer's mutations.
 function(tir2cl_fuzzer name)
   cmake_parse_arguments(ARG "TEXT" "" "LINKS" ${ARGN})
@@ -14,6 +18,8 @@ function(tir2cl_fuzzer name)
   endif()
   add_executable(${name}_fuzzer main.cpp)
   target_compile_definitions(${name}_fuzzer PRIVATE TIR2CL_FUZZER=${name} $<$<BOOL:${ARG_TEXT}>:TIR2CL_MUTATES_TEXT>)
+  # main.cpp names the ends of the counters. If it had counters itself, clang would register none with libFuzzer.
+  target_compile_options(${name}_fuzzer PRIVATE ${without_coverage})
   target_link_libraries(${name}_fuzzer PRIVATE tir2cl_fuzz_${name} tir2cl_mutate -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name}_fuzzer)
 endfunction()
@@ -28,10 +34,6 @@ tir2cl_fuzzer(records LINKS tir2cl_compiler)
 tir2cl_fuzzer(relax TEXT LINKS tir2cl_frontend tir2cl_codegen)
 tir2cl_fuzzer(tir LINKS tir2cl_frontend)
 tir2cl_fuzzer(weights LINKS tir2cl_runtime)
-
-# The mutator's own branches say nothing about an input.
-target_compile_options(tir2cl_mutate PRIVATE
-  $<$<BOOL:${TIR2CL_FUZZ}>:-fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table>)
 
 find_package(GTest REQUIRED)
 tir2cl_test(fuzz SOURCES fuzz_test.cpp relax_test.cpp LINKS ${fuzzers} tir2cl_mutate)
