@@ -22,6 +22,7 @@
 #include "codegen/finish/passes.h"
 #include "codegen/lower/passes.h"
 #include "ir/build.h"
+#include "ir/fold.h"
 #include "ir/walk.h"
 
 namespace tir2cl::codegen {
@@ -119,10 +120,9 @@ class Expander {
 
   /// Whether a virtual thread could see, through this store, what another has just written.
   bool reads_what_others_write(const Store& store) const {
-    return std::ranges::none_of(copies_, [&](const auto& entry) { return entry.second == store.memory; }) &&
-           contains(store.value, [&](const Expr& part) {
-             return part->memory == store.memory && !(equal(part->args, store.indices) && keeps_threads_apart(store));
-           });
+    return !is_own(store.memory) && contains(store.value, [&](const Expr& part) {
+      return part->memory == store.memory && !(equal(part->args, store.indices) && keeps_threads_apart(store));
+    });
   }
 
   /// Whether this is a loop or a branch that all virtual threads go through alike.
@@ -131,6 +131,43 @@ class Expander {
     const auto* counted = stmt->as<For>();
     return counted != nullptr && !uses(counted->min, loop_.var) && !uses(counted->extent, loop_.var) &&
            !holds<Jump>(counted->body);
+  }
+
+  bool is_own(const Memory& memory) const {
+    return std::ranges::any_of(copies_, [&](const auto& entry) { return entry.second == memory; });
+  }
+
+  /// Whether the results could change if each virtual thread ran a whole loop or branch before the next one started.
+  bool needs_lockstep(const Stmt& stmt) const {
+    const Footprint touched = footprint({stmt});
+    size_t writes = 0;
+    bool reads_back = false;
+    visit_accesses({stmt}, [&](const Access& access) {
+      if (!access.is_write || is_own(access.memory)) return;
+      ++writes;
+      reads_back |= touched.read.contains(access.memory);
+    });
+    return writes > 1 || reads_back || (writes == 1 && (holds<For>({stmt}) || holds<While>({stmt})));
+  }
+
+  /// The largest value of `value` among `count` virtual threads, from the one numbered `first` on.
+  Expr largest(const Expr& value, int64_t first, int64_t count) const {
+    if (count == 1) return substitute(value, {{loop_.var, loop_.min + first}});
+    return binary(Op::Max, largest(value, first, count / 2), largest(value, first + count / 2, count - count / 2));
+  }
+
+  /// Runs a loop whose bounds differ among the virtual threads, for as many trips as the longest needs.
+  void distribute_uneven(const For& counted, Location location, const Expr& condition, Block& out) {
+    const auto settled = [&](const char* name, const Expr& bound) {
+      const Expr value = guarded(condition, bound);
+      return value->reads_memory ? keep(name, value, boolean(true), out) : value;
+    };
+    const Expr start = settled("start", counted.min);
+    const Expr trips = settled("trips", counted.extent);
+    const Var trip = make_var(counted.var->name, counted.var->type);
+    const Block body = distribute(substitute(counted.body, {{counted.var, start + ref(trip)}}), less(ref(trip), trips));
+    out.push_back(
+        make_stmt(For{For::Serial, trip, constant(trip->type, 0), largest(trips, 0, count_), body}, location));
   }
 
   Block distribute(const Block& block, const Expr& condition) {
@@ -154,13 +191,19 @@ class Expander {
         repeat({make_stmt(Store{store->memory, store->indices, value}, stmt->location)}, condition, out);
       } else if (is_taken_together(stmt)) {
         out.push_back(map_parts(stmt, nullptr, inside));
-      } else if (branch != nullptr && (holds<Barrier>({stmt}) || touches({stmt}, Scope::Shared))) {
+      } else if (branch != nullptr &&
+                 (holds<Barrier>({stmt}) || touches({stmt}, Scope::Shared) || needs_lockstep(stmt))) {
         const Expr taken =
             branch->condition->reads_memory ? keep("taken", branch->condition, condition, out) : branch->condition;
         append(out, distribute(branch->then_body, both(condition, taken)));
         append(out, distribute(branch->else_body, both(condition, negate(taken))));
-      } else {
+      } else if ((stmt->as<For>() == nullptr && stmt->as<While>() == nullptr) || !needs_lockstep(stmt)) {
         repeat({stmt}, condition, out);
+      } else if (stmt->as<For>() != nullptr && !holds<Jump>({stmt})) {
+        distribute_uneven(*stmt->as<For>(), stmt->location, condition, out);
+      } else {
+        throw ProgramError(stmt->location, "virtual threads that store in this loop could leave it at different times",
+                           "use a `for` loop with no `break` or `continue`, or work-items in place of virtual threads");
       }
     }
     return out;

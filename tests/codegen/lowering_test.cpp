@@ -52,6 +52,40 @@ TEST(VirtualThreads, AllReadAnElementBeforeAnyUpdatesIt) {
                     {5, 6, 2}));
 }
 
+TEST(VirtualThreads, StayInLockstepInALoopOfUnevenLength) {
+  EXPECT_TRUE(gives(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 1)
+    vt = T.launch_thread("vthread", 2)
+    for i in range(vt * 2, 3 + vt):
+        B[i] = A[vt * 10 + i])"),
+                    {0, 1, 2, 13}));
+  EXPECT_TRUE(is_right(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 2)
+    vt = T.launch_thread("vthread", 3)
+    if vt != 1:
+        for i in range(T.Cast("int32", A[tx * 3 + vt] * T.float32(4)) % 4 + 4):
+            B[tx * 32 + vt + i] = A[vt * 8 + i])")));
+}
+
+TEST(VirtualThreads, StayInLockstepInABranch) {
+  EXPECT_TRUE(gives(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 1)
+    vt = T.launch_thread("vthread", 3)
+    if vt < 2:
+        B[vt] = A[vt + 10]
+        B[vt + 2] = B[1 - vt])"),
+                    {10, 11, 11, 10}));
+}
+
+TEST(VirtualThreads, MayNotLeaveALoopThatStoresAtDifferentTimes) {
+  EXPECT_THAT(messages(function_of(R"(
+    tx = T.launch_thread("threadIdx.x", 1)
+    vt = T.launch_thread("vthread", 2)
+    while B[vt] < A[vt]:
+        B[vt] = B[vt] + B[1 - vt])")),
+              HasSubstr("could leave it at different times"));
+}
+
 const std::string kTextureOut =
     R"(A: T.Buffer((64,), "float32"), B: T.Buffer((1, 16, 4), "float32", scope="global.texture"))";
 
