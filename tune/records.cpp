@@ -24,6 +24,18 @@ constexpr int64_t kKernelFormat = 2;
 constexpr std::string_view kOpening = R"({"tir2cl_record":)";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+/// The library would convert a float to an integer without checking its range.
+void check_integers(const Json& json) {
+  for (const char* key : {"tir2cl_record", "tried", "sizes"}) {
+    // A loop over a lone value visits just that value.
+    for (const Json& value : json.value(key, Json())) {
+      if (value.is_number_float())
+        throw InputError(
+            fmt::format("this tuning record is damaged: `{}` holds {}, not an integer", key, value.dump()));
+    }
+  }
+}
+
 Record function_record_from(const Json& json) {
   Record record{json.at("key"), json.at("function"), json.at("device"),   json.at("driver"),  json.at("build_options"),
                 json.at("tir"), json.at("plain_us"), json.at("tuned_us"), json.at("complete")};
@@ -47,6 +59,7 @@ void parse_record(std::string_view text, bool may_be_any_part, Records& records)
   const Json json = Json::parse(text, nullptr, false);
   if (!json.is_object() && (may_be_any_part || text.starts_with(kOpening) || kOpening.starts_with(text))) return;
   if (!json.contains("tir2cl_record")) throw InputError("this is not a tuning record");
+  check_integers(json);
   try {
     const int64_t format = json.at("tir2cl_record");
     if (format == kFunctionFormat) return records.add(function_record_from(json));

@@ -74,6 +74,8 @@ Weights::Decoders list_tvm_metadata(std::string_view text) try {
   check_json_structure(json, kMaxListingValues);
   const auto graph = std::make_shared<const nlohmann::json>(nlohmann::json::parse(json));
   const auto data_of = [&](const nlohmann::json& position) -> const nlohmann::json& {
+    if (!position.is_number_unsigned())
+      throw InputError("its metadata refers to a node by something other than its position");
     return graph->at("nodes").at(position.get<size_t>()).at("data");
   };
   Weights::Decoders decoders;

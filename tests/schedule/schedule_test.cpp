@@ -279,6 +279,13 @@ TEST(Accuracy, RefusesAGrossErrorUnlessTheFunctionsOwnRoundingMakesIt) {
   EXPECT_NEAR(plain_error(cancelling, cancelling), 1, 1e-6);
 }
 
+TEST(Records, AreDamagedIfAnIntegerIsAFloat) {
+  for (const char* rest : {"1e80", R"(1, "tried": 1e80)", R"(2, "sizes": {"n": 0.5})"}) {
+    EXPECT_THAT([&] { tune::Records::parse(fmt::format(R"({{"tir2cl_record": {}}})", rest)); },
+                ::testing::ThrowsMessage<InputError>(HasSubstr("not an integer")));
+  }
+}
+
 TEST(Records, AKeyFollowsTheMeaningAndNotTheName) {
   const auto key = [](const std::string& name, const std::string& index) {
     driver::Source source =

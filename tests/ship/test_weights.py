@@ -108,6 +108,7 @@ class Weights(Case):
             (huge, "larger than the limit of 4 GiB"),
             (metadata(repeats), "larger than the limit of 4 GiB"),
             (metadata("[" * 1000), "nests deeper"),
+            (metadata("""{"root_index": 1e80, "nodes": []}"""), "other than its position"),
             (safetensors(shape=json.loads("[" * 300 + "]" * 300)), "nests deeper"),
             (safetensors(shape=[0] * 3_000_001), "limit of 3000000 values"),
             (safetensors(shape=[0] * 65), "limit of 64 axes"),
