@@ -156,7 +156,7 @@ class Guard : public Mutator {
     const Expr& index = access.indices[0];
     const Expr size = size_of(memory, access.type);
     const auto fixed_size = as_int(size);
-    if (fixed_size && facts.range(index).within({0, *fixed_size - 1})) return {boolean(true)};
+    if (fixed_size && facts.range(index).within({0, Wide{*fixed_size} - 1})) return {boolean(true)};
     const int lanes = access.type.lanes;
     const Expr base = dense_base(index);
     const auto is_proved = [&](const Expr& first, int count) {
@@ -178,7 +178,7 @@ class Guard : public Mutator {
   /// The condition for one bound, with a warning if it is seen to fail. `reach` is the vector's last lane.
   Expr check(const Access& access, const Bound& bound, int reach = 0) {
     const Expr limit = facts.simplify_index(bound.limit);
-    if (as_int(limit) && facts.range(bound.index).within({0, limit->int_value - 1})) return boolean(true);
+    if (as_int(limit) && facts.range(bound.index).within({0, Wide{limit->int_value} - 1})) return boolean(true);
     const Expr index =
         bound.index->type.kind == Type::Int && bound.index->type.bits >= 32 ? bound.index : cast(kInt64, bound.index);
     Expr inside = facts.simplify(both(decided(at_least(index, 0)), decided(less(index, limit))));
