@@ -41,6 +41,22 @@ std::vector<Axis> joined(std::vector<Axis> first, const std::vector<Axis>& secon
   return first;
 }
 
+ir::Memory make_tile_buffer(const Stage& original, const std::string& suffix, ir::Type type, int64_t points,
+                            const std::vector<Axis>& axes) {
+  auto elements = static_cast<double>(points);
+  for (const Axis& axis : axes) elements *= static_cast<double>(ir::as_int(axis.extent).value_or(1));
+  if (elements > INT32_MAX) return nullptr;
+  return make_temporary(original.name + suffix, type, {ir::int32(points), point_count(axes)}, original.location);
+}
+
+void append_outputs(const Stage& original, const ir::Bindings& point, const Expr& exists,
+                    std::vector<Output>& outputs) {
+  for (Output output : map_exprs(original, [&](const Expr& expr) { return ir::substitute(expr, point); }).outputs) {
+    output.condition = ir::both(exists, output.condition);
+    outputs.push_back(std::move(output));
+  }
+}
+
 Stage new_stage(const Stage& original, const std::string& name, std::vector<Axis> axes, Reduction sum,
                 std::vector<Output> outputs) {
   return with_new_variables(

@@ -30,6 +30,14 @@ struct Direction {
 Axis new_axis(std::string name, int64_t extent);
 std::vector<Axis> joined(std::vector<Axis> first, const std::vector<Axis>& second);
 
+/// A buffer with a row for each of a tile's `points`, and a column for each point of `axes`. Null if it is too large.
+ir::Memory make_tile_buffer(const Stage& original, const std::string& suffix, ir::Type type, int64_t points,
+                            const std::vector<Axis>& axes);
+
+/// Appends the outputs of `original` at one of its points, to be stored only if that point `exists`.
+void append_outputs(const Stage& original, const ir::Bindings& point, const ir::Expr& exists,
+                    std::vector<Output>& outputs);
+
 /// A stage that does a part of the work of `original`.
 Stage new_stage(const Stage& original, const std::string& name, std::vector<Axis> axes, Reduction sum,
                 std::vector<Output> outputs);

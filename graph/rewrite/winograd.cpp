@@ -117,14 +117,10 @@ class Builder {
 
   std::optional<Tiles> make_tiles(const std::string& suffix, const std::vector<Axis>& axes, bool is_texture) {
     const Expr points = int32(options_.points * options_.points);
-    double elements = static_cast<double>(points->int_value);
-    for (const Axis& axis : axes) elements *= static_cast<double>(ir::as_int(axis.extent).value_or(1));
-    if (elements > INT32_MAX) return std::nullopt;
-    const ir::Type type = sum_.image->type;
-    Tiles tiles{make_temporary(stage_.name + suffix, type, {points, point_count(axes)}, stage_.location),
-                [=](const Expr& point) {
+    Tiles tiles{make_tile_buffer(stage_, suffix, sum_.image->type, points->int_value, axes), [=](const Expr& point) {
                   return Exprs{point, position_in(axes)};
                 }};
+    if (!tiles.tensor) return std::nullopt;
     if (is_texture) {
       if (!ir::is_constant(axes.back().extent, kTexelLanes)) return std::nullopt;
       // A row of the texture holds all the tiles that fit, so that the product can take them as one axis.
@@ -217,11 +213,7 @@ class Builder {
           {sum_.rows.outputs.var, y},
           {sum_.columns.outputs.var, x},
           {total, ir::cast(total->type, weighted_sum(columns_.matrices.output[column], results_of(sums)))}};
-      const Expr exists = ir::both(rows_.has_output(y), columns_.has_output(x));
-      for (Output output : map_exprs(stage_, [&](const Expr& expr) { return ir::substitute(expr, point); }).outputs) {
-        output.condition = ir::both(exists, output.condition);
-        outputs.push_back(std::move(output));
-      }
+      append_outputs(stage_, point, ir::both(rows_.has_output(y), columns_.has_output(x)), outputs);
     }
     return new_stage(stage_, stage_.name, with_row_axis(axes, row), sums, outputs);
   }

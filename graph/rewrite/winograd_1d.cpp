@@ -1,7 +1,7 @@
 // Rewrites a convolution by Winograd's algorithm along one axis of the image. Along the other axis, the window stays a
 // direct sum. For 3 by 3 weights that saves half of the multiplications, where winograd.cpp saves three quarters. But a
 // tile has only six points, so one work-item can keep all of their sums and transform them back. A call therefore has
-// one launch and no temporaries, which wins where the transformed tiles would have to go through memory.
+// one launch and no temporaries, and no transformed tile goes through global memory.
 //
 // Before:
 //   stage B(b: 8, m: 4, n: 4):
@@ -50,11 +50,8 @@ class Builder {
   }
 
   std::optional<Nodes> run() {
-    double elements = kPoints;
-    for (const Axis& axis : filter_axes_) elements *= static_cast<double>(ir::as_int(axis.extent).value_or(1));
-    if (elements > INT32_MAX) return std::nullopt;
-    weights_ = make_temporary(stage_.name + "_filter", image_->type, {int32(kPoints), point_count(filter_axes_)},
-                              stage_.location);
+    weights_ = make_tile_buffer(stage_, "_filter", image_->type, kPoints, filter_axes_);
+    if (!weights_) return std::nullopt;
     Nodes nodes{allocation_of(weights_)};
     const Stage filter = transform_filter(nodes);
     nodes.insert(nodes.end(), {filter, convolve()});
@@ -98,11 +95,7 @@ class Builder {
     for (int64_t i = 0; i < direction_.step; ++i) {
       const Expr position = direction_.start() + i;
       const Expr value = ir::cast(total->type, weighted_sum(direction_.matrices.output[i], results_of(sums)));
-      const ir::Bindings point{{along, position}, {total, value}};
-      for (Output output : map_exprs(stage_, [&](const Expr& expr) { return ir::substitute(expr, point); }).outputs) {
-        output.condition = ir::both(direction_.has_output(position), output.condition);
-        outputs.push_back(std::move(output));
-      }
+      append_outputs(stage_, {{along, position}, {total, value}}, direction_.has_output(position), outputs);
     }
     std::vector<Axis> axes = stage_.axes;
     *std::ranges::find(axes, along, &Axis::var) = direction_.tiles;
